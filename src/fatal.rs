@@ -17,11 +17,18 @@ pub(crate) struct Fatal {
 
 impl Fatal {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None }
+        Self {
+            message: message.into(),
+            span: None,
+            help: None,
+        }
     }
 
     pub(crate) fn at(span: Span, message: impl Into<String>) -> Self {
-        Self { span: Some(span), ..Self::new(message) }
+        Self {
+            span: Some(span),
+            ..Self::new(message)
+        }
     }
 
     /// Only a literal may span lines: in any other text, a newline may be part of a name.

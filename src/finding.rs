@@ -8,7 +8,19 @@ use crate::source::Span;
 use crate::words::visible;
 
 /// How much a finding weighs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
     Off,
@@ -45,14 +57,22 @@ impl Rule {
         self.page.lines().nth(2).unwrap_or_default()
     }
 
-    pub(crate) fn finding(&'static self, message: impl Into<String>, span: Span, note: impl Into<String>) -> Finding {
+    pub(crate) fn finding(
+        &'static self,
+        message: impl Into<String>,
+        span: Span,
+        note: impl Into<String>,
+    ) -> Finding {
         Finding {
             rule: self,
             severity: self.severity,
             ceiling: Severity::Error,
             message: message.into(),
             help: String::new(),
-            primary: Note { span, text: note.into() },
+            primary: Note {
+                span,
+                text: note.into(),
+            },
             related: Vec::new(),
             object: None,
             cluster: None,
@@ -124,20 +144,31 @@ pub(crate) struct Edit {
 
 impl Fix {
     pub(crate) fn replace(safe: bool, span: Span, text: impl Into<String>) -> Self {
-        Self { safe, edits: vec![Edit { span, text: text.into() }] }
+        Self {
+            safe,
+            edits: vec![Edit {
+                span,
+                text: text.into(),
+            }],
+        }
     }
 }
 
 impl Finding {
     pub(crate) fn note(mut self, span: Span, text: impl Into<String>) -> Self {
         if span != self.primary.span && self.related.iter().all(|note| note.span != span) {
-            self.related.push(Note { span, text: text.into() });
+            self.related.push(Note {
+                span,
+                text: text.into(),
+            });
         }
         self
     }
 
     pub(crate) fn notes(self, notes: impl IntoIterator<Item = (Span, String)>) -> Self {
-        notes.into_iter().fold(self, |finding, (span, text)| finding.note(span, text))
+        notes
+            .into_iter()
+            .fold(self, |finding, (span, text)| finding.note(span, text))
     }
 
     /// Adds a line of help. A newline in it is spelt out, since it may be part of a name.
@@ -152,7 +183,9 @@ impl Finding {
 
     /// Adds lines to paste, set in below the help.
     pub(crate) fn snippet(self, lines: impl IntoIterator<Item = impl fmt::Display>) -> Self {
-        lines.into_iter().fold(self, |finding, line| finding.help(format!("  {line}")))
+        lines
+            .into_iter()
+            .fold(self, |finding, line| finding.help(format!("  {line}")))
     }
 
     pub(crate) fn fix(self, fix: Option<Fix>) -> Self {
@@ -165,7 +198,11 @@ impl Finding {
 
     /// Marks the finding as short of a proof.
     pub(crate) fn unproved(self) -> Self {
-        Self { severity: self.severity.min(Severity::Warning), ceiling: Severity::Warning, ..self }
+        Self {
+            severity: self.severity.min(Severity::Warning),
+            ceiling: Severity::Warning,
+            ..self
+        }
     }
 
     pub(crate) fn unproved_if(self, in_doubt: bool) -> Self {
@@ -174,10 +211,16 @@ impl Finding {
 
     /// As `unproved`, and says why if that takes an error away.
     pub(crate) fn unproved_because(self, reason: &str) -> Self {
-        if self.severity == Severity::Error { self.help(reason).unproved() } else { self.unproved() }
+        if self.severity == Severity::Error {
+            self.help(reason).unproved()
+        } else {
+            self.unproved()
+        }
     }
 
     pub(crate) fn spans(&self) -> impl Iterator<Item = Span> {
-        std::iter::once(&self.primary).chain(&self.related).map(|note| note.span)
+        std::iter::once(&self.primary)
+            .chain(&self.related)
+            .map(|note| note.span)
     }
 }

@@ -21,12 +21,20 @@ const MANIFESTS: &str = include_str!("../examples/shop.yaml");
 /// Every span of every document lies within it, on character boundaries.
 pub fn tree(data: &[u8]) {
     fn visit(node: Node<'_>, source: &Source) {
-        assert!([node.span(), node.place()].iter().all(|span| source.text().get(span.range()).is_some()));
+        assert!(
+            [node.span(), node.place()]
+                .iter()
+                .all(|span| source.text().get(span.range()).is_some())
+        );
         node.embedded();
         node.children().for_each(|child| visit(child, source));
     }
-    let source =
-        Source::new(Default::default(), String::new(), None, String::from_utf8_lossy(data).into_owned().into());
+    let source = Source::new(
+        Default::default(),
+        String::new(),
+        None,
+        String::from_utf8_lossy(data).into_owned().into(),
+    );
     for document in split::documents(&source) {
         match Tree::parse(&source, document.span) {
             Ok(tree) => visit(tree.root(), &source),
@@ -44,18 +52,31 @@ pub fn quantity(data: &[u8]) {
 
 /// Any inventory is read or refused.
 pub fn inventory(data: &[u8]) {
-    in_folder(data, MANIFESTS.as_bytes(), |options| drop(lint(options, &Edited::default(), &mut Sources::default())));
+    in_folder(data, MANIFESTS.as_bytes(), |options| {
+        drop(lint(options, &Edited::default(), &mut Sources::default()))
+    });
 }
 
 /// Any manifest is judged, and its fixes come to an end and break no document.
 pub fn manifest(data: &[u8]) {
     in_folder(NODES.as_bytes(), data, |options| {
-        let (mut edited, mut sources, mut broken_before) = (Edited::default(), Sources::default(), None);
+        let (mut edited, mut sources, mut broken_before) =
+            (Edited::default(), Sources::default(), None);
         for _ in 0..data.len() + 1 {
-            let Some(outcome) = lint(options, &edited, &mut sources) else { return };
-            let broken = outcome.findings.iter().filter(|finding| finding.rule == &invalid_yaml::RULE).count()
+            let Some(outcome) = lint(options, &edited, &mut sources) else {
+                return;
+            };
+            let broken = outcome
+                .findings
+                .iter()
+                .filter(|finding| finding.rule == &invalid_yaml::RULE)
+                .count()
                 + outcome.skipped.len();
-            assert!(broken <= *broken_before.get_or_insert(broken), "a fix broke a document:\n{}", edited.diff());
+            assert!(
+                broken <= *broken_before.get_or_insert(broken),
+                "a fix broke a document:\n{}",
+                edited.diff()
+            );
             if !edited.take(&outcome.findings, &sources, true) {
                 return;
             }
@@ -81,12 +102,18 @@ fn in_folder(nodes: &[u8], manifests: &[u8], check: impl FnOnce(&Options)) {
 
 /// Runs the engine and every format.
 fn lint(options: &Options, edited: &Edited, sources: &mut Sources) -> Option<Outcome> {
-    let outcome =
-        engine::run(options, edited, sources).inspect_err(|fault| drop(human::fatal(fault, sources, false))).ok()?;
+    let outcome = engine::run(options, edited, sources)
+        .inspect_err(|fault| drop(human::fatal(fault, sources, false)))
+        .ok()?;
     for &format in Format::value_variants() {
-        Report { outcome: &outcome, sources, color: false, failing: Severity::Error }
-            .write(format, &mut Vec::new())
-            .expect("a write to memory");
+        Report {
+            outcome: &outcome,
+            sources,
+            color: false,
+            failing: Severity::Error,
+        }
+        .write(format, &mut Vec::new())
+        .expect("a write to memory");
     }
     Some(outcome)
 }
@@ -97,10 +124,14 @@ mod tests {
 
     #[test]
     fn the_examples_and_past_crashes_pass() {
-        let crashes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/crashes")).into_iter().flatten();
+        let crashes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/crashes"))
+            .into_iter()
+            .flatten();
         let crashes = crashes.map(|entry| fs::read(entry.unwrap().path()).unwrap());
         for data in crashes.chain([NODES.into(), MANIFESTS.into()]) {
-            [tree, quantity, inventory, manifest].iter().for_each(|target| target(&data));
+            [tree, quantity, inventory, manifest]
+                .iter()
+                .for_each(|target| target(&data));
         }
     }
 }

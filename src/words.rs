@@ -5,17 +5,28 @@ use std::fmt::Display;
 
 /// "1 node", "3 nodes".
 pub(crate) fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
+    format!(
+        "{number} {noun}{}",
+        if number == N::from(1) { "" } else { "s" }
+    )
 }
 
 /// The form of a verb or pronoun for that many.
-pub(crate) fn agree<'a, N: PartialEq + From<u8>>(number: N, one: &'a str, many: &'a str) -> &'a str {
+pub(crate) fn agree<'a, N: PartialEq + From<u8>>(
+    number: N,
+    one: &'a str,
+    many: &'a str,
+) -> &'a str {
     if number == N::from(1) { one } else { many }
 }
 
 /// "only 2", or "none".
 pub(crate) fn only(number: u64) -> String {
-    if number == 0 { "none".to_owned() } else { format!("only {number}") }
+    if number == 0 {
+        "none".to_owned()
+    } else {
+        format!("only {number}")
+    }
 }
 
 /// "both a and b", "all of a, b and c".
@@ -27,13 +38,19 @@ pub(crate) fn all_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 
 /// Clauses as one sentence of advice: "Do this, do that, or do the other."
 pub(crate) fn choices<T: Display>(clauses: impl IntoIterator<Item = T>) -> String {
-    let mut clauses: Vec<_> = clauses.into_iter().map(|clause| clause.to_string()).collect();
+    let mut clauses: Vec<_> = clauses
+        .into_iter()
+        .map(|clause| clause.to_string())
+        .collect();
     if let [_, .., last] = &mut clauses[..] {
         last.insert_str(0, "or ");
     }
     let text = clauses.join(", ");
     let mut letters = text.chars();
-    letters.next().map(|first| format!("{}{}.", first.to_uppercase(), letters.as_str())).unwrap_or_default()
+    letters
+        .next()
+        .map(|first| format!("{}{}.", first.to_uppercase(), letters.as_str()))
+        .unwrap_or_default()
 }
 
 /// "a, b and c", cut short after a few.
@@ -49,25 +66,37 @@ pub(crate) fn either<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 fn joined<T: Display>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     const MOST: usize = 5;
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    let mut shown: Vec<String> = items
+        .by_ref()
+        .take(MOST)
+        .map(|item| item.to_string())
+        .collect();
     let rest = items.count();
     if rest > 0 {
         shown.push(format!("{rest} more"));
     }
     match shown.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
+        Some((last, others)) if !others.is_empty() => {
+            format!("{} {conjunction} {last}", others.join(", "))
+        }
         _ => shown.concat(),
     }
 }
 
 /// The candidates that `word` is most likely a slip for: several, if they are equally near.
-pub(crate) fn near_misses<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+pub(crate) fn near_misses<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Vec<&'a str> {
     let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
     let wanted = plain(word);
     let mut nearest = (wanted.len() / 3).min(3);
     let mut found = Vec::new();
     for candidate in candidates {
-        if candidate == word || candidate.len().abs_diff(word.len()) > 6 || found.contains(&candidate) {
+        if candidate == word
+            || candidate.len().abs_diff(word.len()) > 6
+            || found.contains(&candidate)
+        {
             continue;
         }
         let distance = strsim::osa_distance(&wanted, &plain(candidate));
@@ -83,16 +112,26 @@ pub(crate) fn near_misses<'a>(word: &str, candidates: impl IntoIterator<Item = &
 }
 
 /// The best guess at what was meant: a slip of the keys, or else a longer or shorter form of the word.
-pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    let extends = |long: &str, short: &str| short.len() >= 3 && (long.starts_with(short) || long.ends_with(short));
+pub(crate) fn closest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str> + Clone,
+) -> Option<&'a str> {
+    let extends = |long: &str, short: &str| {
+        short.len() >= 3 && (long.starts_with(short) || long.ends_with(short))
+    };
     let slip = near_misses(word, candidates.clone()).first().copied();
     slip.or_else(|| {
-        candidates.into_iter().find(|&other| other != word && (extends(word, other) || extends(other, word)))
+        candidates
+            .into_iter()
+            .find(|&other| other != word && (extends(word, other) || extends(other, word)))
     })
 }
 
 /// Every best guess, or none if so many are equally near that they say nothing.
-pub(crate) fn guesses<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> Vec<&'a str> {
+pub(crate) fn guesses<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str> + Clone,
+) -> Vec<&'a str> {
     match near_misses(word, candidates.clone()) {
         slips if slips.is_empty() => closest(word, candidates).into_iter().collect(),
         slips if slips.len() > 3 => Vec::new(),
@@ -101,9 +140,20 @@ pub(crate) fn guesses<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 }
 
 /// "Did you mean `x`?", or nothing.
-pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
-    let guesses = either(guesses(word, candidates).into_iter().map(|guess| format!("`{guess}`")));
-    if guesses.is_empty() { guesses } else { format!("Did you mean {guesses}?") }
+pub(crate) fn did_you_mean<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str> + Clone,
+) -> String {
+    let guesses = either(
+        guesses(word, candidates)
+            .into_iter()
+            .map(|guess| format!("`{guess}`")),
+    );
+    if guesses.is_empty() {
+        guesses
+    } else {
+        format!("Did you mean {guesses}?")
+    }
 }
 
 /// A character that could move the cursor, reorder a line, or start a new one.
@@ -119,7 +169,13 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     }
     Cow::Owned(
         text.chars()
-            .map(|next| if is_unsafe(next) { next.escape_default().to_string() } else { next.to_string() })
+            .map(|next| {
+                if is_unsafe(next) {
+                    next.escape_default().to_string()
+                } else {
+                    next.to_string()
+                }
+            })
             .collect(),
     )
 }
@@ -137,8 +193,14 @@ mod tests {
 
     #[test]
     fn a_tie_is_offered_whole_unless_it_is_wide() {
-        assert_eq!(did_you_mean("zone-b", ["zone-a", "zone-c"]), "Did you mean `zone-a` or `zone-c`?");
-        assert_eq!(did_you_mean("node-9", ["node-1", "node-2", "node-3", "node-4"]), "");
+        assert_eq!(
+            did_you_mean("zone-b", ["zone-a", "zone-c"]),
+            "Did you mean `zone-a` or `zone-c`?"
+        );
+        assert_eq!(
+            did_you_mean("node-9", ["node-1", "node-2", "node-3", "node-4"]),
+            ""
+        );
     }
 
     #[test]
@@ -149,9 +211,15 @@ mod tests {
 
     #[test]
     fn guesses_slips_and_longer_forms_but_not_strangers() {
-        assert_eq!(closest("worker1", ["worker-2", "worker-1"]), Some("worker-1"));
+        assert_eq!(
+            closest("worker1", ["worker-2", "worker-1"]),
+            Some("worker-1")
+        );
         assert_eq!(closest("ssd-pro", ["hdd", "ssd"]), Some("ssd"));
-        assert_eq!(closest("zone", ["topology.kubernetes.io/zone"]), Some("topology.kubernetes.io/zone"));
+        assert_eq!(
+            closest("zone", ["topology.kubernetes.io/zone"]),
+            Some("topology.kubernetes.io/zone")
+        );
         assert_eq!(closest("gpu", ["web", "batch"]), None);
     }
 }

@@ -17,11 +17,17 @@ use measure::{Call, find, side_by_side};
 const CONFIG: &str = "rules: {colocated-replicas: advice}\n";
 
 fn podlint(nodes: &str, path: &str) -> Call {
-    Call::new(env!("CARGO_BIN_EXE_podlint"), &["--config", "settings/podlint.yaml", "--nodes", nodes, path])
+    Call::new(
+        env!("CARGO_BIN_EXE_podlint"),
+        &["--config", "settings/podlint.yaml", "--nodes", nodes, path],
+    )
 }
 
 fn piped(nodes: &str, path: &str, jobs: Option<&str>) -> Call {
-    let mut call = Call { stdin: Some(path.into()), ..podlint(nodes, "-") };
+    let mut call = Call {
+        stdin: Some(path.into()),
+        ..podlint(nodes, "-")
+    };
     call.args.extend(jobs.map(|jobs| format!("--jobs={jobs}")));
     call
 }
@@ -31,16 +37,27 @@ const WRITE_TO: &str = "PODLINT_BENCH_INPUTS";
 
 fn main() -> Result<()> {
     if let Some(scratch) = env::var_os(WRITE_TO) {
-        let folder = env::args().skip(1).find(|argument| !argument.starts_with('-'));
-        let charts = folder.map_or_else(|| Ok(Charts::built_in()), |folder| Charts::read(Path::new(&folder)))?;
+        let folder = env::args()
+            .skip(1)
+            .find(|argument| !argument.starts_with('-'));
+        let charts = folder.map_or_else(
+            || Ok(Charts::built_in()),
+            |folder| Charts::read(Path::new(&folder)),
+        )?;
         env::set_current_dir(scratch)?;
         return write_inputs(&charts);
     }
     let scratch = tempfile::tempdir()?;
-    let written = Command::new(env::current_exe()?).args(env::args().skip(1)).env(WRITE_TO, scratch.path()).status()?;
+    let written = Command::new(env::current_exe()?)
+        .args(env::args().skip(1))
+        .env(WRITE_TO, scratch.path())
+        .status()?;
     assert!(written.success(), "the inputs could not be written");
     env::set_current_dir(&scratch)?;
-    println!("{} cores; medians; ratios are podlint's figure over the other's", std::thread::available_parallelism()?);
+    println!(
+        "{} cores; medians; ratios are podlint's figure over the other's",
+        std::thread::available_parallelism()?
+    );
     beside_peers()?;
     beside_itself()
 }
@@ -52,7 +69,10 @@ fn write_inputs(charts: &Charts) -> Result<()> {
         fs::write(format!("nodes-{count}.json"), corpus::nodes(count))?;
     }
     fs::write("pod.yaml", corpus::stranded_pod(0))?;
-    fs::write("stranded.yaml", (0..10_000).map(corpus::stranded_pod).collect::<String>())?;
+    fs::write(
+        "stranded.yaml",
+        (0..10_000).map(corpus::stranded_pod).collect::<String>(),
+    )?;
     fs::write("stream.yaml", charts.stream())?;
     charts.write_files(Path::new("charts"))?;
     charts.write_repo(10_000, Path::new("repo"))?;
@@ -62,10 +82,19 @@ fn write_inputs(charts: &Charts) -> Result<()> {
 fn beside_peers() -> Result<()> {
     // With a folder of no schemas, kubeconform parses and validates nothing more, which is its best case.
     let peers: [(_, &[_]); 2] = [
-        ("ryl", &["check", "--no-cache", "--enable", "key-duplicates"]),
-        ("kubeconform", &["-schema-location", "settings", "-ignore-missing-schemas"]),
+        (
+            "ryl",
+            &["check", "--no-cache", "--enable", "key-duplicates"],
+        ),
+        (
+            "kubeconform",
+            &["-schema-location", "settings", "-ignore-missing-schemas"],
+        ),
     ];
-    let found: Vec<_> = peers.into_iter().filter_map(|(name, args)| Some((name, find(name)?, args))).collect();
+    let found: Vec<_> = peers
+        .into_iter()
+        .filter_map(|(name, args)| Some((name, find(name)?, args)))
+        .collect();
     peers
         .iter()
         .filter(|(name, _)| found.iter().all(|(own, ..)| own != name))
@@ -75,9 +104,20 @@ fn beside_peers() -> Result<()> {
         ("the charts", "nodes-10.json", "charts", 11),
         ("10,000 files", "nodes-200.json", "repo", 11),
     ] {
-        let others = found.iter().map(|(_, program, args)| Call::new(program, &[args, &[path][..]].concat()));
-        let costs = side_by_side(&[podlint(nodes, path)].into_iter().chain(others).collect::<Vec<_>>(), rounds)?;
-        print!("{title:13} podlint {:7.1} ms {:4.0} MB", costs[0].milliseconds, costs[0].megabytes);
+        let others = found
+            .iter()
+            .map(|(_, program, args)| Call::new(program, &[args, &[path][..]].concat()));
+        let costs = side_by_side(
+            &[podlint(nodes, path)]
+                .into_iter()
+                .chain(others)
+                .collect::<Vec<_>>(),
+            rounds,
+        )?;
+        print!(
+            "{title:13} podlint {:7.1} ms {:4.0} MB",
+            costs[0].milliseconds, costs[0].megabytes
+        );
         for ((name, ..), cost) in found.iter().zip(&costs[1..]) {
             print!(
                 " | {name} {:7.1} ms {:4.0} MB, time {:.2}x",
@@ -115,7 +155,10 @@ fn beside_itself() -> Result<()> {
         ),
     ] {
         let costs = side_by_side(&[changed, plain], 5)?;
-        let (time, memory) = (costs[0].milliseconds / costs[1].milliseconds, costs[0].megabytes / costs[1].megabytes);
+        let (time, memory) = (
+            costs[0].milliseconds / costs[1].milliseconds,
+            costs[0].megabytes / costs[1].megabytes,
+        );
         println!(
             "{title}: {:.0} ms and {:.0} ms, time {time:.2}x, memory {memory:.2}x",
             costs[0].milliseconds, costs[1].milliseconds

@@ -24,11 +24,18 @@ pub struct Cost {
 
 impl Call {
     pub fn new(program: impl Into<PathBuf>, args: &[&str]) -> Self {
-        Self { program: program.into(), args: args.iter().map(ToString::to_string).collect(), stdin: None }
+        Self {
+            program: program.into(),
+            args: args.iter().map(ToString::to_string).collect(),
+            stdin: None,
+        }
     }
 
     fn run(&self) -> Result<Cost> {
-        let stdin = self.stdin.as_ref().map_or(Ok(Stdio::null()), |path| File::open(path).map(Stdio::from))?;
+        let stdin = self
+            .stdin
+            .as_ref()
+            .map_or(Ok(Stdio::null()), |path| File::open(path).map(Stdio::from))?;
         let start = Instant::now();
         let child = Command::new(&self.program)
             .args(&self.args)
@@ -46,7 +53,10 @@ impl Call {
             self.args,
             ended.status
         );
-        Ok(Cost { milliseconds, megabytes: ended.rusage.maxrss as f64 / 1e6 })
+        Ok(Cost {
+            milliseconds,
+            megabytes: ended.rusage.maxrss as f64 / 1e6,
+        })
     }
 }
 
@@ -76,7 +86,12 @@ pub fn side_by_side(calls: &[Call], rounds: usize) -> Result<Vec<Cost>> {
 pub fn find(name: &str) -> Option<PathBuf> {
     let is_binary = |path: &PathBuf| {
         let mut start = [0; 2];
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start != *b"#!"
+        File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+            && start != *b"#!"
     };
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(is_binary)
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(is_binary)
 }

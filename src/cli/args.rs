@@ -168,7 +168,9 @@ pub(super) enum FailOn {
 }
 
 fn label(text: &str) -> std::result::Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as LABEL=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or("write it as LABEL=VALUE")
 }
 
 impl Input {

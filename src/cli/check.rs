@@ -18,7 +18,8 @@ use crate::words;
 const MOST_FIX_PASSES: usize = 20;
 
 pub(super) fn run(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    lint(check, terminal, sources).inspect_err(|fault| deliver::fault(check, fault, terminal, sources))
+    lint(check, terminal, sources)
+        .inspect_err(|fault| deliver::fault(check, fault, terminal, sources))
 }
 
 fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
@@ -30,12 +31,19 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
     };
     if check.fix || check.diff {
         let edited = fixes(&options, check.unsafe_fixes, terminal, sources)?;
-        let tally =
-            format!("{} in {}", words::count(edited.fixes, "finding"), words::count(edited.file_count(), "file"));
+        let tally = format!(
+            "{} in {}",
+            words::count(edited.fixes, "finding"),
+            words::count(edited.file_count(), "file")
+        );
         if check.diff {
             terminal.print_patch(&edited.diff())?;
             terminal.remark(&format!("Would fix {tally}.\n"));
-            return Ok(if edited.fixes > 0 { Exit::Failed } else { Exit::Passed });
+            return Ok(if edited.fixes > 0 {
+                Exit::Failed
+            } else {
+                Exit::Passed
+            });
         }
         edited.write()?;
         terminal.remark(&format!("Fixed {tally}.\n"));
@@ -43,7 +51,11 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         return Err(Fatal::new("--unsafe-fixes needs --fix or --diff"));
     }
     let mut outcome = engine::run(&options, &Edited::default(), sources)?;
-    if let Some(path) = check.write_baseline.as_ref().filter(|_| outcome.faults.is_empty()) {
+    if let Some(path) = check
+        .write_baseline
+        .as_ref()
+        .filter(|_| outcome.faults.is_empty())
+    {
         let count = baseline::write(path, &outcome, sources)?;
         terminal.remark(&format!(
             "Wrote {} to {}.\n",
@@ -51,7 +63,11 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
             visible(&path.to_string_lossy())
         ));
     }
-    if let Some(path) = check.write_baseline.as_ref().filter(|_| outcome.faults.is_empty()).or(check.baseline.as_ref())
+    if let Some(path) = check
+        .write_baseline
+        .as_ref()
+        .filter(|_| outcome.faults.is_empty())
+        .or(check.baseline.as_ref())
     {
         baseline::apply(path, &mut outcome, sources)?;
     }
@@ -62,12 +78,27 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
 }
 
 /// Fixes are made in memory, and the result is linted again, until none is left.
-fn fixes(options: &Options, with_unsafe: bool, terminal: &Terminal, sources: &mut Sources) -> Result<Edited> {
-    if options.paths.iter().chain(&options.nodes).any(|path| path == Path::new("-")) {
-        return Err(Fatal::new("--fix and --diff work on files, and cannot read standard input"));
+fn fixes(
+    options: &Options,
+    with_unsafe: bool,
+    terminal: &Terminal,
+    sources: &mut Sources,
+) -> Result<Edited> {
+    if options
+        .paths
+        .iter()
+        .chain(&options.nodes)
+        .any(|path| path == Path::new("-"))
+    {
+        return Err(Fatal::new(
+            "--fix and --diff work on files, and cannot read standard input",
+        ));
     }
     // Fixes go into what people wrote, which rendering would hide.
-    let options = Options { render: false, ..options.clone() };
+    let options = Options {
+        render: false,
+        ..options.clone()
+    };
     let mut edited = Edited::default();
     for _ in 0..MOST_FIX_PASSES {
         let outcome = engine::run(&options, &edited, sources)?;
@@ -75,7 +106,9 @@ fn fixes(options: &Options, with_unsafe: bool, terminal: &Terminal, sources: &mu
         let fixable: Vec<_> = outcome
             .findings
             .iter()
-            .filter(|finding| finding.fix.is_some() && asked_about.contains(&finding.primary.span.file))
+            .filter(|finding| {
+                finding.fix.is_some() && asked_about.contains(&finding.primary.span.file)
+            })
             .cloned()
             .collect();
         if !edited.take(&fixable, sources, with_unsafe) {
@@ -99,14 +132,19 @@ fn fixes(options: &Options, with_unsafe: bool, terminal: &Terminal, sources: &mu
 }
 
 fn exit(check: &Check, outcome: &Outcome) -> Exit {
-    let worst = outcome.findings.iter().map(|finding| finding.severity).max();
+    let worst = outcome
+        .findings
+        .iter()
+        .map(|finding| finding.severity)
+        .max();
     let has_findings = match check.fail_on {
         FailOn::Error => worst >= Some(Severity::Error),
         FailOn::Warning => worst >= Some(Severity::Warning),
         FailOn::Never => false,
     };
     // A changed file may rightly hold no workload. A folder or a stream that holds none has not been checked.
-    let saw_nothing = outcome.workloads.is_empty() && check.input.paths.iter().any(|path| !path.is_file());
+    let saw_nothing =
+        outcome.workloads.is_empty() && check.input.paths.iter().any(|path| !path.is_file());
     let is_unchecked = outcome.coverage().2 > 0 || outcome.lacks_inventory || saw_nothing;
     match has_findings || (check.fail_on_unchecked && is_unchecked) {
         _ if !outcome.faults.is_empty() => Exit::CouldNotRun,

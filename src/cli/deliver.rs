@@ -12,7 +12,12 @@ use crate::finding::Severity;
 use crate::report::{Format, Report, github, job_summary, summary};
 use crate::source::{Sources, paths};
 
-pub(super) fn outcome(check: &Check, outcome: &Outcome, terminal: &Terminal, sources: &Sources) -> Result<()> {
+pub(super) fn outcome(
+    check: &Check,
+    outcome: &Outcome,
+    terminal: &Terminal,
+    sources: &Sources,
+) -> Result<()> {
     let (report, format) = (report(check, outcome, terminal, sources), format(check));
     if format == Format::Github {
         terminal.print_with_commands(|out| report.write(format, out))?;
@@ -26,9 +31,13 @@ pub(super) fn outcome(check: &Check, outcome: &Outcome, terminal: &Terminal, sou
         _ if outcome.lacks_inventory => terminal.remark(&format!("{}\n", summary::NO_INVENTORY)),
         _ => {}
     }
-    outcome.faults.iter().for_each(|fault| terminal.fault(fault, sources));
+    outcome
+        .faults
+        .iter()
+        .for_each(|fault| terminal.fault(fault, sources));
     check.sarif_file.iter().try_for_each(|path| {
-        write_sarif(path, &report).map_err(|error| Fatal::new(format!("cannot write {}: {error}", path.display())))
+        write_sarif(path, &report)
+            .map_err(|error| Fatal::new(format!("cannot write {}: {error}", path.display())))
     })
 }
 
@@ -44,12 +53,30 @@ pub(super) fn fault(check: &Check, fault: &Fatal, terminal: &Terminal, sources: 
 }
 
 fn format(check: &Check) -> Format {
-    check.format.unwrap_or(if terminal::is_github_actions() { Format::Github } else { Format::Human })
+    check.format.unwrap_or(if terminal::is_github_actions() {
+        Format::Github
+    } else {
+        Format::Human
+    })
 }
 
-fn report<'a>(check: &Check, outcome: &'a Outcome, terminal: &Terminal, sources: &'a Sources) -> Report<'a> {
-    let failing = if check.fail_on == FailOn::Warning { Severity::Warning } else { Severity::Error };
-    Report { outcome, sources, color: terminal.color(), failing }
+fn report<'a>(
+    check: &Check,
+    outcome: &'a Outcome,
+    terminal: &Terminal,
+    sources: &'a Sources,
+) -> Report<'a> {
+    let failing = if check.fail_on == FailOn::Warning {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    Report {
+        outcome,
+        sources,
+        color: terminal.color(),
+        failing,
+    }
 }
 
 fn write_sarif(path: &Path, report: &Report<'_>) -> io::Result<()> {
@@ -61,7 +88,9 @@ fn write_sarif(path: &Path, report: &Report<'_>) -> io::Result<()> {
 
 /// A container may be given the variable without the file, and that says nothing about the manifests.
 fn add_to_job_summary(text: &str, terminal: &Terminal) {
-    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return };
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+        return;
+    };
     let file = File::options().append(true).create(true).open(path);
     if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
         terminal.remark(&format!("The job summary was not written: {error}\n"));

@@ -48,7 +48,8 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
     if let Some(jobs) = cli.jobs {
         const MOST_THREADS: usize = 256;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(MOST_THREADS));
-        pool.build_global().map_err(|error| Fatal::new(format!("cannot start {jobs} threads: {error}")))?;
+        pool.build_global()
+            .map_err(|error| Fatal::new(format!("cannot start {jobs} threads: {error}")))?;
     }
     match cli.command.unwrap_or(Command::Check(Box::new(cli.check))) {
         Command::Check(check) => return check::run(&check, terminal, sources),
@@ -76,14 +77,21 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
 fn explain(rule: Option<&Rule>, terminal: &Terminal) -> Result<()> {
     terminal.print(|out| match rule {
         Some(rule) => out.write_all(rule.page.as_bytes()),
-        None => rules::ALL
-            .iter()
-            .try_for_each(|rule| writeln!(out, "{:27} {:8} {}", rule.id, rule.severity, rule.summary())),
+        None => rules::ALL.iter().try_for_each(|rule| {
+            writeln!(out, "{:27} {:8} {}", rule.id, rule.severity, rule.summary())
+        }),
     })
 }
 
 fn tabulate(fit: &Fit, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    let outcome = engine::run(&Options { tabulate: true, ..fit.input.options()? }, &Edited::default(), sources)?;
+    let outcome = engine::run(
+        &Options {
+            tabulate: true,
+            ..fit.input.options()?
+        },
+        &Edited::default(),
+        sources,
+    )?;
     if outcome.lacks_inventory && outcome.tables.is_empty() {
         return Err(Fatal::new("`podlint fit` needs an inventory").help(summary::NO_INVENTORY));
     }
@@ -95,6 +103,13 @@ fn tabulate(fit: &Fit, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         }
     })?;
     terminal.remark(&summary::text(&outcome));
-    outcome.faults.iter().for_each(|fault| terminal.fault(fault, sources));
-    Ok(if outcome.faults.is_empty() { Exit::Passed } else { Exit::CouldNotRun })
+    outcome
+        .faults
+        .iter()
+        .for_each(|fault| terminal.fault(fault, sources));
+    Ok(if outcome.faults.is_empty() {
+        Exit::Passed
+    } else {
+        Exit::CouldNotRun
+    })
 }

@@ -35,17 +35,34 @@ pub(super) fn run(
             return writeln!(out, "No drift from {name}.");
         }
         writeln!(out, "The cluster has drifted from {name}:")?;
-        drift.iter().try_for_each(|line| writeln!(out, "  {}", visible(line)))
+        drift
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {}", visible(line)))
     })?;
-    Ok(if drift.is_empty() { Exit::Passed } else { Exit::Failed })
+    Ok(if drift.is_empty() {
+        Exit::Passed
+    } else {
+        Exit::Failed
+    })
 }
 
 fn remark_on_losses(inventory: &Inventory, terminal: &Terminal) {
     let is_lost = |body: &Body| {
-        matches!(body, Body::Namespace(_) | Body::LimitRange(_) | Body::Quota(_) | Body::Volume(_) | Body::Claim(_))
+        matches!(
+            body,
+            Body::Namespace(_)
+                | Body::LimitRange(_)
+                | Body::Quota(_)
+                | Body::Volume(_)
+                | Body::Claim(_)
+        )
     };
-    let lost = inventory.objects.iter().filter(|object| is_lost(&object.body));
-    let kinds: std::collections::BTreeSet<_> = lost.map(|object| object.meta.kind.as_str()).collect();
+    let lost = inventory
+        .objects
+        .iter()
+        .filter(|object| is_lost(&object.body));
+    let kinds: std::collections::BTreeSet<_> =
+        lost.map(|object| object.meta.kind.as_str()).collect();
     if !kinds.is_empty() {
         terminal.remark(&format!(
             "A pool file has no place for {} objects. Keep those in a file of their own, and give it with --nodes too.\n",

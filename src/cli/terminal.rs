@@ -32,7 +32,13 @@ pub(super) fn exit_with(error: &clap::Error) -> ! {
 /// Keeps the lines and tabs of a text, and spells out whatever else is not plain.
 fn without_controls(text: &str) -> String {
     let is_control = |next| is_unsafe(next) && !matches!(next, '\n' | '\t');
-    let spell = |next: char| if is_control(next) { visible(&next.to_string()).into_owned() } else { next.to_string() };
+    let spell = |next: char| {
+        if is_control(next) {
+            visible(&next.to_string()).into_owned()
+        } else {
+            next.to_string()
+        }
+    };
     text.replace("\r\n", "\n").chars().map(spell).collect()
 }
 
@@ -44,7 +50,8 @@ impl Terminal {
     fn has_color(&self, stream: &impl IsTerminal) -> bool {
         let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        self.choice == ColorChoice::Always || (self.choice == ColorChoice::Auto && !is_refused && stream.is_terminal())
+        self.choice == ColorChoice::Always
+            || (self.choice == ColorChoice::Auto && !is_refused && stream.is_terminal())
     }
 
     pub(super) fn color(&self) -> bool {
@@ -52,7 +59,10 @@ impl Terminal {
     }
 
     /// Prints what a runner must not take for a workflow command.
-    pub(super) fn print(&self, write: impl FnOnce(&mut Output<'_>) -> io::Result<()>) -> Result<()> {
+    pub(super) fn print(
+        &self,
+        write: impl FnOnce(&mut Output<'_>) -> io::Result<()>,
+    ) -> Result<()> {
         if !is_github_actions() {
             return self.print_with_commands(write);
         }
@@ -70,7 +80,10 @@ impl Terminal {
     }
 
     /// Prints text as it is. A reader that has gone, such as `head`, is no fault.
-    pub(super) fn print_with_commands(&self, write: impl FnOnce(&mut Output<'_>) -> io::Result<()>) -> Result<()> {
+    pub(super) fn print_with_commands(
+        &self,
+        write: impl FnOnce(&mut Output<'_>) -> io::Result<()>,
+    ) -> Result<()> {
         let mut stdout = io::stdout().lock();
         let mut out = Output::with_capacity(1 << 16, &mut stdout);
         match write(&mut out).and_then(|()| out.flush()) {

@@ -42,7 +42,8 @@ pub(crate) struct ConfigFile {
 
 /// Names each rule, so that an editor completes it.
 fn levels_schema(generator: &mut SchemaGenerator) -> Schema {
-    let levels = BTreeMap::from(rules::ALL.map(|rule| (rule.id, generator.subschema_for::<Severity>())));
+    let levels =
+        BTreeMap::from(rules::ALL.map(|rule| (rule.id, generator.subschema_for::<Severity>())));
     json_schema!({"type": "object", "properties": levels, "additionalProperties": false})
 }
 

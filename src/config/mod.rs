@@ -59,7 +59,10 @@ pub(crate) struct Ignore {
 /// The nearest config at or above an absolute path. One outside the path's checkout belongs to something else.
 pub(crate) fn find(start: &Path) -> Option<PathBuf> {
     for folder in start.ancestors() {
-        let found = NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file());
+        let found = NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|path| path.is_file());
         if found.is_some() || folder.join(".git").is_dir() {
             return found;
         }
@@ -70,7 +73,10 @@ pub(crate) fn find(start: &Path) -> Option<PathBuf> {
 impl Config {
     pub(crate) fn load(path: &Path, sources: &mut Sources) -> Result<Self> {
         let id = sources.open(&paths::from_here(path))?;
-        let reader = Reader { source: &sources[id], folder: paths::folder(path) };
+        let reader = Reader {
+            source: &sources[id],
+            folder: paths::folder(path),
+        };
         let file: ConfigFile = typed::read::<Option<_>>(reader.source)?.unwrap_or_default();
         let mut clusters = Vec::new();
         for (name, entry) in &file.clusters {
@@ -87,16 +93,24 @@ impl Config {
             });
         }
         if let Some(nodes) = &file.nodes {
-            clusters.push(Cluster { nodes: reader.inventory(nodes)?, complete: file.complete, ..Cluster::default() });
+            clusters.push(Cluster {
+                nodes: reader.inventory(nodes)?,
+                complete: file.complete,
+                ..Cluster::default()
+            });
         }
         for pattern in &file.exclude {
             reader.patterns([pattern.value.as_str()], false, reader.span(pattern))?;
         }
         for entry in &file.custom_resources {
-            entry.value.check().map_err(|fault| Fatal::at(reader.span(entry), fault))?;
+            entry
+                .value
+                .check()
+                .map_err(|fault| Fatal::at(reader.span(entry), fault))?;
         }
-        let level =
-            |(id, level): (&String, &Spanned<Severity>)| Ok((reader.rule(id, reader.span(level))?.id, level.value));
+        let level = |(id, level): (&String, &Spanned<Severity>)| {
+            Ok((reader.rule(id, reader.span(level))?.id, level.value))
+        };
         Ok(Self {
             path: Some(path.to_owned()),
             clusters,
@@ -106,10 +120,22 @@ impl Config {
                 reader.source.span(0..0),
             )?,
             levels: file.rules.iter().map(level).collect::<Result<_>>()?,
-            ignores: file.ignore.iter().map(|entry| reader.ignore(entry)).collect::<Result<_>>()?,
+            ignores: file
+                .ignore
+                .iter()
+                .map(|entry| reader.ignore(entry))
+                .collect::<Result<_>>()?,
             selector_policies: file.policy.require_node_selector,
-            custom: CustomResources::new(file.custom_resources.iter().map(|entry| entry.value.clone())),
-            charts: file.charts.iter().map(|entry| reader.chart(entry)).collect::<Result<_>>()?,
+            custom: CustomResources::new(
+                file.custom_resources
+                    .iter()
+                    .map(|entry| entry.value.clone()),
+            ),
+            charts: file
+                .charts
+                .iter()
+                .map(|entry| reader.chart(entry))
+                .collect::<Result<_>>()?,
             render_seconds: file.render_timeout.map(u32::from),
         })
     }
@@ -119,16 +145,24 @@ impl Config {
     }
 
     pub(crate) fn claims(&self, cluster: &Cluster, file: &Path) -> bool {
-        self.folder().is_some_and(|home| cluster.paths.matches(home, file))
+        self.folder()
+            .is_some_and(|home| cluster.paths.matches(home, file))
     }
 
     /// An entry goes with the last of its values files that any cluster claims, or else with its chart.
     /// Without a cluster, those that none claims.
     pub(crate) fn charts_of(&self, cluster: Option<&Cluster>) -> Vec<Configured> {
-        let is_claimed = |file: &&PathBuf| self.clusters.iter().any(|cluster| self.claims(cluster, file));
+        let is_claimed = |file: &&PathBuf| {
+            self.clusters
+                .iter()
+                .any(|cluster| self.claims(cluster, file))
+        };
         let belongs = |entry: &&Configured| {
             let chart = entry.folder.join("Chart.yaml");
-            match (entry.values.iter().rev().chain([&chart]).find(is_claimed), cluster) {
+            match (
+                entry.values.iter().rev().chain([&chart]).find(is_claimed),
+                cluster,
+            ) {
                 (Some(file), Some(cluster)) => self.claims(cluster, file),
                 (file, cluster) => file.is_none() && cluster.is_none(),
             }
@@ -155,11 +189,16 @@ impl Ignore {
             finding.cluster.as_ref(),
         ];
         let agrees = |(pattern, value): (&Option<WildMatch>, Option<&String>)| {
-            pattern.as_ref().is_none_or(|pattern| value.is_some_and(|value| pattern.matches(value)))
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| value.is_some_and(|value| pattern.matches(value)))
         };
         self.rule == finding.rule
             && self.fields.iter().zip(values).all(agrees)
-            && self.path.as_ref().is_none_or(|patterns| file.is_some_and(|file| patterns.matches(folder, file)))
+            && self
+                .path
+                .as_ref()
+                .is_none_or(|patterns| file.is_some_and(|file| patterns.matches(folder, file)))
     }
 }
 
@@ -176,10 +215,20 @@ impl Reader<'_> {
     fn existing(&self, written: &str, span: Span) -> Result<PathBuf> {
         let path = paths::join(self.folder, written);
         let missing = || {
-            Fatal::at(span, format!("{} does not exist", paths::display(&paths::from_here(&path))))
-                .help("A path in the config starts at the config's folder.")
+            Fatal::at(
+                span,
+                format!(
+                    "{} does not exist",
+                    paths::display(&paths::from_here(&path))
+                ),
+            )
+            .help("A path in the config starts at the config's folder.")
         };
-        if path.exists() { Ok(path) } else { Err(missing()) }
+        if path.exists() {
+            Ok(path)
+        } else {
+            Err(missing())
+        }
     }
 
     fn inventory(&self, nodes: &Spanned<Paths>) -> Result<Vec<PathBuf>> {
@@ -214,21 +263,34 @@ impl Reader<'_> {
             span,
             fields: [&entry.kind, &entry.namespace, &entry.name, &entry.cluster]
                 .map(|pattern| pattern.as_deref().map(WildMatch::new)),
-            path: entry.path.as_deref().map(|pattern| self.patterns([pattern], false, span)).transpose()?,
+            path: entry
+                .path
+                .as_deref()
+                .map(|pattern| self.patterns([pattern], false, span))
+                .transpose()?,
         })
     }
 
     fn chart(&self, entry: &ChartEntry) -> Result<Configured> {
-        let manifest = self.existing(&format!("{}/Chart.yaml", entry.path.value), self.span(&entry.path))?;
-        let values = entry
-            .values
-            .iter()
-            .flat_map(|values| values.value.as_slice().iter().map(|path| self.existing(path, self.span(values))));
+        let manifest = self.existing(
+            &format!("{}/Chart.yaml", entry.path.value),
+            self.span(&entry.path),
+        )?;
+        let values = entry.values.iter().flat_map(|values| {
+            values
+                .value
+                .as_slice()
+                .iter()
+                .map(|path| self.existing(path, self.span(values)))
+        });
         Ok(Configured {
             folder: paths::folder(&manifest).to_owned(),
             values: values.collect::<Result<_>>()?,
             release: entry.release.clone(),
-            namespace: entry.namespace.as_ref().map(|namespace| typed::text(self.source, namespace)),
+            namespace: entry
+                .namespace
+                .as_ref()
+                .map(|namespace| typed::text(self.source, namespace)),
         })
     }
 }

@@ -36,7 +36,9 @@ struct BaselineFile {
 }
 
 fn name_from(folder: &Path, source: &Source) -> String {
-    source.path.as_ref().map_or(source.name.clone(), |path| paths::display(&paths::relative(folder, path)))
+    source.path.as_ref().map_or(source.name.clone(), |path| {
+        paths::display(&paths::relative(folder, path))
+    })
 }
 
 impl Identity {
@@ -59,7 +61,11 @@ impl Identity {
             file: name_from(folder, source),
             object: finding.object.as_ref().map(ToString::to_string),
             rule: finding.rule.id.to_owned(),
-            at: words.take(MOST_CHARACTERS).collect::<String>().trim_end().to_owned(),
+            at: words
+                .take(MOST_CHARACTERS)
+                .collect::<String>()
+                .trim_end()
+                .to_owned(),
             cluster: finding.cluster.clone(),
             severity: finding.severity,
         }
@@ -69,8 +75,9 @@ impl Identity {
 fn read(path: &Path, sources: &mut Sources) -> Result<Vec<Identity>> {
     let file = sources.open(path)?;
     let source = &sources[file];
-    let baseline: BaselineFile = typed::read(source)
-        .map_err(|fault| fault.help("This is no baseline that `podlint --write-baseline` wrote."))?;
+    let baseline: BaselineFile = typed::read(source).map_err(|fault| {
+        fault.help("This is no baseline that `podlint --write-baseline` wrote.")
+    })?;
     if baseline.version != VERSION {
         return Err(Fatal::new(format!(
             "{} is a baseline of version {}, and this podlint reads only {VERSION}",
@@ -83,11 +90,16 @@ fn read(path: &Path, sources: &mut Sources) -> Result<Vec<Identity>> {
 /// Drops the findings that the baseline has. One that has grown more severe is new.
 pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -> Result<()> {
     let mut accepted = BTreeMap::<Identity, usize>::new();
-    read(path, sources)?.into_iter().for_each(|identity| *accepted.entry(identity).or_default() += 1);
+    read(path, sources)?
+        .into_iter()
+        .for_each(|identity| *accepted.entry(identity).or_default() += 1);
     let (before, absolute) = (outcome.findings.len(), paths::absolute(path));
     outcome.findings.retain(|finding| {
         let own = Identity::of(finding, sources, paths::folder(&absolute));
-        let at_worst = Identity { severity: Severity::Error, ..own.clone() };
+        let at_worst = Identity {
+            severity: Severity::Error,
+            ..own.clone()
+        };
         accepted
             .range_mut(own..=at_worst)
             .map(|(_, left)| left)
@@ -102,18 +114,37 @@ pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -
 /// One finding to a line. What the file has for files that exist but were not checked this time stays.
 pub(crate) fn write(path: &Path, outcome: &Outcome, sources: &mut Sources) -> Result<usize> {
     let is_in_use = path.metadata().is_ok_and(|found| found.len() > 0);
-    let mut identities = if is_in_use { read(path, sources)? } else { Vec::new() };
+    let mut identities = if is_in_use {
+        read(path, sources)?
+    } else {
+        Vec::new()
+    };
     let absolute = paths::absolute(path);
     let folder = paths::folder(&absolute);
-    let new: Vec<_> = outcome.findings.iter().map(|finding| Identity::of(finding, sources, folder)).collect();
-    let checked: rustc_hash::FxHashSet<_> =
-        outcome.checked.iter().map(|&file| name_from(folder, &sources[file])).collect();
+    let new: Vec<_> = outcome
+        .findings
+        .iter()
+        .map(|finding| Identity::of(finding, sources, folder))
+        .collect();
+    let checked: rustc_hash::FxHashSet<_> = outcome
+        .checked
+        .iter()
+        .map(|&file| name_from(folder, &sources[file]))
+        .collect();
     let current: std::collections::BTreeSet<_> = new.iter().collect();
-    identities.retain(|old| !checked.contains(&old.file) && folder.join(&old.file).exists() && !current.contains(old));
+    identities.retain(|old| {
+        !checked.contains(&old.file) && folder.join(&old.file).exists() && !current.contains(old)
+    });
     identities.extend(new.iter().cloned());
     identities.sort();
-    let lines: Vec<_> = identities.iter().map(|identity| format!("\n    {}", serde_json::json!(identity))).collect();
-    let text = format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","));
+    let lines: Vec<_> = identities
+        .iter()
+        .map(|identity| format!("\n    {}", serde_json::json!(identity)))
+        .collect();
+    let text = format!(
+        "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
+        lines.join(",")
+    );
     crate::fix::files::replace(path, text.as_bytes())
         .map_err(|error| Fatal::new(format!("cannot write {}: {error}", path.display())))?;
     Ok(identities.len())

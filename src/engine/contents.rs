@@ -36,7 +36,9 @@ pub(super) struct Entry {
 impl Contents {
     pub(super) fn read(source: &Source, custom: &CustomResources, is_rendered: bool) -> Self {
         match source.path.as_deref() {
-            Some(path) if gitops::is_chart_template(path) => Self::skipped("a chart's template", false),
+            Some(path) if gitops::is_chart_template(path) => {
+                Self::skipped("a chart's template", false)
+            }
             Some(path) if walk::is_template(path) => {
                 Self::skipped("a template", document::names_a_workload(source.text()))
             }
@@ -58,7 +60,10 @@ impl Contents {
     }
 
     pub(super) fn skipped(reason: impl Into<String>, unchecked: bool) -> Self {
-        Self { skipped: vec![(reason.into(), unchecked)], ..Self::default() }
+        Self {
+            skipped: vec![(reason.into(), unchecked)],
+            ..Self::default()
+        }
     }
 
     fn join(mut self, mut other: Self) -> Self {

@@ -36,7 +36,13 @@ pub(super) fn check(
     }
     let workspace = &*workspace;
     let judge = |(prepared, group): &(Prepared, Group<'_>)| {
-        judge::judge(project, workspace, group, prepared, inventories.get(nodes(project, group)))
+        judge::judge(
+            project,
+            workspace,
+            group,
+            prepared,
+            inventories.get(nodes(project, group)),
+        )
     };
     let judgements: Vec<_> = prepared.par_iter().map(judge).collect();
 
@@ -51,13 +57,22 @@ pub(super) fn check(
 
 /// `--nodes` takes the place of any inventory in the config.
 fn nodes<'a>(project: &Project<'a>, group: &Group<'a>) -> &'a [PathBuf] {
-    group.cluster.filter(|_| project.options.nodes.is_empty()).map_or(&project.options.nodes, |cluster| &cluster.nodes)
+    group
+        .cluster
+        .filter(|_| project.options.nodes.is_empty())
+        .map_or(&project.options.nodes, |cluster| &cluster.nodes)
 }
 
 /// Whether an overlay patches the NodePools in these files, which are read as they are written.
 fn is_patched(inventory: &[PathBuf], workspace: &Workspace<'_>, groups: &[Group<'_>]) -> bool {
-    let files: Vec<_> = inventory.iter().filter_map(|path| workspace.repo.file(&paths::absolute(path))).collect();
-    let mut members = groups.iter().flat_map(|group| &group.units).flat_map(|unit| &unit.members);
+    let files: Vec<_> = inventory
+        .iter()
+        .filter_map(|path| workspace.repo.file(&paths::absolute(path)))
+        .collect();
+    let mut members = groups
+        .iter()
+        .flat_map(|group| &group.units)
+        .flat_map(|unit| &unit.members);
     members.any(|member| files.contains(&member.file) && member.scope.patches_kind("NodePool"))
 }
 
@@ -79,12 +94,20 @@ fn inventories<'a>(
             in_order.push(paths);
         }
     }
-    for (key, value) in project.options.without.iter().filter(|_| !groups.is_empty()) {
-        let help = in_order.first().map_or("It needs an inventory: give one with --nodes.".to_owned(), |first| {
-            inventories[first].nearest_label(key, value)
-        });
-        let removed =
-            inventories.values_mut().map(|inventory| inventory.remove(key, value)).collect::<Result<Vec<_>>>()?;
+    for (key, value) in project
+        .options
+        .without
+        .iter()
+        .filter(|_| !groups.is_empty())
+    {
+        let help = in_order.first().map_or(
+            "It needs an inventory: give one with --nodes.".to_owned(),
+            |first| inventories[first].nearest_label(key, value),
+        );
+        let removed = inventories
+            .values_mut()
+            .map(|inventory| inventory.remove(key, value))
+            .collect::<Result<Vec<_>>>()?;
         if !removed.contains(&true) {
             return Err(Fatal::new(format!("--without {key}={value} matches no node")).help(help));
         }

@@ -14,41 +14,65 @@ use crate::yaml::{Node, SyntaxError, Text, Tree, is_placeholder};
 /// More unknown fields and wrong types than this in one object help nobody.
 const MOST_MISMATCHES: usize = 50;
 
-pub(super) fn read(source: &Source, piece: split::Document, custom: &CustomResources, is_rendered: bool) -> Contents {
+pub(super) fn read(
+    source: &Source,
+    piece: split::Document,
+    custom: &CustomResources,
+    is_rendered: bool,
+) -> Contents {
     let text = source.slice(piece.span);
     let template = split::helm_template(text);
     let is_rendered = is_rendered || template.is_some();
     let mut contents = match Tree::parse(source, piece.span) {
-        _ if !is_rendered && has_code_in_comments(text) => Contents::skipped("a template", names_a_workload(text)),
+        _ if !is_rendered && has_code_in_comments(text) => {
+            Contents::skipped("a template", names_a_workload(text))
+        }
         Ok(tree) => {
             let mut contents = parsed(&tree, piece.span, custom);
             contents.marks.extend(ignores::comments(&tree, piece.span));
-            contents.findings.extend(tree.ignored_tail.map(invalid_yaml::ignored_tail));
+            contents
+                .findings
+                .extend(tree.ignored_tail.map(invalid_yaml::ignored_tail));
             contents
         }
         Err(error) => unparsed(source, text, &error, is_rendered),
     };
     let is_templated = |span: &Span| source.slice(*span).contains("{{") && !is_rendered;
-    contents.findings.extend(piece.bad_separator.filter(|span| !is_templated(span)).map(invalid_yaml::bad_separator));
-    contents.findings.iter_mut().for_each(|finding| finding.template = template.map(str::to_owned));
+    contents.findings.extend(
+        piece
+            .bad_separator
+            .filter(|span| !is_templated(span))
+            .map(invalid_yaml::bad_separator),
+    );
     contents
-        .entries
+        .findings
         .iter_mut()
-        .for_each(|entry| (entry.template, entry.is_rendered) = (template.map(Box::from), is_rendered));
+        .for_each(|finding| finding.template = template.map(str::to_owned));
+    contents.entries.iter_mut().for_each(|entry| {
+        (entry.template, entry.is_rendered) = (template.map(Box::from), is_rendered)
+    });
     contents
 }
 
 /// That of ytt, or a value such as `#{Pool}#`, which YAML takes for a comment.
 fn has_code_in_comments(text: &str) -> bool {
-    let is_ytt =
-        |code: &str| ["load(", "if", "for ", "def ", "data.values"].iter().any(|start| code.starts_with(start));
+    let is_ytt = |code: &str| {
+        ["load(", "if", "for ", "def ", "data.values"]
+            .iter()
+            .any(|start| code.starts_with(start))
+    };
     let is_token = |at: usize| {
-        let (key, rest) = (text[..at].rsplit(['\n', '\r']).next(), text[at..].split(['\n', '\r']).next());
+        let (key, rest) = (
+            text[..at].rsplit(['\n', '\r']).next(),
+            text[at..].split(['\n', '\r']).next(),
+        );
         rest.is_some_and(|rest| rest.trim_end().ends_with("}#"))
             && key.is_some_and(|key| key.ends_with(": ") && !key.contains('#'))
     };
     memchr::memmem::find_iter(text.as_bytes(), "#@ ").any(|at| is_ytt(&text[at + 3..]))
-        || memchr::memmem::find_iter(text.as_bytes(), ": #{").take(10).any(|at| is_token(at + 2))
+        || memchr::memmem::find_iter(text.as_bytes(), ": #{")
+            .take(10)
+            .any(|at| is_token(at + 2))
 }
 
 /// The values of a top-level key, found without parsing, in YAML or in JSON.
@@ -56,16 +80,27 @@ fn top_level<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     let is_json = text.trim_start().starts_with('{')
         && !text.trim_start().starts_with("{{")
         && !text.trim_start().starts_with("{%");
-    let lines = text.split(move |next| matches!(next, '\n' | '\r') || (is_json && matches!(next, ',' | '{')));
+    let lines = text
+        .split(move |next| matches!(next, '\n' | '\r') || (is_json && matches!(next, ',' | '{')));
     lines.filter_map(move |line| {
-        let rest = if is_json { line.trim_start() } else { line }.trim_start_matches(['"', '\'']).strip_prefix(key)?;
-        Some(rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?.trim().trim_matches(['"', '\'']))
+        let rest = if is_json { line.trim_start() } else { line }
+            .trim_start_matches(['"', '\''])
+            .strip_prefix(key)?;
+        Some(
+            rest.trim_start_matches(['"', '\'', ' '])
+                .strip_prefix(':')?
+                .trim()
+                .trim_matches(['"', '\'']),
+        )
     })
 }
 
 pub(super) fn names_a_workload(text: &str) -> bool {
     top_level(text, "kind").any(|kind| {
-        kind == "List" || ["", "apps", "batch"].iter().any(|group| workload::builtin(group, kind).is_some())
+        kind == "List"
+            || ["", "apps", "batch"]
+                .iter()
+                .any(|group| workload::builtin(group, kind).is_some())
     })
 }
 
@@ -73,16 +108,24 @@ fn unparsed(source: &Source, text: &str, error: &SyntaxError, is_rendered: bool)
     // A `${VAR}` is common in scripts, so it marks a template only where the parser gave up.
     let line = source.line_number(error.span.start);
     let is_near = |marker| {
-        [line - 1, line].into_iter().filter_map(|number| source.line(number)).any(|line| line.contains(marker))
+        [line - 1, line]
+            .into_iter()
+            .filter_map(|number| source.line(number))
+            .any(|line| line.contains(marker))
     };
     let from_fault = &source.text()[error.span.start as usize..];
-    let is_at_a_hole =
-        from_fault.split_whitespace().next().is_some_and(|word| word.starts_with(['@', '%']) && is_placeholder(word));
+    let is_at_a_hole = from_fault
+        .split_whitespace()
+        .next()
+        .is_some_and(|word| word.starts_with(['@', '%']) && is_placeholder(word));
     let is_template = !is_rendered
-        && (["{{", "{%", "<%", "%{"].iter().any(|marker| text.contains(marker))
+        && (["{{", "{%", "<%", "%{"]
+            .iter()
+            .any(|marker| text.contains(marker))
             || ["${", "$("].into_iter().any(is_near)
             || is_at_a_hole);
-    let is_object = top_level(text, "apiVersion").next().is_some() && top_level(text, "kind").next().is_some();
+    let is_object =
+        top_level(text, "apiVersion").next().is_some() && top_level(text, "kind").next().is_some();
     let is_unreadable = error.fault == crate::yaml::Fault::OverLimit || text.contains('\0');
     if is_template && !is_unreadable {
         return Contents::skipped("a template", names_a_workload(text));
@@ -100,7 +143,11 @@ fn unparsed(source: &Source, text: &str, error: &SyntaxError, is_rendered: bool)
 fn parsed(tree: &Tree<'_>, document: Span, custom: &CustomResources) -> Contents {
     let root = tree.root();
     let mut contents = Contents::default();
-    let declared = tree.source().path.as_deref().and_then(|path| gitops::of_file(path, root, document));
+    let declared = tree
+        .source()
+        .path
+        .as_deref()
+        .and_then(|path| gitops::of_file(path, root, document));
     if let Some(Declaration::Kustomization(kustomization)) = &declared {
         let named = |kind: &str, name: &Text| Meta {
             kind: Text::new(kind, name.span),
@@ -118,50 +165,78 @@ fn parsed(tree: &Tree<'_>, document: Span, custom: &CustomResources) -> Contents
     let Some(head) = Head::of(root) else {
         let is_foreign = root.exists() && contents.declarations.is_empty();
         let has_pods = workload::has_workload_shape(root);
-        let reason = if has_pods { "a workload without `apiVersion` or `kind`" } else { "no Kubernetes object" };
-        contents.skipped.extend(is_foreign.then(|| (reason.to_owned(), has_pods)));
+        let reason = if has_pods {
+            "a workload without `apiVersion` or `kind`"
+        } else {
+            "no Kubernetes object"
+        };
+        contents
+            .skipped
+            .extend(is_foreign.then(|| (reason.to_owned(), has_pods)));
         return contents;
     };
     contents.documents = 1;
     let mut duplicates = duplicate_key::check(tree);
     for head in head.flatten() {
         let meta = head.meta();
-        let mut findings: Vec<_> =
-            duplicates.extract_if(.., |finding| meta.extent.contains(finding.primary.span)).collect();
+        let mut findings: Vec<_> = duplicates
+            .extract_if(.., |finding| meta.extent.contains(finding.primary.span))
+            .collect();
         contents.marks.extend(ignores::annotations(head));
-        contents.declarations.extend(gitops::of_object(head, document));
+        contents
+            .declarations
+            .extend(gitops::of_object(head, document));
         let mut bodies = head.bodies(custom);
-        if let Some(reason) = (!bodies.is_empty()).then(|| head.why_never_applied()).flatten() {
+        if let Some(reason) = (!bodies.is_empty())
+            .then(|| head.why_never_applied())
+            .flatten()
+        {
             contents.skipped.push((reason.to_owned(), false));
             continue;
         }
         findings.extend(fields(head, custom));
         // A custom resource's group has a dot, so this is none.
-        if bodies.is_empty() && !head.group.contains('.') && workload::has_workload_shape(head.root) {
+        if bodies.is_empty() && !head.group.contains('.') && workload::has_workload_shape(head.root)
+        {
             findings.extend(invalid_value::misnamed(head));
-            contents.skipped.push(("a workload of a kind that Kubernetes does not have".to_owned(), true));
+            contents.skipped.push((
+                "a workload of a kind that Kubernetes does not have".to_owned(),
+                true,
+            ));
         }
         if bodies.is_empty() && !findings.is_empty() {
             bodies.push(Body::Other);
         }
-        let entry =
-            |body| Entry { findings: std::mem::take(&mut findings), ..Entry::new(Object { meta: meta.clone(), body }) };
+        let entry = |body| Entry {
+            findings: std::mem::take(&mut findings),
+            ..Entry::new(Object {
+                meta: meta.clone(),
+                body,
+            })
+        };
         contents.entries.extend(bodies.into_iter().map(entry));
     }
-    contents.findings.extend(
-        duplicates.into_iter().map(|finding| Finding { message: format!("this list {}", finding.message), ..finding }),
-    );
+    contents
+        .findings
+        .extend(duplicates.into_iter().map(|finding| Finding {
+            message: format!("this list {}", finding.message),
+            ..finding
+        }));
     contents
 }
 
 /// The table knows only the versions that are served today.
 fn fields(head: Head<'_>, custom: &CustomResources) -> Vec<Finding> {
     match workload::builtin(head.group, head.kind).zip(schema::type_named(head.kind)) {
-        Some(((version, _), type_name)) if version == head.api_version => mismatches(head.root, type_name, ""),
+        Some(((version, _), type_name)) if version == head.api_version => {
+            mismatches(head.root, type_name, "")
+        }
         Some(_) => Vec::new(),
         None => custom
             .templates(head)
-            .flat_map(|(path, template)| mismatches(template, "PodTemplateSpec", &format!("{path}.")))
+            .flat_map(|(path, template)| {
+                mismatches(template, "PodTemplateSpec", &format!("{path}."))
+            })
             .collect(),
     }
 }
@@ -173,11 +248,20 @@ pub(super) fn mismatches(node: Node<'_>, type_name: &'static str, base: &str) ->
         }
         Problem::WrongType { expected } => invalid_value::types::check(&mismatch, expected),
     };
-    schema::check(node, type_name).into_iter().take(MOST_MISMATCHES).map(finding).collect()
+    schema::check(node, type_name)
+        .into_iter()
+        .take(MOST_MISMATCHES)
+        .map(finding)
+        .collect()
 }
 
 impl Entry {
     pub(super) fn new(object: Object) -> Self {
-        Self { object, findings: Vec::new(), template: None, is_rendered: false }
+        Self {
+            object,
+            findings: Vec::new(),
+            template: None,
+            is_rendered: false,
+        }
     }
 }

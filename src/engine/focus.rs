@@ -30,22 +30,32 @@ pub(super) struct Focus {
 }
 
 impl Focus {
-    pub(super) fn read(project: &Project<'_>, workspace: &mut Workspace<'_>, outcome: &mut Outcome) -> Result<Self> {
+    pub(super) fn read(
+        project: &Project<'_>,
+        workspace: &mut Workspace<'_>,
+        outcome: &mut Outcome,
+    ) -> Result<Self> {
         let spellings = Spellings::new(&project.targets);
         let name = |path: &Path| spellings.name(path);
         let (mut focus, mut named, mut walked) = (Self::default(), Vec::new(), Vec::new());
         for target in &project.targets {
             match target {
-                Target::Stdin => focus.stdin = Some(workspace.add_stream("<stdin>".to_owned(), piped()?, None)),
-                Target::File(path, _) => named.extend((!project.is_excluded(path)).then(|| path.clone())),
+                Target::Stdin => {
+                    focus.stdin = Some(workspace.add_stream("<stdin>".to_owned(), piped()?, None))
+                }
+                Target::File(path, _) => {
+                    named.extend((!project.is_excluded(path)).then(|| path.clone()))
+                }
                 Target::Folder(path, _) => {
                     let listing = project.walk(path, None);
-                    outcome.skipped.extend(listing.unreadable.into_iter().map(|(path, why)| Skipped {
-                        file: name(&path),
-                        reason: format!("not read: {why}"),
-                        unchecked: true,
-                        object: None,
-                    }));
+                    outcome
+                        .skipped
+                        .extend(listing.unreadable.into_iter().map(|(path, why)| Skipped {
+                            file: name(&path),
+                            reason: format!("not read: {why}"),
+                            unchecked: true,
+                            object: None,
+                        }));
                     walked.extend(listing.files);
                     workspace.walked.push(path.clone());
                 }
@@ -54,13 +64,24 @@ impl Focus {
         let mut loaded = workspace.load(walked, &name);
         focus.walked.extend(&loaded);
         loaded.extend(workspace.load(named.clone(), &name));
-        focus.named = named.iter().filter_map(|path| workspace.repo.file(path)).collect();
+        focus.named = named
+            .iter()
+            .filter_map(|path| workspace.repo.file(path))
+            .collect();
         focus.all = loaded.iter().copied().chain(focus.stdin).collect();
 
-        let holds_a_target =
-            |home: &&Path| project.targets.iter().filter_map(Target::path).any(|path| path.starts_with(home));
+        let holds_a_target = |home: &&Path| {
+            project
+                .targets
+                .iter()
+                .filter_map(Target::path)
+                .any(|path| path.starts_with(home))
+        };
         if let Some(home) = project.config.folder().filter(holds_a_target) {
-            focus.is_whole_project = workspace.walked.iter().any(|walked| home.starts_with(walked));
+            focus.is_whole_project = workspace
+                .walked
+                .iter()
+                .any(|walked| home.starts_with(walked));
             if !focus.is_whole_project {
                 loaded.extend(workspace.load(project.walk(home, None).files, &name));
                 workspace.walked.push(home.to_owned());
@@ -69,7 +90,11 @@ impl Focus {
         } else {
             loaded.extend(workspace.load(possible_includers(project, &workspace.walked), &name));
         }
-        let values = project.config.charts.iter().flat_map(|chart| chart.values.clone());
+        let values = project
+            .config
+            .charts
+            .iter()
+            .flat_map(|chart| chart.values.clone());
         loaded.extend(workspace.load(values.collect(), &name));
         workspace.follow(loaded, &name);
         Ok(focus)
@@ -82,7 +107,9 @@ struct Spellings<'a>(FxHashMap<&'a OsStr, &'a Path>);
 impl<'a> Spellings<'a> {
     fn new(targets: &'a [Target]) -> Self {
         let spelling = |target: &'a Target| match target {
-            Target::File(path, written) | Target::Folder(path, written) => Some((path.as_os_str(), written.as_path())),
+            Target::File(path, written) | Target::Folder(path, written) => {
+                Some((path.as_os_str(), written.as_path()))
+            }
             Target::Stdin => None,
         };
         Self(targets.iter().filter_map(spelling).collect())
@@ -90,7 +117,10 @@ impl<'a> Spellings<'a> {
 
     fn name(&self, path: &Path) -> String {
         let respelt = path.ancestors().find_map(|above| {
-            let (written, rest) = (self.0.get(above.as_os_str())?, path.strip_prefix(above).ok()?);
+            let (written, rest) = (
+                self.0.get(above.as_os_str())?,
+                path.strip_prefix(above).ok()?,
+            );
             Some(written.components().chain(rest.components()).collect())
         });
         paths::display(&respelt.unwrap_or_else(|| paths::from_here(path)))
@@ -105,13 +135,26 @@ fn possible_includers(project: &Project<'_>, walked: &[PathBuf]) -> Vec<PathBuf>
         Target::Stdin => None,
     });
     let starts: FxHashSet<_> = starts.collect();
-    let roots: FxHashSet<_> =
-        starts.into_iter().filter_map(|(folder, is_of_file)| search_root(folder, is_of_file)).collect();
+    let roots: FxHashSet<_> = starts
+        .into_iter()
+        .filter_map(|(folder, is_of_file)| search_root(folder, is_of_file))
+        .collect();
     let mut files = Vec::new();
-    for (root, depth) in roots.into_iter().filter(|(root, _)| !walked.iter().any(|walked| root.starts_with(walked))) {
+    for (root, depth) in roots
+        .into_iter()
+        .filter(|(root, _)| !walked.iter().any(|walked| root.starts_with(walked)))
+    {
         // In a checkout, any file may be a Flux Kustomization or an Application.
-        let may_include = |file: &PathBuf| depth.is_none() || kustomization::NAMES.contains(&paths::file_name(file));
-        files.extend(project.walk(root, depth).files.into_iter().filter(may_include));
+        let may_include = |file: &PathBuf| {
+            depth.is_none() || kustomization::NAMES.contains(&paths::file_name(file))
+        };
+        files.extend(
+            project
+                .walk(root, depth)
+                .files
+                .into_iter()
+                .filter(may_include),
+        );
     }
     files
 }
@@ -119,10 +162,21 @@ fn possible_includers(project: &Project<'_>, walked: &[PathBuf]) -> Vec<PathBuf>
 /// Where to look for overlays of `folder`, and how deep. Nowhere, if no kustomization stands at or above it.
 fn search_root(folder: &Path, is_of_file: bool) -> Option<(&Path, Option<usize>)> {
     let checkout = paths::checkout(folder);
-    let above = folder.ancestors().take_while(|above| checkout.is_none_or(|top| above.starts_with(top)));
-    let outermost = above.filter(|above| kustomization::NAMES.iter().any(|name| above.join(name).is_file())).last()?;
-    let is_near_here =
-        outermost.ancestors().skip(1).take(DEPTH_OUTSIDE_A_CHECKOUT - 1).any(|above| above == paths::here());
+    let above = folder
+        .ancestors()
+        .take_while(|above| checkout.is_none_or(|top| above.starts_with(top)));
+    let outermost = above
+        .filter(|above| {
+            kustomization::NAMES
+                .iter()
+                .any(|name| above.join(name).is_file())
+        })
+        .last()?;
+    let is_near_here = outermost
+        .ancestors()
+        .skip(1)
+        .take(DEPTH_OUTSIDE_A_CHECKOUT - 1)
+        .any(|above| above == paths::here());
     let root = match checkout {
         Some(top) => return Some((top, None)),
         None if is_near_here => paths::here(),

@@ -27,16 +27,28 @@ pub(super) struct Group<'a> {
     pub for_files: Option<FxHashSet<FileId>>,
 }
 
-pub(super) fn groups<'a>(project: &Project<'a>, workspace: &Workspace<'_>, focus: &Focus) -> Result<Vec<Group<'a>>> {
+pub(super) fn groups<'a>(
+    project: &Project<'a>,
+    workspace: &Workspace<'_>,
+    focus: &Focus,
+) -> Result<Vec<Group<'a>>> {
     let chosen = chosen_cluster(project)?;
     // For what no pattern of the config can claim.
     let default = || match (chosen, &project.config.clusters[..]) {
         (Some(cluster), _) | (None, [cluster]) => Ok(Some(cluster)),
         (None, [.., last]) if last.name.is_none() => Ok(Some(last)),
         (None, [_, ..]) if project.options.nodes.is_empty() => {
-            let names = words::either(project.config.clusters.iter().filter_map(|cluster| cluster.name.as_ref()));
-            Err(Fatal::new("the config has several clusters, and none claims this input")
-                .help(format!("Choose one with --cluster: {names}.")))
+            let names = words::either(
+                project
+                    .config
+                    .clusters
+                    .iter()
+                    .filter_map(|cluster| cluster.name.as_ref()),
+            );
+            Err(
+                Fatal::new("the config has several clusters, and none claims this input")
+                    .help(format!("Choose one with --cluster: {names}.")),
+            )
         }
         _ => Ok(None),
     };
@@ -53,23 +65,44 @@ pub(super) fn groups<'a>(project: &Project<'a>, workspace: &Workspace<'_>, focus
     if !focus.project.is_empty() {
         groups.extend(by_cluster(project, workspace, focus, chosen));
     } else if focus.all.len() > usize::from(focus.stdin.is_some()) {
-        groups.extend(by_inclusion(workspace, focus, default()?, &project.config.charts));
+        groups.extend(by_inclusion(
+            workspace,
+            focus,
+            default()?,
+            &project.config.charts,
+        ));
     }
     Ok(groups)
 }
 
 fn chosen_cluster<'a>(project: &Project<'a>) -> Result<Option<&'a Cluster>> {
-    let Some(name) = &project.options.cluster else { return Ok(None) };
-    let names = project.config.clusters.iter().filter_map(|cluster| cluster.name.as_deref());
+    let Some(name) = &project.options.cluster else {
+        return Ok(None);
+    };
+    let names = project
+        .config
+        .clusters
+        .iter()
+        .filter_map(|cluster| cluster.name.as_deref());
     let unknown = || {
         let help = if names.clone().next().is_none() {
             "Clusters are named under `clusters:` in podlint.yaml.".to_owned()
         } else {
-            format!("The config has {}. {}", words::list(names.clone()), words::did_you_mean(name, names.clone()))
+            format!(
+                "The config has {}. {}",
+                words::list(names.clone()),
+                words::did_you_mean(name, names.clone())
+            )
         };
         Fatal::new(format!("there is no cluster `{name}`")).help(help)
     };
-    project.config.clusters.iter().find(|cluster| cluster.name.as_ref() == Some(name)).map(Some).ok_or_else(unknown)
+    project
+        .config
+        .clusters
+        .iter()
+        .find(|cluster| cluster.name.as_ref() == Some(name))
+        .map(Some)
+        .ok_or_else(unknown)
 }
 
 fn by_cluster<'a>(
@@ -83,27 +116,72 @@ fn by_cluster<'a>(
         seeds.sort_unstable();
         seeds.dedup();
         let units = units(&workspace.repo, sources, &seeds);
-        Group { cluster, units, charts, is_together: cluster.is_some(), for_files: None }
+        Group {
+            cluster,
+            units,
+            charts,
+            is_together: cluster.is_some(),
+            for_files: None,
+        }
     };
     let chart_file = |entry: &Configured| workspace.repo.file(&entry.folder.join("Chart.yaml"));
     let mut groups = Vec::new();
-    for cluster in config.clusters.iter().filter(|cluster| cluster.name.is_some()) {
-        let claims = |file: &FileId| sources[*file].path.as_ref().is_some_and(|path| config.claims(cluster, path));
+    for cluster in config
+        .clusters
+        .iter()
+        .filter(|cluster| cluster.name.is_some())
+    {
+        let claims = |file: &FileId| {
+            sources[*file]
+                .path
+                .as_ref()
+                .is_some_and(|path| config.claims(cluster, path))
+        };
         let charts = config.charts_of(Some(cluster));
-        let seeds = focus.project.iter().copied().filter(claims).chain(charts.iter().filter_map(chart_file)).collect();
+        let seeds = focus
+            .project
+            .iter()
+            .copied()
+            .filter(claims)
+            .chain(charts.iter().filter_map(chart_file))
+            .collect();
         groups.push(group(Some(cluster), seeds, charts));
     }
-    let claimed: FxHashSet<_> = groups.iter().flat_map(|group| &group.units).flat_map(Unit::files).collect();
-    let mut rest: Vec<_> = focus.project.iter().copied().filter(|file| !claimed.contains(file)).collect();
+    let claimed: FxHashSet<_> = groups
+        .iter()
+        .flat_map(|group| &group.units)
+        .flat_map(Unit::files)
+        .collect();
+    let mut rest: Vec<_> = focus
+        .project
+        .iter()
+        .copied()
+        .filter(|file| !claimed.contains(file))
+        .collect();
     let charts = config.charts_of(None);
     rest.extend(charts.iter().filter_map(chart_file));
-    let mut cluster = config.clusters.last().filter(|cluster| cluster.name.is_none());
+    let mut cluster = config
+        .clusters
+        .last()
+        .filter(|cluster| cluster.name.is_none());
     if let Some(chosen) = chosen {
         groups.retain(|group| group.cluster.is_some_and(|own| std::ptr::eq(own, chosen)));
         // A path that is named together with a cluster is meant for that cluster.
-        let own: FxHashSet<_> = groups.iter().flat_map(|group| &group.units).flat_map(Unit::files).collect();
-        let is_meant = |file: &FileId| !focus.is_whole_project && !claimed.contains(file) && Some(*file) != focus.stdin;
-        rest = focus.all.iter().copied().filter(is_meant).chain(focus.named.iter().copied()).collect();
+        let own: FxHashSet<_> = groups
+            .iter()
+            .flat_map(|group| &group.units)
+            .flat_map(Unit::files)
+            .collect();
+        let is_meant = |file: &FileId| {
+            !focus.is_whole_project && !claimed.contains(file) && Some(*file) != focus.stdin
+        };
+        rest = focus
+            .all
+            .iter()
+            .copied()
+            .filter(is_meant)
+            .chain(focus.named.iter().copied())
+            .collect();
         rest.retain(|file| !own.contains(file));
         cluster = Some(chosen);
     }
@@ -119,22 +197,48 @@ fn by_inclusion<'a>(
     cluster: Option<&'a Cluster>,
     charts: &[Configured],
 ) -> Vec<Group<'a>> {
-    let mut files: Vec<_> = workspace.contents.keys().copied().filter(|&file| Some(file) != focus.stdin).collect();
+    let mut files: Vec<_> = workspace
+        .contents
+        .keys()
+        .copied()
+        .filter(|&file| Some(file) != focus.stdin)
+        .collect();
     files.sort_unstable();
     let mut all = units(&workspace.repo, workspace.sources, &files);
-    let mut holders: FxHashMap<_, BTreeSet<usize>> =
-        focus.named.iter().filter(|file| !focus.walked.contains(file)).map(|&file| (file, BTreeSet::new())).collect();
-    for (place, unit) in all.iter().enumerate().take_while(|_| !focus.named.is_empty()) {
+    let mut holders: FxHashMap<_, BTreeSet<usize>> = focus
+        .named
+        .iter()
+        .filter(|file| !focus.walked.contains(file))
+        .map(|&file| (file, BTreeSet::new()))
+        .collect();
+    for (place, unit) in all
+        .iter()
+        .enumerate()
+        .take_while(|_| !focus.named.is_empty())
+    {
         for file in unit.files() {
-            holders.entry(file).and_modify(|places| places.extend([place]));
+            holders
+                .entry(file)
+                .and_modify(|places| places.extend([place]));
         }
     }
     // Files with the same context are judged at once.
     let mut contexts = BTreeMap::<_, FxHashSet<_>>::new();
-    holders.into_iter().for_each(|(file, places)| contexts.entry(places).or_default().extend([file]));
-    let group = |units, for_files| Group { cluster, units, charts: charts.to_vec(), is_together: false, for_files };
+    holders
+        .into_iter()
+        .for_each(|(file, places)| contexts.entry(places).or_default().extend([file]));
+    let group = |units, for_files| Group {
+        cluster,
+        units,
+        charts: charts.to_vec(),
+        is_together: false,
+        for_files,
+    };
     let in_context = |(places, files): (BTreeSet<usize>, _)| {
-        group(places.into_iter().map(|place| all[place].clone()).collect(), Some(files))
+        group(
+            places.into_iter().map(|place| all[place].clone()).collect(),
+            Some(files),
+        )
     };
     let mut groups: Vec<_> = contexts.into_iter().map(in_context).collect();
     all.retain(|unit| unit.files().any(|file| focus.walked.contains(&file)));

@@ -50,7 +50,14 @@ pub(crate) struct Options {
 
 /// `edited` stands in for what is on disk.
 pub(crate) fn run(options: &Options, edited: &Edited, sources: &mut Sources) -> Result<Outcome> {
-    if options.paths.iter().chain(&options.nodes).filter(|path| *path == Path::new("-")).count() > 1 {
+    if options
+        .paths
+        .iter()
+        .chain(&options.nodes)
+        .filter(|path| *path == Path::new("-"))
+        .count()
+        > 1
+    {
         return Err(Fatal::new("standard input can be read only once"));
     }
     let mut outcome = Outcome {
@@ -58,7 +65,10 @@ pub(crate) fn run(options: &Options, edited: &Edited, sources: &mut Sources) -> 
         ..Outcome::default()
     };
     for (path, targets) in by_config(options)? {
-        let config = path.map(|path| Config::load(&path, sources)).transpose()?.unwrap_or_default();
+        let config = path
+            .map(|path| Config::load(&path, sources))
+            .transpose()?
+            .unwrap_or_default();
         Project::new(options, &config, targets).check(edited, sources, &mut outcome)?;
     }
     outcome.sort(sources);
@@ -67,12 +77,17 @@ pub(crate) fn run(options: &Options, edited: &Edited, sources: &mut Sources) -> 
 
 /// Each path goes with the config above it, so that the result does not depend on which others are named with it.
 fn by_config(options: &Options) -> Result<Vec<(Option<PathBuf>, Vec<Target>)>> {
-    let targets = options.paths.iter().map(|path| Target::new(path)).collect::<Result<Vec<_>>>()?;
+    let targets = options
+        .paths
+        .iter()
+        .map(|path| Target::new(path))
+        .collect::<Result<Vec<_>>>()?;
     if let Some(path) = &options.config {
         return Ok(vec![(Some(paths::absolute(path)), targets)]);
     }
     let own = |target: &Target| config::find(target.path()?);
-    let fallback = config::find(paths::here()).or_else(|| own(targets.first().filter(|_| !options.changed)?));
+    let fallback = config::find(paths::here())
+        .or_else(|| own(targets.first().filter(|_| !options.changed)?));
     let mut projects: Vec<(Option<PathBuf>, Vec<Target>)> = Vec::new();
     for target in targets {
         let config = own(&target).or(fallback.clone());

@@ -69,25 +69,52 @@ impl Verdict {
 impl Outcome {
     pub(super) fn sort(&mut self, sources: &Sources) {
         let place = |span: Span| (&sources[span.file].name, span.start);
-        let order =
-            |finding: &'_ Finding| (place(finding.primary.span), finding.rule.id, std::cmp::Reverse(finding.severity));
+        let order = |finding: &'_ Finding| {
+            (
+                place(finding.primary.span),
+                finding.rule.id,
+                std::cmp::Reverse(finding.severity),
+            )
+        };
         self.findings.sort_by(|a, b| {
-            order(a).cmp(&order(b)).then_with(|| (&a.cluster, &a.message).cmp(&(&b.cluster, &b.message)))
+            order(a)
+                .cmp(&order(b))
+                .then_with(|| (&a.cluster, &a.message).cmp(&(&b.cluster, &b.message)))
         });
-        self.findings.dedup_by(|a, b| order(a) == order(b) && (&a.cluster, &a.message) == (&b.cluster, &b.message));
-        self.workloads.sort_by(|a, b| (place(a.span), &a.cluster, &a.id).cmp(&(place(b.span), &b.cluster, &b.id)));
-        self.workloads.dedup_by(|a, b| (place(a.span), &a.cluster, &a.id) == (place(b.span), &b.cluster, &b.id));
+        self.findings.dedup_by(|a, b| {
+            order(a) == order(b) && (&a.cluster, &a.message) == (&b.cluster, &b.message)
+        });
+        self.workloads.sort_by(|a, b| {
+            (place(a.span), &a.cluster, &a.id).cmp(&(place(b.span), &b.cluster, &b.id))
+        });
+        self.workloads.dedup_by(|a, b| {
+            (place(a.span), &a.cluster, &a.id) == (place(b.span), &b.cluster, &b.id)
+        });
         self.skipped.sort();
         self.skipped.dedup_by(|a, b| a.object.is_some() && a == b);
     }
 
     pub(crate) fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
     }
 
     /// How many workloads were checked in full and in part, and how many things not at all.
     pub(crate) fn coverage(&self) -> (usize, usize, usize) {
-        let partly = self.workloads.iter().filter(|workload| workload.partly.is_some()).count();
-        (self.workloads.len() - partly, partly, self.skipped.iter().filter(|skipped| skipped.unchecked).count())
+        let partly = self
+            .workloads
+            .iter()
+            .filter(|workload| workload.partly.is_some())
+            .count();
+        (
+            self.workloads.len() - partly,
+            partly,
+            self.skipped
+                .iter()
+                .filter(|skipped| skipped.unchecked)
+                .count(),
+        )
     }
 }

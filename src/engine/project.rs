@@ -24,16 +24,28 @@ pub(super) struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub(super) fn new(options: &'a Options, config: &'a Config, mut targets: Vec<Target>) -> Self {
-        let inventories = config.clusters.iter().flat_map(|cluster| &cluster.nodes).chain(&options.nodes);
-        let settings: Vec<_> = inventories.map(|path| paths::absolute(path)).chain(config.path.clone()).collect();
+        let inventories = config
+            .clusters
+            .iter()
+            .flat_map(|cluster| &cluster.nodes)
+            .chain(&options.nodes);
+        let settings: Vec<_> = inventories
+            .map(|path| paths::absolute(path))
+            .chain(config.path.clone())
+            .collect();
         // A change to the nodes or the settings can break any workload.
-        if targets.iter().any(|target| matches!(target, Target::File(path, _) if settings.contains(path))) {
+        if targets
+            .iter()
+            .any(|target| matches!(target, Target::File(path, _) if settings.contains(path)))
+        {
             let top = config.folder().unwrap_or(paths::here());
             targets.retain(|target| !matches!(target, Target::File(path, _) if config.path.as_ref() == Some(path)));
             targets.push(Target::Folder(top.to_owned(), paths::from_here(top)));
         }
         if options.changed {
-            targets.retain(|target| !matches!(target, Target::File(path, _) if !walk::is_wanted(path)));
+            targets.retain(
+                |target| !matches!(target, Target::File(path, _) if !walk::is_wanted(path)),
+            );
         }
         // A part of a chart says nothing by itself, and without a config nothing else would bring in the rest.
         for target in targets.iter_mut().filter(|_| config.path.is_none()) {
@@ -43,11 +55,22 @@ impl<'a> Project<'a> {
                 *target = Target::Folder(chart.to_owned(), paths::from_here(chart));
             }
         }
-        Self { options, config, targets, settings }
+        Self {
+            options,
+            config,
+            targets,
+            settings,
+        }
     }
 
-    pub(super) fn check(&self, edited: &Edited, sources: &mut Sources, outcome: &mut Outcome) -> Result<()> {
-        let mut workspace = Workspace::new(sources, &self.config.custom, edited, self.config.folder());
+    pub(super) fn check(
+        &self,
+        edited: &Edited,
+        sources: &mut Sources,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let mut workspace =
+            Workspace::new(sources, &self.config.custom, edited, self.config.folder());
         let focus = Focus::read(self, &mut workspace, outcome)?;
         let groups: Vec<Group<'_>> = group::groups(self, &workspace, &focus)?;
         super::deployment::check(self, &mut workspace, &focus, groups, outcome)?;
@@ -57,19 +80,34 @@ impl<'a> Project<'a> {
 
     /// A pattern may be written from the config's folder, from the working directory, or from a folder that was named.
     pub(super) fn is_excluded(&self, file: &Path) -> bool {
-        let folders =
-            self.targets.iter().filter(|target| matches!(target, Target::Folder(..))).filter_map(Target::path);
-        let home = self.config.folder().filter(|folder| file.starts_with(folder)).unwrap_or(paths::here());
+        let folders = self
+            .targets
+            .iter()
+            .filter(|target| matches!(target, Target::Folder(..)))
+            .filter_map(Target::path);
+        let home = self
+            .config
+            .folder()
+            .filter(|folder| file.starts_with(folder))
+            .unwrap_or(paths::here());
         self.config.exclude.matches(home, file)
-            || folders.chain([paths::here()]).any(|base| self.options.exclude.matches(base, file))
+            || folders
+                .chain([paths::here()])
+                .any(|base| self.options.exclude.matches(base, file))
     }
 
     pub(super) fn walk(&self, folder: &Path, depth: Option<usize>) -> walk::Listing {
         let mut listing = walk::walk(folder, depth);
         listing.files.retain(|file| {
-            !self.is_excluded(file) && !self.settings.iter().any(|own| own.as_os_str() == file.as_os_str())
+            !self.is_excluded(file)
+                && !self
+                    .settings
+                    .iter()
+                    .any(|own| own.as_os_str() == file.as_os_str())
         });
-        listing.unreadable.retain(|(path, _)| !self.is_excluded(path));
+        listing
+            .unreadable
+            .retain(|(path, _)| !self.is_excluded(path));
         listing
     }
 
@@ -79,7 +117,10 @@ impl<'a> Project<'a> {
         outcome.checked.extend(&focus.all);
         for &file in &focus.all {
             let (contents, name) = (&workspace.contents[&file], &workspace.sources[file].name);
-            let unreadable = workspace.unreadable.get(&file).map(|why| (format!("not read: {why}"), true));
+            let unreadable = workspace
+                .unreadable
+                .get(&file)
+                .map(|why| (format!("not read: {why}"), true));
             let skipped = |(reason, unchecked): &(String, bool)| Skipped {
                 file: name.clone(),
                 reason: reason.clone(),
@@ -87,9 +128,13 @@ impl<'a> Project<'a> {
                 object: None,
             };
             outcome.documents += contents.documents;
-            let passed_over =
-                contents.skipped.iter().filter(|(_, unchecked)| *unchecked || !workspace.understood.contains(&file));
-            outcome.skipped.extend(passed_over.chain(&unreadable).map(skipped));
+            let passed_over = contents
+                .skipped
+                .iter()
+                .filter(|(_, unchecked)| *unchecked || !workspace.understood.contains(&file));
+            outcome
+                .skipped
+                .extend(passed_over.chain(&unreadable).map(skipped));
         }
         // A file that was named is meant, so failing to read it is no pass.
         for &file in focus.named.iter().chain(&focus.stdin) {
@@ -98,10 +143,17 @@ impl<'a> Project<'a> {
                 .iter()
                 .filter(|(_, unchecked)| *unchecked)
                 .find_map(|(reason, _)| reason.strip_prefix("not read: "));
-            let why = workspace.unreadable.get(&file).map(String::as_str).or(refusal);
-            outcome
-                .faults
-                .extend(why.map(|why| Fatal::new(format!("cannot read {}: {why}", workspace.sources[file].name))));
+            let why = workspace
+                .unreadable
+                .get(&file)
+                .map(String::as_str)
+                .or(refusal);
+            outcome.faults.extend(why.map(|why| {
+                Fatal::new(format!(
+                    "cannot read {}: {why}",
+                    workspace.sources[file].name
+                ))
+            }));
         }
     }
 }

@@ -35,9 +35,24 @@ impl<'a, 'o> Sieve<'a, 'o> {
         focus: &'a Focus,
         outcome: &'o mut Outcome,
     ) -> Self {
-        let ignores = Ignores::new(workspace.contents.values().flat_map(|contents| &contents.marks), project.config);
+        let ignores = Ignores::new(
+            workspace
+                .contents
+                .values()
+                .flat_map(|contents| &contents.marks),
+            project.config,
+        );
         let tracer = Tracer::new(workspace.sources, &workspace.repo, &workspace.origins);
-        Self { project, focus, workspace, tracer, ignores, for_files: None, included: FxHashSet::default(), outcome }
+        Self {
+            project,
+            focus,
+            workspace,
+            tracer,
+            ignores,
+            for_files: None,
+            included: FxHashSet::default(),
+            outcome,
+        }
     }
 
     fn ask_about(&mut self, for_files: Option<FxHashSet<FileId>>) {
@@ -47,20 +62,30 @@ impl<'a, 'o> Sieve<'a, 'o> {
             None => self.focus.named.iter().collect(),
         };
         self.included.clear();
-        for kustomization in named.into_iter().filter_map(|&file| repo.kustomization_in(file)) {
-            self.included.extend(units::of_root(repo, sources, kustomization).files());
+        for kustomization in named
+            .into_iter()
+            .filter_map(|&file| repo.kustomization_in(file))
+        {
+            self.included
+                .extend(units::of_root(repo, sources, kustomization).files());
         }
         self.for_files = for_files;
     }
 
     /// What touches a file that was asked about, or is deployed from a folder that was.
     fn is_shown(&self, root: FileId, primary: Span, spans: impl Iterator<Item = Span>) -> bool {
-        let is_excluded =
-            self.workspace.sources[primary.file].path.as_ref().is_some_and(|path| self.project.is_excluded(path));
+        let is_excluded = self.workspace.sources[primary.file]
+            .path
+            .as_ref()
+            .is_some_and(|path| self.project.is_excluded(path));
         let asked_about = self.for_files.as_ref().unwrap_or(&self.focus.all);
         let is_walked = self.for_files.is_none() && self.focus.walked.contains(&root);
-        let mut touched = spans.map(|span| span.file).chain(self.tracer.suspects(primary));
-        !is_excluded && (is_walked || touched.any(|file| asked_about.contains(&file) || self.included.contains(&file)))
+        let mut touched = spans
+            .map(|span| span.file)
+            .chain(self.tracer.suspects(primary));
+        !is_excluded
+            && (is_walked
+                || touched.any(|file| asked_about.contains(&file) || self.included.contains(&file)))
     }
 
     pub(super) fn take_group(
@@ -72,13 +97,24 @@ impl<'a, 'o> Sieve<'a, 'o> {
     ) {
         self.ask_about(for_files);
         let earlier = self.outcome.findings.len();
-        let failures = prepared.failures.into_iter().map(|(root, finding)| Raised { finding, root, subject: None });
-        judgement.findings.into_iter().chain(failures).for_each(|raised| self.take(raised));
+        let failures = prepared.failures.into_iter().map(|(root, finding)| Raised {
+            finding,
+            root,
+            subject: None,
+        });
+        judgement
+            .findings
+            .into_iter()
+            .chain(failures)
+            .for_each(|raised| self.take(raised));
         // A finding in a patch is about a workload that another file names.
-        let blamed: FxHashSet<_> =
-            self.outcome.findings[earlier..].iter().filter_map(|finding| finding.object.clone()).collect();
+        let blamed: FxHashSet<_> = self.outcome.findings[earlier..]
+            .iter()
+            .filter_map(|finding| finding.object.clone())
+            .collect();
         for (root, mut workload) in judgement.workloads {
-            let is_blamed = self.workspace.origins.contains_key(&workload.span.file) && blamed.contains(&workload.id);
+            let is_blamed = self.workspace.origins.contains_key(&workload.span.file)
+                && blamed.contains(&workload.id);
             workload.span = self.tracer.trace(workload.span);
             if is_blamed || self.is_shown(root, workload.span, std::iter::once(workload.span)) {
                 self.outcome.lacks_inventory |= !has_inventory;
@@ -98,12 +134,25 @@ impl<'a, 'o> Sieve<'a, 'o> {
             }
         }
         if let Some(mut table) = judgement.table {
-            table.rows.retain(|row| self.is_shown(row.root, row.span, std::iter::once(self.tracer.trace(row.span))));
+            table.rows.retain(|row| {
+                self.is_shown(
+                    row.root,
+                    row.span,
+                    std::iter::once(self.tracer.trace(row.span)),
+                )
+            });
             self.outcome.tables.push(table);
         }
     }
 
-    fn take(&mut self, Raised { mut finding, root, subject }: Raised) {
+    fn take(
+        &mut self,
+        Raised {
+            mut finding,
+            root,
+            subject,
+        }: Raised,
+    ) {
         let level = self.project.config.levels.get(finding.rule.id);
         finding.severity = level.map_or(finding.severity, |&level| level.min(finding.ceiling));
         let mut is_ignored = self.ignores.by_mark(&finding, subject);
@@ -112,8 +161,12 @@ impl<'a, 'o> Sieve<'a, 'o> {
             let subject = subject.map(|span| self.tracer.trace(span));
             is_ignored |= self.ignores.by_mark(&finding, subject);
         }
-        is_ignored |= self.ignores.by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
-        if finding.severity == Severity::Off || !self.is_shown(root, finding.primary.span, finding.spans()) {
+        is_ignored |= self
+            .ignores
+            .by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
+        if finding.severity == Severity::Off
+            || !self.is_shown(root, finding.primary.span, finding.spans())
+        {
             return;
         }
         if is_ignored || self.project.options.ignored.contains(&finding.rule) {
@@ -126,7 +179,11 @@ impl<'a, 'o> Sieve<'a, 'o> {
     fn traced(&self, mut finding: Finding) -> Finding {
         finding.primary.span = self.tracer.trace(finding.primary.span);
         let related = std::mem::take(&mut finding.related);
-        finding.notes(related.into_iter().map(|note| (self.tracer.trace(note.span), note.text)))
+        finding.notes(
+            related
+                .into_iter()
+                .map(|note| (self.tracer.trace(note.span), note.text)),
+        )
     }
 
     /// Takes the findings that belong to no group.
@@ -134,15 +191,24 @@ impl<'a, 'o> Sieve<'a, 'o> {
         let workspace = self.workspace;
         self.ask_about(None);
         for (&file, contents) in &workspace.contents {
-            let root = workspace.origins.get(&file).map_or(file, |origin| origin.root);
-            contents
-                .findings
-                .iter()
-                .for_each(|finding| self.take(Raised { finding: finding.clone(), root, subject: None }));
+            let root = workspace
+                .origins
+                .get(&file)
+                .map_or(file, |origin| origin.root);
+            contents.findings.iter().for_each(|finding| {
+                self.take(Raised {
+                    finding: finding.clone(),
+                    root,
+                    subject: None,
+                })
+            });
         }
         let (options, config) = (self.project.options, self.project.config);
-        let is_shown = |file| self.focus.all.contains(&file) || workspace.origins.contains_key(&file);
-        self.outcome.faults.extend(self.ignores.unknown_rules(is_shown));
+        let is_shown =
+            |file| self.focus.all.contains(&file) || workspace.origins.contains_key(&file);
+        self.outcome
+            .faults
+            .extend(self.ignores.unknown_rules(is_shown));
         // An ignore is unused only if its rule had every chance: with the nodes, and with each chart rendered.
         let has_run = |rule: &Rule| {
             config.level(rule) != Severity::Off
@@ -153,8 +219,19 @@ impl<'a, 'o> Sieve<'a, 'o> {
         for finding in self.ignores.unused(workspace.sources, has_run, saw_all) {
             let file = finding.primary.span.file;
             let is_entry = workspace.sources[file].path == config.path;
-            let root = self.focus.walked.iter().copied().min().filter(|_| is_entry).unwrap_or(file);
-            self.take(Raised { finding, root, subject: None });
+            let root = self
+                .focus
+                .walked
+                .iter()
+                .copied()
+                .min()
+                .filter(|_| is_entry)
+                .unwrap_or(file);
+            self.take(Raised {
+                finding,
+                root,
+                subject: None,
+            });
         }
     }
 }

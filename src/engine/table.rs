@@ -76,7 +76,10 @@ pub(super) fn columns(inventory: &Inventory) -> Columns {
     let mut places = FxHashMap::default();
     let of_pool = inventory.pools.iter().map(|pool| {
         let place = *places
-            .entry(pool.group_name().map_or_else(|| fold::likeness(pool), str::to_owned))
+            .entry(
+                pool.group_name()
+                    .map_or_else(|| fold::likeness(pool), str::to_owned),
+            )
             .or_insert(members.len());
         members.resize_with(members.len().max(place + 1), Vec::new);
         members[place].push(pool);
@@ -88,7 +91,10 @@ pub(super) fn columns(inventory: &Inventory) -> Columns {
         (None, [only]) => only.name.clone(),
         (None, _) => format!("{}+{}", nodes[0].name, nodes.len() - 1),
     };
-    Columns { names: members.iter().map(name).collect(), of_pool }
+    Columns {
+        names: members.iter().map(name).collect(),
+        of_pool,
+    }
 }
 
 pub(super) fn tabulate<'i>(
@@ -98,22 +104,42 @@ pub(super) fn tabulate<'i>(
     verdicts: &[PlayedVerdict],
 ) -> Table {
     let classes = scene.classes;
-    let places: FxHashMap<_, _> =
-        classes.inventory.pools.iter().map(std::ptr::from_ref).zip(&columns.of_pool).collect();
+    let places: FxHashMap<_, _> = classes
+        .inventory
+        .pools
+        .iter()
+        .map(std::ptr::from_ref)
+        .zip(&columns.of_pool)
+        .collect();
     let mut sets = vec![classes.none(); columns.names.len()];
     classes
         .classes
         .iter()
         .enumerate()
         .for_each(|(index, class)| sets[*places[&std::ptr::from_ref(class.pool())]].insert(index));
-    let (names, sets): (Vec<_>, Vec<_>) = columns.names.iter().zip(sets).filter(|(_, set)| !set.is_clear()).unzip();
-    let tenants = scene.tenants.iter().zip(instances).filter(|(tenant, _)| tenant.workload.form != Form::Values);
+    let (names, sets): (Vec<_>, Vec<_>) = columns
+        .names
+        .iter()
+        .zip(sets)
+        .filter(|(_, set)| !set.is_clear())
+        .unzip();
+    let tenants = scene
+        .tenants
+        .iter()
+        .zip(instances)
+        .filter(|(tenant, _)| tenant.workload.form != Form::Values);
     let row = |((tenant, instance), played): ((&Tenant<'_>, &Instance<'_>), &PlayedVerdict)| {
         let cell = |among: &ClassSet| {
-            if played.verdict == Verdict::Rejected { Cell::Rejected } else { cell(scene, tenant, among) }
+            if played.verdict == Verdict::Rejected {
+                Cell::Rejected
+            } else {
+                cell(scene, tenant, among)
+            }
         };
-        let (span, replicas) =
-            (instance.entry.object.meta.name.span, (!tenant.workload.per_node).then_some(tenant.scale.least));
+        let (span, replicas) = (
+            instance.entry.object.meta.name.span,
+            (!tenant.workload.per_node).then_some(tenant.scale.least),
+        );
         Row {
             id: instance.id(),
             root: instance.root,
@@ -130,7 +156,11 @@ pub(super) fn tabulate<'i>(
         cpu: cpu[index],
         memory: memory[index],
     };
-    Table { cluster: None, pools: (0..sets.len()).map(pool).collect(), rows: tenants.zip(verdicts).map(row).collect() }
+    Table {
+        cluster: None,
+        pools: (0..sets.len()).map(pool).collect(),
+        rows: tenants.zip(verdicts).map(row).collect(),
+    }
 }
 
 fn cell<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, among: &ClassSet) -> Cell {
@@ -140,14 +170,20 @@ fn cell<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, among: &ClassSet) -> Cell {
         let example = left.minimum().map(|class| classes.classes[class].pool());
         left.intersect_with(&filter.fits.possible);
         if left.is_clear() {
-            let taint = example.and_then(|pool| pool.taints.iter().find(|taint| repels(tenant, classes, taint)));
+            let taint = example.and_then(|pool| {
+                pool.taints
+                    .iter()
+                    .find(|taint| repels(tenant, classes, taint))
+            });
             let reason = match filter.constraint {
                 Constraint::NodeName(_) => "nodeName".to_owned(),
                 Constraint::Label(requirement, _) => format!("label {}", short(&requirement.key)),
                 Constraint::Terms(_) => "affinity".to_owned(),
                 Constraint::Taints => taint
                     .filter(|taint| !taint.is_cordon())
-                    .map_or("cordon".to_owned(), |taint| format!("taint {}", short(&taint.key))),
+                    .map_or("cordon".to_owned(), |taint| {
+                        format!("taint {}", short(&taint.key))
+                    }),
                 Constraint::Resource(total) => short(total.resource).to_owned(),
                 Constraint::Volume(_) => "volume".to_owned(),
                 Constraint::Topology(peers) => format!("key {}", short(&peers.topology_key)),
@@ -162,14 +198,21 @@ fn cell<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, among: &ClassSet) -> Cell {
     // A spread constraint binds pools to each other, so it shows only in the total.
     let pods = match among.is_full() {
         _ if tenant.workload.per_node => classes.most_nodes(&left),
-        true => room.short_of(UNBOUNDED, &usable).map_or(UNBOUNDED, |bound| bound.pods),
-        false => {
-            Room::new(scene, tenant).without_spread().short_of(UNBOUNDED, &usable).map_or(UNBOUNDED, |bound| bound.pods)
-        }
+        true => room
+            .short_of(UNBOUNDED, &usable)
+            .map_or(UNBOUNDED, |bound| bound.pods),
+        false => Room::new(scene, tenant)
+            .without_spread()
+            .short_of(UNBOUNDED, &usable)
+            .map_or(UNBOUNDED, |bound| bound.pods),
     };
     match left.minimum().filter(|_| pods == 0) {
-        Some(class) => Cell::Unschedulable { reason: format!("{} beside DaemonSets", short(room.scarcest(class))) },
-        None => Cell::Fits { room: (pods != UNBOUNDED).then_some(pods) },
+        Some(class) => Cell::Unschedulable {
+            reason: format!("{} beside DaemonSets", short(room.scarcest(class))),
+        },
+        None => Cell::Fits {
+            room: (pods != UNBOUNDED).then_some(pods),
+        },
     }
 }
 
@@ -179,19 +222,40 @@ fn short(key: &str) -> &str {
 
 /// A workload that can use several pools is dealt out over them by their sizes.
 fn load(scene: &Scene<'_>, sets: &[ClassSet], resource: &str) -> Vec<Option<f64>> {
-    let (classes, free) = (scene.classes, scene.daemons.free(scene.classes, resource).even_if_overfull());
+    let (classes, free) = (
+        scene.classes,
+        scene
+            .daemons
+            .free(scene.classes, resource)
+            .even_if_overfull(),
+    );
     let millis = |quantity: Quantity| quantity.millis().max(0) as u128;
-    let size =
-        |set: &ClassSet| classes.total(set.ones(), |class| free.without_daemons().on(class).map_or(u128::MAX, millis));
-    let mut requested: Vec<_> =
-        sets.iter().map(|set| classes.total(set.ones(), |class| millis(free.taken(class))) as f64).collect();
-    for tenant in scene.tenants.iter().filter(|tenant| tenant.holds_room() && !tenant.workload.per_node) {
+    let size = |set: &ClassSet| {
+        classes.total(set.ones(), |class| {
+            free.without_daemons().on(class).map_or(u128::MAX, millis)
+        })
+    };
+    let mut requested: Vec<_> = sets
+        .iter()
+        .map(|set| classes.total(set.ones(), |class| millis(free.taken(class))) as f64)
+        .collect();
+    for tenant in scene
+        .tenants
+        .iter()
+        .filter(|tenant| tenant.holds_room() && !tenant.workload.per_node)
+    {
         let wanted = needs(tenant)
             .find(|&(own, _)| own == resource)
             .map_or(0, |(_, need)| millis(need.times(tenant.scale.least)));
-        let usable: Vec<_> = sets.iter().map(|set| size(&(set & &tenant.placement.room)) as f64).collect();
+        let usable: Vec<_> = sets
+            .iter()
+            .map(|set| size(&(set & &tenant.placement.room)) as f64)
+            .collect();
         let all = usable.iter().sum::<f64>().max(1.0);
-        requested.iter_mut().zip(usable).for_each(|(requested, usable)| *requested += wanted as f64 * usable / all);
+        requested
+            .iter_mut()
+            .zip(usable)
+            .for_each(|(requested, usable)| *requested += wanted as f64 * usable / all);
     }
     let share = |(set, requested): (&ClassSet, f64)| {
         Some(size(set))

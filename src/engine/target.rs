@@ -34,7 +34,8 @@ impl Target {
 }
 
 pub(super) fn piped() -> Result<read::Decoded> {
-    let decoded = read::stdin().map_err(|error| Fatal::new(format!("cannot read standard input: {error}")))?;
+    let decoded = read::stdin()
+        .map_err(|error| Fatal::new(format!("cannot read standard input: {error}")))?;
     if decoded.text.trim().is_empty() {
         return Err(Fatal::new("standard input is empty")
             .help("That is what a failed `helm template` leaves. Look for its message above."));

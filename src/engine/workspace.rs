@@ -49,7 +49,11 @@ impl<'a> Workspace<'a> {
     }
 
     /// Reads those that are new, in the order of their paths.
-    pub(super) fn load(&mut self, mut files: Vec<PathBuf>, name: &(impl Fn(&Path) -> String + Sync)) -> Vec<FileId> {
+    pub(super) fn load(
+        &mut self,
+        mut files: Vec<PathBuf>,
+        name: &(impl Fn(&Path) -> String + Sync),
+    ) -> Vec<FileId> {
         files.par_sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         files.retain(|path| self.repo.file(path).is_none());
@@ -61,27 +65,46 @@ impl<'a> Workspace<'a> {
             if let Some(text) = self.edited.text_of(&path) {
                 text.clone_into(&mut decoded.text);
             }
-            let mut source = Source::new(self.sources.upcoming_id(ahead), name(&path), Some(path), decoded);
+            let mut source = Source::new(
+                self.sources.upcoming_id(ahead),
+                name(&path),
+                Some(path),
+                decoded,
+            );
             let contents = Contents::read(&source, self.custom, false);
             if contents.is_spent() {
                 source.decoded.text = String::new();
             }
             (source, contents, fault)
         };
-        let loaded: Vec<_> = files.into_par_iter().enumerate().with_max_len(16).map(read).collect();
+        let loaded: Vec<_> = files
+            .into_par_iter()
+            .enumerate()
+            .with_max_len(16)
+            .map(read)
+            .collect();
         let keep = |(source, contents, fault): (Source, Contents, Option<String>)| {
-            self.unreadable.extend(fault.map(|fault| (source.id, fault)));
+            self.unreadable
+                .extend(fault.map(|fault| (source.id, fault)));
             self.keep(source, contents, None)
         };
         loaded.into_iter().map(keep).collect()
     }
 
     /// Adds text that has no file: standard input, or what was rendered from `origin`.
-    pub(super) fn add_stream(&mut self, name: String, decoded: Decoded, origin: Option<Origin>) -> FileId {
+    pub(super) fn add_stream(
+        &mut self,
+        name: String,
+        decoded: Decoded,
+        origin: Option<Origin>,
+    ) -> FileId {
         let source = Source::new(self.sources.upcoming_id(0), name, None, decoded);
         let contents = Contents::read(&source, self.custom, origin.is_some());
-        let anchor = origin.as_ref().and_then(|origin| self.sources[origin.root].path.clone());
-        self.origins.extend(origin.map(|origin| (source.id, origin)));
+        let anchor = origin
+            .as_ref()
+            .and_then(|origin| self.sources[origin.root].path.clone());
+        self.origins
+            .extend(origin.map(|origin| (source.id, origin)));
         self.keep(source, contents, anchor.as_deref())
     }
 
@@ -89,35 +112,64 @@ impl<'a> Workspace<'a> {
         if let Some(path) = &source.path {
             self.repo.add(path, &source);
         }
-        self.repo.declare(source.id, source.path.as_deref().or(anchor), std::mem::take(&mut contents.declarations));
+        self.repo.declare(
+            source.id,
+            source.path.as_deref().or(anchor),
+            std::mem::take(&mut contents.declarations),
+        );
         self.contents.insert(source.id, contents);
         self.sources.push(source)
     }
 
     /// Reads what `files` refer to, and so on, whether or not a walk would have found it.
-    pub(super) fn follow(&mut self, mut files: Vec<FileId>, name: &(impl Fn(&Path) -> String + Sync)) {
+    pub(super) fn follow(
+        &mut self,
+        mut files: Vec<FileId>,
+        name: &(impl Fn(&Path) -> String + Sync),
+    ) {
         let mut seen = FxHashSet::default();
         while !files.is_empty() {
-            let mut wanted: Vec<_> = files.iter().flat_map(|&file| self.repo.references(file)).collect();
+            let mut wanted: Vec<_> = files
+                .iter()
+                .flat_map(|&file| self.repo.references(file))
+                .collect();
             let applied = files.iter().flat_map(|&file| self.repo.syncs_in(file));
             for folder in applied.filter_map(|sync| self.repo.folder_of(sync)) {
-                if !self.walked.iter().any(|walked| folder.starts_with(walked) && !is_hidden(walked, &folder)) {
+                if !self
+                    .walked
+                    .iter()
+                    .any(|walked| folder.starts_with(walked) && !is_hidden(walked, &folder))
+                {
                     wanted.extend(walk::walk(&folder, None).files);
                 }
             }
             wanted.retain(|path| {
-                self.repo.file(path).is_none() && self.repo.kustomization(path).is_none() && seen.insert(path.clone())
+                self.repo.file(path).is_none()
+                    && self.repo.kustomization(path).is_none()
+                    && seen.insert(path.clone())
             });
             let itself_or_its_head = |path: PathBuf| {
-                let heads = kustomization::NAMES.iter().chain(&["Chart.yaml"]).map(|name| path.join(name));
-                heads.chain([path.clone()]).filter(|path| path.is_file()).collect::<Vec<_>>()
+                let heads = kustomization::NAMES
+                    .iter()
+                    .chain(&["Chart.yaml"])
+                    .map(|name| path.join(name));
+                heads
+                    .chain([path.clone()])
+                    .filter(|path| path.is_file())
+                    .collect::<Vec<_>>()
             };
-            files = self.load(wanted.into_iter().flat_map(itself_or_its_head).collect(), name);
+            files = self.load(
+                wanted.into_iter().flat_map(itself_or_its_head).collect(),
+                name,
+            );
         }
     }
 }
 
 /// Whether a walk from `top` passes `folder` by.
 fn is_hidden(top: &Path, folder: &Path) -> bool {
-    folder.strip_prefix(top).is_ok_and(|rest| rest.iter().any(|name| name.as_encoded_bytes().starts_with(b".")))
+    folder.strip_prefix(top).is_ok_and(|rest| {
+        rest.iter()
+            .any(|name| name.as_encoded_bytes().starts_with(b"."))
+    })
 }

@@ -32,16 +32,28 @@ impl Edited {
     }
 
     /// Takes the fixes that do not touch each other. Returns whether there were any.
-    pub(crate) fn take(&mut self, findings: &[Finding], sources: &Sources, with_unsafe: bool) -> bool {
+    pub(crate) fn take(
+        &mut self,
+        findings: &[Finding],
+        sources: &Sources,
+        with_unsafe: bool,
+    ) -> bool {
         let mut by_file = BTreeMap::<_, Vec<&Edit>>::new();
         let before = self.fixes;
-        for fix in findings.iter().filter_map(|finding| finding.fix.as_ref()).filter(|fix| fix.safe || with_unsafe) {
+        for fix in findings
+            .iter()
+            .filter_map(|finding| finding.fix.as_ref())
+            .filter(|fix| fix.safe || with_unsafe)
+        {
             let source = &sources[fix.edits[0].span.file];
             let taken = by_file.entry(source.id).or_default();
             let touches = |edit: &Edit| {
-                taken.iter().any(|other| edit.span.start <= other.span.end && other.span.start <= edit.span.end)
+                taken.iter().any(|other| {
+                    edit.span.start <= other.span.end && other.span.start <= edit.span.end
+                })
             };
-            if source.path.is_some() && source.decoded.is_exact() && !fix.edits.iter().any(touches) {
+            if source.path.is_some() && source.decoded.is_exact() && !fix.edits.iter().any(touches)
+            {
                 taken.extend(&fix.edits);
                 self.fixes += 1;
             }
@@ -50,10 +62,18 @@ impl Edited {
             let source = &sources[file];
             let mut text = source.text().to_owned();
             edits.sort_by_key(|edit| std::cmp::Reverse(edit.span));
-            edits.iter().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
-            let first_seen =
-                || File { name: source.name.clone(), original: source.text().to_owned(), text: String::new() };
-            self.files.entry(source.path.clone().unwrap_or_default()).or_insert_with(first_seen).text = text;
+            edits
+                .iter()
+                .for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+            let first_seen = || File {
+                name: source.name.clone(),
+                original: source.text().to_owned(),
+                text: String::new(),
+            };
+            self.files
+                .entry(source.path.clone().unwrap_or_default())
+                .or_insert_with(first_seen)
+                .text = text;
         }
         self.fixes > before
     }
@@ -61,7 +81,10 @@ impl Edited {
     pub(crate) fn diff(&self) -> String {
         let diff = |file: &File| {
             let changes = similar::TextDiff::from_lines(&file.original, &file.text);
-            changes.unified_diff().header(&format!("a/{}", file.name), &format!("b/{}", file.name)).to_string()
+            changes
+                .unified_diff()
+                .header(&format!("a/{}", file.name), &format!("b/{}", file.name))
+                .to_string()
         };
         self.files.values().map(diff).collect()
     }
@@ -74,8 +97,13 @@ impl Edited {
                 if current.text == file.text {
                     return Ok(());
                 }
-                let bytes = current.encode(&file.text).filter(|_| current.text == file.original);
-                replace(path, &bytes.ok_or_else(|| io::Error::other("it changed while podlint ran"))?)
+                let bytes = current
+                    .encode(&file.text)
+                    .filter(|_| current.text == file.original);
+                replace(
+                    path,
+                    &bytes.ok_or_else(|| io::Error::other("it changed while podlint ran"))?,
+                )
             };
             write().map_err(|error| Fatal::new(format!("cannot fix {}: {error}", file.name)))?;
         }
@@ -85,11 +113,16 @@ impl Edited {
 
 /// Writes a file in one step, through a link if it is one, and keeps its mode.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    std::fs::OpenOptions::new().append(true).create(true).open(path)?;
+    std::fs::OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(path)?;
     let target = dunce::canonicalize(path)?;
     let mut draft = tempfile::NamedTempFile::new_in(paths::folder(&target))?;
     draft.write_all(bytes)?;
-    draft.as_file().set_permissions(target.metadata()?.permissions())?;
+    draft
+        .as_file()
+        .set_permissions(target.metadata()?.permissions())?;
     draft.as_file().sync_all()?;
     draft.persist(&target).map(drop).map_err(io::Error::from)
 }

@@ -41,14 +41,21 @@ enum Generator {
 impl ApplicationSet {
     pub(super) fn read(head: Head<'_>, document: Span) -> Self {
         let (spec, template) = (head.root.get("spec"), head.root.at("spec.template.spec"));
-        let mut sources = template.get("sources").items().chain([template.get("source")]);
+        let mut sources = template
+            .get("sources")
+            .items()
+            .chain([template.get("source")]);
         let is_open = |source: Node<'_>| {
             ["helm.values", "helm.valuesObject", "helm.parameters"]
                 .iter()
                 .any(|path| source.at(path).placeholder().is_some())
         };
         Self {
-            generators: spec.get("generators").items().map(Generator::read).collect(),
+            generators: spec
+                .get("generators")
+                .items()
+                .map(Generator::read)
+                .collect(),
             templates: sync::application(head.meta(), template, document),
             name: spec.at("template.metadata.name").text(),
             has_open_values: spec.get("templatePatch").exists() || sources.any(is_open),
@@ -57,24 +64,39 @@ impl ApplicationSet {
 
     /// `tops` are the folders that may be the top of the repository, likeliest first.
     pub(super) fn applications(&self, tops: &[&Path]) -> Vec<Declaration> {
-        let mut all: Vec<_> = self.generators.iter().flat_map(|generator| generator.parameters(tops)).collect();
+        let mut all: Vec<_> = self
+            .generators
+            .iter()
+            .flat_map(|generator| generator.parameters(tops))
+            .collect();
         if self.generators.is_empty() {
             all.push(Parameters::default());
         }
-        let each = |parameters| self.templates.iter().filter_map(move |template| self.filled(template, parameters));
+        let each = |parameters| {
+            self.templates
+                .iter()
+                .filter_map(move |template| self.filled(template, parameters))
+        };
         all.iter().flat_map(each).collect()
     }
 
     fn filled(&self, template: &Declaration, parameters: &Parameters) -> Option<Declaration> {
-        let name = self.name.as_ref().map(|name| parameters.fill(name)).filter(|name| !name.contains("{{"));
+        let name = self
+            .name
+            .as_ref()
+            .map(|name| parameters.fill(name))
+            .filter(|name| !name.contains("{{"));
         let rename = |meta: &mut Meta| {
             meta.name = Text::new(name.as_deref().unwrap_or(&meta.name), meta.name.span);
         };
         let fill_release = |release: &mut Release| {
             let has_default_name = release.meta.name == release.name.as_str();
             rename(&mut release.meta);
-            release.name =
-                if has_default_name { release.meta.name.to_string() } else { parameters.fill(&release.name) };
+            release.name = if has_default_name {
+                release.meta.name.to_string()
+            } else {
+                parameters.fill(&release.name)
+            };
             release.is_post_processed |= self.has_open_values;
             parameters.fill_release(release);
         };
@@ -87,10 +109,19 @@ impl ApplicationSet {
             Declaration::Sync(sync) => {
                 let mut sync = sync.clone();
                 rename(&mut sync.meta);
-                let texts = [&mut sync.path, &mut sync.default_namespace, &mut sync.changes.namespace];
-                texts.into_iter().flatten().for_each(|text| parameters.fill_text(text));
+                let texts = [
+                    &mut sync.path,
+                    &mut sync.default_namespace,
+                    &mut sync.changes.namespace,
+                ];
+                texts
+                    .into_iter()
+                    .flatten()
+                    .for_each(|text| parameters.fill_text(text));
                 for value in sync.overlay.values_mut() {
-                    *value = value.as_str().map_or(value.clone(), |text| parameters.fill(text).into());
+                    *value = value
+                        .as_str()
+                        .map_or(value.clone(), |text| parameters.fill(text).into());
                 }
                 sync.release.iter_mut().for_each(fill_release);
                 Some(Declaration::Sync(sync))
@@ -103,11 +134,17 @@ impl ApplicationSet {
 impl Generator {
     fn read(node: Node<'_>) -> Self {
         let element = |element: Node<'_>| {
-            let entries =
-                element.entries().filter_map(|entry| Some((entry.name().to_owned(), entry.str()?.to_owned())));
+            let entries = element
+                .entries()
+                .filter_map(|entry| Some((entry.name().to_owned(), entry.str()?.to_owned())));
             Parameters(entries.collect())
         };
-        let pattern = |entry: Node<'_>| Some((entry.get("path").str()?.to_owned(), entry.get("exclude").is_true()));
+        let pattern = |entry: Node<'_>| {
+            Some((
+                entry.get("path").str()?.to_owned(),
+                entry.get("exclude").is_true(),
+            ))
+        };
         if let Some(elements) = node.at("list.elements").present() {
             Self::List(elements.items().map(element).collect())
         } else if let Some(folders) = node.at("git.directories").present() {
@@ -123,17 +160,29 @@ impl Generator {
     fn parameters(&self, tops: &[&Path]) -> Vec<Parameters> {
         let found = match self {
             Self::List(elements) => elements.clone(),
-            Self::Folders(patterns) => {
-                tops.iter().map(|top| folders(top, patterns)).find(|found| !found.is_empty()).unwrap_or_default()
+            Self::Folders(patterns) => tops
+                .iter()
+                .map(|top| folders(top, patterns))
+                .find(|found| !found.is_empty())
+                .unwrap_or_default(),
+            Self::Matrix(factors) => {
+                factors
+                    .iter()
+                    .fold(vec![Parameters::default()], |product, factor| {
+                        let rows = factor.parameters(tops);
+                        let pairs = product.iter().flat_map(|left| {
+                            rows.iter().map(|right| [&left.0[..], &right.0].concat())
+                        });
+                        pairs.take(MOST_APPLICATIONS).map(Parameters).collect()
+                    })
             }
-            Self::Matrix(factors) => factors.iter().fold(vec![Parameters::default()], |product, factor| {
-                let rows = factor.parameters(tops);
-                let pairs = product.iter().flat_map(|left| rows.iter().map(|right| [&left.0[..], &right.0].concat()));
-                pairs.take(MOST_APPLICATIONS).map(Parameters).collect()
-            }),
             Self::Other => Vec::new(),
         };
-        if found.is_empty() { vec![Parameters::default()] } else { found }
+        if found.is_empty() {
+            vec![Parameters::default()]
+        } else {
+            found
+        }
     }
 }
 
@@ -143,27 +192,53 @@ fn folders(top: &Path, patterns: &[(String, bool)]) -> Vec<Parameters> {
         patterns.flat_map(|(pattern, _)| pattern.split('/').fold(vec![top.to_owned()], subfolders))
     };
     let excluded: Vec<_> = matching(true).collect();
-    let mut found: Vec<_> = matching(false).filter(|folder| !excluded.contains(folder)).collect();
+    let mut found: Vec<_> = matching(false)
+        .filter(|folder| !excluded.contains(folder))
+        .collect();
     found.sort();
     found.dedup();
     let parameters = |folder: &PathBuf| {
-        let (path, name) = (paths::display(&paths::relative(top, folder)), paths::file_name(folder));
+        let (path, name) = (
+            paths::display(&paths::relative(top, folder)),
+            paths::file_name(folder),
+        );
         let normalized = name.to_lowercase().replace('_', "-");
-        let named =
-            [("path", &*path), ("path.path", &path), ("path.basename", name), ("path.basenameNormalized", &normalized)];
+        let named = [
+            ("path", &*path),
+            ("path.path", &path),
+            ("path.basename", name),
+            ("path.basenameNormalized", &normalized),
+        ];
         let segments = path.split('/').enumerate().flat_map(|(index, segment)| {
-            [format!("path[{index}]"), format!("index .path.segments {index}")].map(|key| (key, segment.to_owned()))
+            [
+                format!("path[{index}]"),
+                format!("index .path.segments {index}"),
+            ]
+            .map(|key| (key, segment.to_owned()))
         });
-        Parameters(named.map(|(key, value)| (key.to_owned(), value.to_owned())).into_iter().chain(segments).collect())
+        Parameters(
+            named
+                .map(|(key, value)| (key.to_owned(), value.to_owned()))
+                .into_iter()
+                .chain(segments)
+                .collect(),
+        )
     };
     found.iter().map(parameters).collect()
 }
 
 fn subfolders(parents: Vec<PathBuf>, pattern: &str) -> Vec<PathBuf> {
     let pattern = WildMatch::new(pattern);
-    let entries = parents.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let entries = parents
+        .iter()
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let is_wanted = |name: &str| !name.starts_with('.') && pattern.matches(name);
-    entries.filter(|path| is_wanted(paths::file_name(path)) && path.is_dir()).collect()
+    entries
+        .filter(|path| is_wanted(paths::file_name(path)) && path.is_dir())
+        .collect()
 }
 
 impl Parameters {
@@ -173,7 +248,10 @@ impl Parameters {
         let mut filled = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let known = piece.split_once("}}").and_then(|(name, rest)| {
-                let (_, value) = self.0.iter().find(|(key, _)| key == name.trim().trim_start_matches('.'))?;
+                let (_, value) = self
+                    .0
+                    .iter()
+                    .find(|(key, _)| key == name.trim().trim_start_matches('.'))?;
                 Some([value.as_str(), rest])
             });
             filled.extend(known.unwrap_or(["{{", piece]));
@@ -186,7 +264,10 @@ impl Parameters {
     }
 
     fn fill_release(&self, release: &mut Release) {
-        release.namespace.iter_mut().for_each(|namespace| self.fill_text(namespace));
+        release
+            .namespace
+            .iter_mut()
+            .for_each(|namespace| self.fill_text(namespace));
         match &mut release.source {
             ChartSource::InRepository(path) => self.fill_text(path),
             ChartSource::Remote(remote) => {

@@ -16,14 +16,24 @@ impl Artifact {
     pub(super) fn read(entry: Node<'_>) -> Self {
         // Both ends begin with an alias, as in `@repo/apps/**` and `@artifact/`.
         let path = |written: &str| written.split('/').skip(1).collect::<PathBuf>();
-        let copy =
-            |copy: Node<'_>| Some((path(copy.get("from").str()?.strip_suffix("/**")?), path(copy.get("to").str()?)));
-        Self { name: entry.get("name").text_or_empty(), copies: entry.get("copy").items().filter_map(copy).collect() }
+        let copy = |copy: Node<'_>| {
+            Some((
+                path(copy.get("from").str()?.strip_suffix("/**")?),
+                path(copy.get("to").str()?),
+            ))
+        };
+        Self {
+            name: entry.get("name").text_or_empty(),
+            copies: entry.get("copy").items().filter_map(copy).collect(),
+        }
     }
 
     /// The paths in the repository that a path in the artifact may stand for.
     pub(super) fn origins(&self, path: &str) -> impl Iterator<Item = PathBuf> {
         let path = paths::join(Path::new(""), path.trim_start_matches('/'));
-        self.copies.iter().rev().filter_map(move |(from, to)| Some(from.join(path.strip_prefix(to).ok()?)))
+        self.copies
+            .iter()
+            .rev()
+            .filter_map(move |(from, to)| Some(from.join(path.strip_prefix(to).ok()?)))
     }
 }

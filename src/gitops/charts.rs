@@ -60,18 +60,30 @@ fn string(node: Node<'_>) -> String {
 impl Remote {
     /// The folder of a dependency that is named by `file://`.
     pub(super) fn local_folder(&self, chart: &Path) -> Option<PathBuf> {
-        self.url.strip_prefix("file://").map(|path| paths::join(chart, path))
+        self.url
+            .strip_prefix("file://")
+            .map(|path| paths::join(chart, path))
     }
 
     pub(super) fn new(url: Node<'_>, name: Node<'_>, version: Node<'_>) -> Self {
-        Self { url: string(url), name: string(name), version: string(version), plain_http: false }
+        Self {
+            url: string(url),
+            name: string(name),
+            version: string(version),
+            plain_http: false,
+        }
     }
 }
 
 impl Chart {
     pub(super) fn read(folder: &Path, root: Node<'_>) -> Option<Self> {
-        let dependency =
-            |entry: Node<'_>| Remote::new(entry.get("repository"), entry.get("name"), entry.get("version"));
+        let dependency = |entry: Node<'_>| {
+            Remote::new(
+                entry.get("repository"),
+                entry.get("name"),
+                entry.get("version"),
+            )
+        };
         Some(Self {
             folder: folder.to_owned(),
             name: root.get("name").text()?,
@@ -96,7 +108,11 @@ impl Repository {
         let spec = head.root.get("spec");
         let mut remote = Remote {
             plain_http: spec.get("insecure").is_true(),
-            ..Remote::new(spec.get("url"), spec.absent(), spec.at("ref.semver").or(spec.at("ref.tag")))
+            ..Remote::new(
+                spec.get("url"),
+                spec.absent(),
+                spec.at("ref.semver").or(spec.at("ref.tag")),
+            )
         };
         if let Some(digest) = spec.at("ref.digest").str() {
             (remote.url, remote.version) = (format!("{}@{digest}", remote.url), String::new());

@@ -14,12 +14,16 @@ use crate::manifest::references::Target;
 use crate::source::{FileId, Sources, paths};
 use crate::yaml::Text;
 
-const INCOMPLETE: &str = "Some of the release's values are not in the repository, so this is only a warning.";
-const POST_PROCESSED: &str = "Something that podlint does not apply changes this chart, so this is only a warning.";
-const PATCHED: &str = "A patch that could not be applied may change the release, so this is only a warning.";
+const INCOMPLETE: &str =
+    "Some of the release's values are not in the repository, so this is only a warning.";
+const POST_PROCESSED: &str =
+    "Something that podlint does not apply changes this chart, so this is only a warning.";
+const PATCHED: &str =
+    "A patch that could not be applied may change the release, so this is only a warning.";
 const DEFAULTS: &str = "These are the chart's defaults, which a helmfile or an ApplicationSet may override, so this is \
     only a warning. Give the real values under `charts:` in podlint.yaml.";
-const SWITCHED: &str = "A placeholder in the values turns a part of the chart on or off, so this is only a warning.";
+const SWITCHED: &str =
+    "A placeholder in the values turns a part of the chart on or off, so this is only a warning.";
 
 /// A release as one unit deploys it.
 #[derive(Clone, Debug)]
@@ -73,20 +77,41 @@ struct Site<'a> {
 
 impl Install {
     pub(crate) fn namespace(&self) -> Option<&Text> {
-        self.release.namespace.as_ref().or(self.own_namespace.as_ref())
+        self.release
+            .namespace
+            .as_ref()
+            .or(self.own_namespace.as_ref())
     }
 }
 
 /// The folders of the charts that a release installs or another chart depends on.
-pub(crate) fn used_charts<'a>(repo: &Repo, units: impl Iterator<Item = &'a Unit>) -> FxHashSet<PathBuf> {
+pub(crate) fn used_charts<'a>(
+    repo: &Repo,
+    units: impl Iterator<Item = &'a Unit>,
+) -> FxHashSet<PathBuf> {
     let mut used = FxHashSet::default();
-    for file in units.flat_map(|unit| &unit.members).map(|member| member.file) {
+    for file in units
+        .flat_map(|unit| &unit.members)
+        .map(|member| member.file)
+    {
         for declaration in repo.declared_in(file) {
-            used.extend(declaration.releases().iter().filter_map(|release| repo.chart_folder(file, &release.source)));
+            used.extend(
+                declaration
+                    .releases()
+                    .iter()
+                    .filter_map(|release| repo.chart_folder(file, &release.source)),
+            );
             match declaration {
-                Declaration::Repository(repository) => used.extend(repo.chart_folder(file, &repository.source)),
+                Declaration::Repository(repository) => {
+                    used.extend(repo.chart_folder(file, &repository.source))
+                }
                 Declaration::Chart(chart) => {
-                    used.extend(chart.dependencies.iter().filter_map(|other| other.local_folder(&chart.folder)));
+                    used.extend(
+                        chart
+                            .dependencies
+                            .iter()
+                            .filter_map(|other| other.local_folder(&chart.folder)),
+                    );
                 }
                 _ => {}
             }
@@ -97,13 +122,20 @@ pub(crate) fn used_charts<'a>(repo: &Repo, units: impl Iterator<Item = &'a Unit>
 
 impl Finder<'_> {
     pub(crate) fn installs(&self, unit: &Unit) -> Vec<Install> {
-        let declared = |member| self.releases(member).into_iter().map(move |release| (member, release));
+        let declared = |member| {
+            self.releases(member)
+                .into_iter()
+                .map(move |release| (member, release))
+        };
         let releases: Vec<_> = unit.members.iter().flat_map(declared).collect();
         if releases.is_empty() {
             return Vec::new();
         }
         let near = &unit.files().collect();
-        releases.into_iter().map(|(member, release)| self.install(release, &Site { unit, member, near })).collect()
+        releases
+            .into_iter()
+            .map(|(member, release)| self.install(release, &Site { unit, member, near }))
+            .collect()
     }
 
     fn releases(&self, member: &Member) -> Vec<Release> {
@@ -118,7 +150,11 @@ impl Finder<'_> {
             }
             other => other.releases().to_vec(),
         };
-        self.repo.declared_in(member.file).iter().flat_map(of_declaration).collect()
+        self.repo
+            .declared_in(member.file)
+            .iter()
+            .flat_map(of_declaration)
+            .collect()
     }
 
     /// A chart is installed as the config says. If nothing installs it, it is installed with its default values.
@@ -130,20 +166,34 @@ impl Finder<'_> {
             values: entry.values.iter().cloned().map(Values::File).collect(),
             ..plain.clone()
         };
-        let releases: Vec<_> =
-            self.configured.iter().filter(|entry| entry.folder == chart.folder).map(as_configured).collect();
+        let releases: Vec<_> = self
+            .configured
+            .iter()
+            .filter(|entry| entry.folder == chart.folder)
+            .map(as_configured)
+            .collect();
         let parent = paths::folder(&chart.folder);
-        let is_subchart = parent.ends_with("charts") && self.repo.chart(paths::folder(parent)).is_some();
+        let is_subchart =
+            parent.ends_with("charts") && self.repo.chart(paths::folder(parent)).is_some();
         let stands_alone = !(is_subchart || chart.is_library || self.used.contains(&chart.folder));
-        if releases.is_empty() && stands_alone { vec![plain] } else { releases }
+        if releases.is_empty() && stands_alone {
+            vec![plain]
+        } else {
+            releases
+        }
     }
 
     fn install(&self, mut release: Release, site: &Site<'_>) -> Install {
         let Site { unit, member, .. } = site;
         let own_namespace = member.scope.namespace_of(&release.meta).cloned();
         release.source = self.resolve(&release.source, site, own_namespace.as_ref());
-        let folder = release.source.folder().map(PathBuf::as_path).filter(|folder| folder.is_dir());
-        let mut layers = Vec::from_iter(folder.and_then(|folder| self.file_layer(&folder.join("values.yaml"))));
+        let folder = release
+            .source
+            .folder()
+            .map(PathBuf::as_path)
+            .filter(|folder| folder.is_dir());
+        let mut layers =
+            Vec::from_iter(folder.and_then(|folder| self.file_layer(&folder.join("values.yaml"))));
         let (mut chart_values, mut is_incomplete) = (Vec::new(), false);
         for values in &release.values {
             let layer = match values {
@@ -152,11 +202,16 @@ impl Finder<'_> {
                     continue;
                 }
                 Values::Inline(layer) => Some(*layer),
-                Values::Stored { is_one_value: true, .. } => None,
-                Values::Stored { target, name, key, .. } => {
-                    self.stored_layer((*target, name), key, site, own_namespace.as_ref())
-                }
-                _ => self.repo.values_file(member.file, values, folder).and_then(|path| self.file_layer(&path)),
+                Values::Stored {
+                    is_one_value: true, ..
+                } => None,
+                Values::Stored {
+                    target, name, key, ..
+                } => self.stored_layer((*target, name), key, site, own_namespace.as_ref()),
+                _ => self
+                    .repo
+                    .values_file(member.file, values, folder)
+                    .and_then(|path| self.file_layer(&path)),
             };
             is_incomplete |= layer.is_none();
             layers.extend(layer);
@@ -165,24 +220,50 @@ impl Finder<'_> {
             (is_incomplete, INCOMPLETE),
             (release.is_post_processed, POST_PROCESSED),
             (member.scope.patch_of(&release.meta).is_some(), PATCHED),
-            (layers.iter().any(|layer| layer.has_open_switch(self.sources)), SWITCHED),
-            (folder.is_some_and(|folder| self.may_get_other_values(member, folder)), DEFAULTS),
+            (
+                layers
+                    .iter()
+                    .any(|layer| layer.has_open_switch(self.sources)),
+                SWITCHED,
+            ),
+            (
+                folder.is_some_and(|folder| self.may_get_other_values(member, folder)),
+                DEFAULTS,
+            ),
         ];
-        let doubt = doubts.into_iter().find(|&(holds, _)| holds).map(|(_, doubt)| doubt).or(unit.doubt);
+        let doubt = doubts
+            .into_iter()
+            .find(|&(holds, _)| holds)
+            .map(|(_, doubt)| doubt)
+            .or(unit.doubt);
         let doubt = doubt.or_else(|| self.repo.other_tools.doubt_about(folder?));
         let is_patch = member.role == Role::Patch;
-        Install { release, root: unit.root, own_namespace, layers, chart_values, doubt, is_patch }
+        Install {
+            release,
+            root: unit.root,
+            own_namespace,
+            layers,
+            chart_values,
+            doubt,
+            is_patch,
+        }
     }
 
     /// Whether the chart gets its defaults only because podlint cannot follow what installs it.
     fn may_get_other_values(&self, member: &Member, folder: &Path) -> bool {
         matches!(self.repo.declared_in(member.file), [Declaration::Chart(_)])
             && self.configured.iter().all(|entry| entry.folder != folder)
-            && (self.repo.other_tools.may_install_charts() || self.repo.may_be_generated_for(folder))
+            && (self.repo.other_tools.may_install_charts()
+                || self.repo.may_be_generated_for(folder))
     }
 
     /// Follows Flux's references to a folder or a URL.
-    fn resolve(&self, source: &ChartSource, site: &Site<'_>, namespace: Option<&Text>) -> ChartSource {
+    fn resolve(
+        &self,
+        source: &ChartSource,
+        site: &Site<'_>,
+        namespace: Option<&Text>,
+    ) -> ChartSource {
         let (kind, name, namespace, chart) = match source {
             ChartSource::InRepository(_) => {
                 return self
@@ -190,21 +271,38 @@ impl Finder<'_> {
                     .chart_folder(site.member.file, source)
                     .map_or(ChartSource::Unknown, ChartSource::Folder);
             }
-            ChartSource::Flux { kind, source, namespace: own, chart } => {
-                (kind, source, own.as_ref().or(namespace), chart)
-            }
+            ChartSource::Flux {
+                kind,
+                source,
+                namespace: own,
+                chart,
+            } => (kind, source, own.as_ref().or(namespace), chart),
             other => return other.clone(),
         };
-        let named = self.repo.flux_sources(name).filter_map(|(file, declaration)| match declaration {
-            Declaration::Repository(repository) if repository.meta.kind == kind.as_str() => Some((file, repository)),
-            _ => None,
-        });
+        let named =
+            self.repo
+                .flux_sources(name)
+                .filter_map(|(file, declaration)| match declaration {
+                    Declaration::Repository(repository)
+                        if repository.meta.kind == kind.as_str() =>
+                    {
+                        Some((file, repository))
+                    }
+                    _ => None,
+                });
         let nearest = named.min_by_key(|(file, repository)| {
-            (!site.near.contains(file), repository.meta.namespace.as_ref() != namespace)
+            (
+                !site.near.contains(file),
+                repository.meta.namespace.as_ref() != namespace,
+            )
         });
         match nearest.map(|(_, repository)| &repository.source) {
             Some(ChartSource::Remote(remote)) if kind == "HelmRepository" => {
-                ChartSource::Remote(Remote { url: remote.url.clone(), plain_http: remote.plain_http, ..chart.clone() })
+                ChartSource::Remote(Remote {
+                    url: remote.url.clone(),
+                    plain_http: remote.plain_http,
+                    ..chart.clone()
+                })
             }
             // A HelmChart that refers to another would never end.
             Some(ChartSource::Flux { kind, .. }) if kind == "HelmChart" => ChartSource::Unknown,
@@ -225,8 +323,12 @@ impl Finder<'_> {
         site: &Site<'_>,
         namespace: Option<&Text>,
     ) -> Option<Layer> {
-        let may_be_meant =
-            |store: &&Store<'_>| store.namespace.zip(namespace).is_none_or(|(own, wanted)| own == wanted);
+        let may_be_meant = |store: &&Store<'_>| {
+            store
+                .namespace
+                .zip(namespace)
+                .is_none_or(|(own, wanted)| own == wanted)
+        };
         let (near, far): (Vec<_>, Vec<_>) = self
             .stores
             .get(&name)?
@@ -237,10 +339,16 @@ impl Finder<'_> {
             let Some(kustomization) = self.repo.kustomization_in(store.meta.extent.file) else {
                 return Layer::stored(self.sources, store.meta.extent, key);
             };
-            let generated = kustomization.generated.iter().find(|made| made.name.span == store.meta.name.span)?;
+            let generated = kustomization
+                .generated
+                .iter()
+                .find(|made| made.name.span == store.meta.name.span)?;
             self.file_layer(&generated.files.iter().find(|(own, _)| own == key)?.1)
         };
-        let only = far.first().filter(|first| far.iter().all(|other| other.meta.extent == first.meta.extent));
+        let only = far.first().filter(|first| {
+            far.iter()
+                .all(|other| other.meta.extent == first.meta.extent)
+        });
         near.into_iter().chain(only.copied()).find_map(layer)
     }
 }

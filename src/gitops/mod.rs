@@ -59,10 +59,13 @@ impl Declaration {
 /// What a whole file declares by its name.
 pub(crate) fn of_file(path: &Path, root: Node<'_>, document: Span) -> Option<Declaration> {
     match paths::file_name(path) {
-        "Chart.yaml" => Some(Declaration::Chart(Box::new(Chart::read(paths::folder(path), root)?))),
-        name if kustomization::NAMES.contains(&name) => {
-            Some(Declaration::Kustomization(Box::new(Kustomization::read(paths::folder(path), root, document)?)))
-        }
+        "Chart.yaml" => Some(Declaration::Chart(Box::new(Chart::read(
+            paths::folder(path),
+            root,
+        )?))),
+        name if kustomization::NAMES.contains(&name) => Some(Declaration::Kustomization(Box::new(
+            Kustomization::read(paths::folder(path), root, document)?,
+        ))),
         _ => None,
     }
 }
@@ -70,23 +73,37 @@ pub(crate) fn of_file(path: &Path, root: Node<'_>, document: Span) -> Option<Dec
 /// What a Kubernetes object declares.
 pub(crate) fn of_object(head: Head<'_>, document: Span) -> Vec<Declaration> {
     match (head.group, head.kind) {
-        ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![Declaration::Sync(Box::new(Sync::flux(head)))],
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") => {
+            vec![Declaration::Sync(Box::new(Sync::flux(head)))]
+        }
         ("helm.toolkit.fluxcd.io", "HelmRelease") => {
-            vec![Declaration::Release(Box::new(Release::flux(head, document)))]
+            vec![Declaration::Release(Box::new(Release::flux(
+                head, document,
+            )))]
         }
         ("source.toolkit.fluxcd.io", "HelmRepository" | "OCIRepository" | "HelmChart") => {
             vec![Declaration::Repository(Box::new(Repository::read(head)))]
         }
-        ("argoproj.io", "Application") => sync::application(head.meta(), head.root.get("spec"), document),
+        ("argoproj.io", "Application") => {
+            sync::application(head.meta(), head.root.get("spec"), document)
+        }
         ("argoproj.io", "ApplicationSet") => {
-            vec![Declaration::ApplicationSet(Box::new(ApplicationSet::read(head, document)))]
+            vec![Declaration::ApplicationSet(Box::new(ApplicationSet::read(
+                head, document,
+            )))]
         }
         ("source.extensions.fluxcd.io", "ArtifactGenerator") => {
             let artifacts = head.root.at("spec.artifacts").items();
-            artifacts.map(|entry| Declaration::Artifact(Box::new(Artifact::read(entry)))).collect()
+            artifacts
+                .map(|entry| Declaration::Artifact(Box::new(Artifact::read(entry))))
+                .collect()
         }
         _ if head.api_version == "builtin" => {
-            let url = head.root.get("repo").text().or_else(|| kustomization::first_url(head.root));
+            let url = head
+                .root
+                .get("repo")
+                .text()
+                .or_else(|| kustomization::first_url(head.root));
             url.map(Declaration::Download).into_iter().collect()
         }
         _ => Vec::new(),
@@ -99,12 +116,21 @@ pub(crate) fn is_chart_template(path: &Path) -> bool {
 }
 
 fn chart_of_template(path: &Path) -> Option<&Path> {
-    let mut charts = path.ancestors().skip(1).filter(|folder| folder.ends_with("templates")).map(paths::folder);
+    let mut charts = path
+        .ancestors()
+        .skip(1)
+        .filter(|folder| folder.ends_with("templates"))
+        .map(paths::folder);
     charts.find(|chart| chart.join("Chart.yaml").is_file())
 }
 
 /// The folder of the chart of which a file is a template or the default values.
 pub(crate) fn chart_of(path: &Path) -> Option<&Path> {
-    let is_values = paths::file_name(path) == "values.yaml" && path.with_file_name("Chart.yaml").is_file();
-    if is_values { Some(paths::folder(path)) } else { chart_of_template(path) }
+    let is_values =
+        paths::file_name(path) == "values.yaml" && path.with_file_name("Chart.yaml").is_file();
+    if is_values {
+        Some(paths::folder(path))
+    } else {
+        chart_of_template(path)
+    }
 }

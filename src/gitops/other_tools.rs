@@ -22,17 +22,27 @@ impl OtherTools {
         self.has_helmfile |= name.starts_with("helmfile.") || folder.ends_with("helmfile.d");
         let reach = match name {
             _ if name.starts_with(".argocd-source") && !sets_only_images(text) => (folder, ARGO_CD),
-            "fleet.yaml" | "fleet.yml" if mentions(&["targetCustomizations:", "helm:"]) => (folder, FLEET),
-            _ if text.starts_with('#') && mentions(&["@ytt:overlay"]) => {
-                (if paths::file_name(folder).starts_with("overlay") { paths::folder(folder) } else { folder }, YTT)
+            "fleet.yaml" | "fleet.yml" if mentions(&["targetCustomizations:", "helm:"]) => {
+                (folder, FLEET)
             }
+            _ if text.starts_with('#') && mentions(&["@ytt:overlay"]) => (
+                if paths::file_name(folder).starts_with("overlay") {
+                    paths::folder(folder)
+                } else {
+                    folder
+                },
+                YTT,
+            ),
             _ => return,
         };
         self.reaches.push((reach.0.to_owned(), reach.1));
     }
 
     pub(super) fn doubt_about(&self, path: &Path) -> Option<&'static str> {
-        self.reaches.iter().find(|(folder, _)| path.starts_with(folder)).map(|&(_, doubt)| doubt)
+        self.reaches
+            .iter()
+            .find(|(folder, _)| path.starts_with(folder))
+            .map(|&(_, doubt)| doubt)
     }
 
     /// Whether something may install a chart with values that podlint does not read.
@@ -43,7 +53,19 @@ impl OtherTools {
 
 /// As the files are that Argo CD's image updater writes.
 fn sets_only_images(text: &str) -> bool {
-    let mut names = text.split("name:").skip(1).filter_map(|rest| rest.split_whitespace().next());
-    !["patches", "replicas", "components", "namespace", "values", "valueFiles"].iter().any(|word| text.contains(word))
+    let mut names = text
+        .split("name:")
+        .skip(1)
+        .filter_map(|rest| rest.split_whitespace().next());
+    ![
+        "patches",
+        "replicas",
+        "components",
+        "namespace",
+        "values",
+        "valueFiles",
+    ]
+    .iter()
+    .any(|word| text.contains(word))
         && names.all(|name| name.to_lowercase().contains("image"))
 }

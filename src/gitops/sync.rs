@@ -43,7 +43,11 @@ struct Directory {
 impl Directory {
     fn read(node: Node<'_>) -> Self {
         let glob = |field| Some(Glob::new(&node.get(field).text()?).ok()?.compile_matcher());
-        Self { recurses: node.get("recurse").is_true(), include: glob("include"), exclude: glob("exclude") }
+        Self {
+            recurses: node.get("recurse").is_true(),
+            include: glob("include"),
+            exclude: glob("exclude"),
+        }
     }
 }
 
@@ -59,24 +63,43 @@ fn overlay(node: Node<'_>) -> Map<String, Value> {
         "patchesStrategicMerge",
         "patchesJson6902",
     ];
-    let fields = node.entries().filter(|entry| FIELDS.contains(&entry.name()) && entry.exists());
+    let fields = node
+        .entries()
+        .filter(|entry| FIELDS.contains(&entry.name()) && entry.exists());
     let labels = node.at("commonMetadata.labels").present();
     fields
-        .map(|entry| (entry.name().replace("targetNamespace", "namespace"), entry.to_json()))
-        .chain(labels.map(|labels| ("labels".to_owned(), serde_json::json!([{"pairs": labels.to_json()}]))))
+        .map(|entry| {
+            (
+                entry.name().replace("targetNamespace", "namespace"),
+                entry.to_json(),
+            )
+        })
+        .chain(labels.map(|labels| {
+            (
+                "labels".to_owned(),
+                serde_json::json!([{"pairs": labels.to_json()}]),
+            )
+        }))
         .collect()
 }
 
 impl Sync {
     pub(super) fn flux(head: Head<'_>) -> Self {
         let (spec, source) = (head.root.get("spec"), head.root.at("spec.sourceRef"));
-        let path = spec.get("path").text().unwrap_or(Text::new(".", head.root.get("kind").place()));
-        let artifact = source.get("name").text().filter(|_| source.get("kind").is("ExternalArtifact"));
+        let path = spec
+            .get("path")
+            .text()
+            .unwrap_or(Text::new(".", head.root.get("kind").place()));
+        let artifact = source
+            .get("name")
+            .text()
+            .filter(|_| source.get("kind").is("ExternalArtifact"));
         // Every repository has a top, so that says nothing of which one is meant.
         let is_top = path.trim_matches(['.', '/']).is_empty();
         Self {
             meta: head.meta(),
-            path: (!is_top || artifact.is_some() || source.get("name").is("flux-system")).then_some(path),
+            path: (!is_top || artifact.is_some() || source.get("name").is("flux-system"))
+                .then_some(path),
             artifact,
             has_plugin: false,
             changes: Changes::read(spec),
@@ -93,7 +116,12 @@ impl Sync {
 
     /// Whether it applies a file, given from its folder, if that has no kustomization.
     pub(super) fn takes(&self, file: &Path) -> bool {
-        let Some(Directory { recurses, include, exclude }) = &self.directory else {
+        let Some(Directory {
+            recurses,
+            include,
+            exclude,
+        }) = &self.directory
+        else {
             return file.extension().is_none_or(|extension| extension != "json");
         };
         (*recurses || file.components().count() == 1)
@@ -130,6 +158,12 @@ pub(super) fn application(meta: Meta, spec: Node<'_>, document: Span) -> Vec<Dec
         })))
     };
     // With `sources`, Argo CD ignores `source`.
-    let lone = spec.get("source").present().filter(|_| spec.get("sources").items().next().is_none());
-    lone.into_iter().chain(spec.get("sources").items()).filter_map(declare).collect()
+    let lone = spec
+        .get("source")
+        .present()
+        .filter(|_| spec.get("sources").items().next().is_none());
+    lone.into_iter()
+        .chain(spec.get("sources").items())
+        .filter_map(declare)
+        .collect()
 }

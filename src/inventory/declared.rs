@@ -10,8 +10,12 @@ use crate::source::Span;
 use crate::yaml::{Node, Text};
 
 /// What AWS's controllers and drivers put on any node.
-pub(super) const AWS_LABELS: [&str; 4] =
-    ["k8s.io/cloud-provider-aws", "topology.k8s.aws/*", "topology.ebs.csi.aws.com/zone", "vpc.amazonaws.com/*"];
+pub(super) const AWS_LABELS: [&str; 4] = [
+    "k8s.io/cloud-provider-aws",
+    "topology.k8s.aws/*",
+    "topology.ebs.csi.aws.com/zone",
+    "vpc.amazonaws.com/*",
+];
 
 fn add_new<'a>(patterns: &mut Vec<String>, more: impl IntoIterator<Item = &'a str>) {
     for pattern in more {
@@ -23,7 +27,11 @@ fn add_new<'a>(patterns: &mut Vec<String>, more: impl IntoIterator<Item = &'a st
 
 impl Pool {
     pub(super) fn named(name: &Text) -> Self {
-        Self { name: name.to_string(), span: name.span, ..Self::default() }
+        Self {
+            name: name.to_string(),
+            span: name.span,
+            ..Self::default()
+        }
     }
 
     pub(super) fn doubt_labels<'a>(&mut self, patterns: impl IntoIterator<Item = &'a str>) {
@@ -35,7 +43,12 @@ impl Pool {
     }
 
     /// Each node has one of the values. No placeholder is a valid key or value, so those become unknown.
-    pub(super) fn choose_label<'a>(&mut self, key: &str, values: impl IntoIterator<Item = &'a str>, span: Span) {
+    pub(super) fn choose_label<'a>(
+        &mut self,
+        key: &str,
+        values: impl IntoIterator<Item = &'a str>,
+        span: Span,
+    ) {
         if !names::is_label_key(key) {
             return self.doubt_labels(["*"]);
         }
@@ -45,11 +58,16 @@ impl Pool {
         if !values.iter().all(|value| names::is_label_value(value)) {
             values.clear();
         }
-        self.labels.insert(key.to_owned(), NodeLabel { values, span });
+        self.labels
+            .insert(key.to_owned(), NodeLabel { values, span });
     }
 
     pub(super) fn set_label(&mut self, key: &str, value: Option<&Text>) {
-        self.choose_label(key, value.map(Text::as_str), value.map_or(self.span, |value| value.span));
+        self.choose_label(
+            key,
+            value.map(Text::as_str),
+            value.map_or(self.span, |value| value.span),
+        );
     }
 
     pub(super) fn set_zones(&mut self, zones: &[Text]) {
@@ -68,7 +86,9 @@ impl Pool {
 
     pub(super) fn set_size(&mut self, resource: &str, quantity: Quantity, span: Span) {
         for machine in &mut self.machines {
-            machine.allocatable.insert(resource.to_owned(), Size::exactly(quantity, span));
+            machine
+                .allocatable
+                .insert(resource.to_owned(), Size::exactly(quantity, span));
         }
     }
 
@@ -87,7 +107,11 @@ impl Pool {
     }
 
     pub(super) fn add_taint(&mut self, taint: Taint) {
-        if !self.taints.iter().any(|own| own.key == taint.key && own.effect == taint.effect) {
+        if !self
+            .taints
+            .iter()
+            .any(|own| own.key == taint.key && own.effect == taint.effect)
+        {
             self.taints.push(taint);
         }
     }
@@ -98,7 +122,11 @@ impl Pool {
         }
         for entry in labels.entries() {
             // An unquoted `{{ x }}` reads as a mapping.
-            let value = entry.children().next().is_none().then(|| entry.str().unwrap_or_default());
+            let value = entry
+                .children()
+                .next()
+                .is_none()
+                .then(|| entry.str().unwrap_or_default());
             self.choose_label(entry.name(), value, entry.place());
         }
     }
@@ -108,7 +136,9 @@ impl Pool {
         self.taints_open |= taints.is_placeholder();
         for item in taints.children() {
             let taint = match item.str() {
-                Some(rest) if rest.contains(':') => Taint::parse(&format!("{}={rest}", item.name()), item.place()),
+                Some(rest) if rest.contains(':') => {
+                    Taint::parse(&format!("{}={rest}", item.name()), item.place())
+                }
                 Some(effect) => Taint::new(item.name(), "", effect, item.place()),
                 None => Taint::read(item),
             };
@@ -133,7 +163,10 @@ impl Pool {
     pub(super) fn join_managed_eks(&mut self, name: Option<&Text>, capacity_type: Option<&Text>) {
         self.set_label("eks.amazonaws.com/nodegroup", name);
         self.set_label("eks.amazonaws.com/capacityType", capacity_type);
-        self.doubt_labels(["eks.amazonaws.com/nodegroup-image", "eks.amazonaws.com/sourceLaunchTemplate*"]);
+        self.doubt_labels([
+            "eks.amazonaws.com/nodegroup-image",
+            "eks.amazonaws.com/sourceLaunchTemplate*",
+        ]);
     }
 
     /// NVIDIA's feature discovery labels the nodes that have its GPUs.
@@ -144,6 +177,8 @@ impl Pool {
     }
 
     pub(super) fn has_resource(&self, resource: &str) -> bool {
-        self.machines.iter().any(|machine| machine.allocatable.contains_key(resource))
+        self.machines
+            .iter()
+            .any(|machine| machine.allocatable.contains_key(resource))
     }
 }

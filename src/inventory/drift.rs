@@ -14,13 +14,24 @@ impl Inventory {
     pub(crate) fn drift(&self, live: &Self) -> Vec<String> {
         let pools = self.folded();
         let (nodes, declared): (Vec<_>, Vec<_>) = live.pools.iter().partition(|pool| pool.is_node);
-        let mut found =
-            if declared.is_empty() { self.of_nodes(&pools, &nodes) } else { of_pools(&pools, &live.folded()) };
+        let mut found = if declared.is_empty() {
+            self.of_nodes(&pools, &nodes)
+        } else {
+            of_pools(&pools, &live.folded())
+        };
         for (target, field) in CLASS_FIELDS {
             if let Some((old, new)) = self.class_names(target).zip(live.class_names(target)) {
                 let is_stated = |name: &&&str| !name.starts_with("system-");
-                found.extend(old.difference(&new).filter(is_stated).map(|name| format!("{field}: {name} is gone")));
-                found.extend(new.difference(&old).filter(is_stated).map(|name| format!("{field}: {name} is new")));
+                found.extend(
+                    old.difference(&new)
+                        .filter(is_stated)
+                        .map(|name| format!("{field}: {name} is gone")),
+                );
+                found.extend(
+                    new.difference(&old)
+                        .filter(is_stated)
+                        .map(|name| format!("{field}: {name} is new")),
+                );
             }
         }
         found
@@ -29,7 +40,10 @@ impl Inventory {
     fn of_nodes(&self, pools: &[Pool], nodes: &[&Pool]) -> Vec<String> {
         let mut members = vec![Vec::new(); pools.len()];
         let mut complaints: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
-        let mut matched: Vec<_> = nodes.iter().map(|&node| (node, nearest(pools, node))).collect();
+        let mut matched: Vec<_> = nodes
+            .iter()
+            .map(|&node| (node, nearest(pools, node)))
+            .collect();
         // A node with a choice of pools goes where the others have left room.
         matched.sort_by_key(|(node, choices)| (choices.len(), &node.name));
         for (node, choices) in matched {
@@ -38,7 +52,9 @@ impl Inventory {
                 (has >= count.min, count.max.is_some_and(|max| has >= max))
             };
             let chosen = choices.into_iter().min_by_key(need);
-            let is_known = chosen.as_ref().is_some_and(|(place, faults)| faults.is_empty() || pools[*place].owns(node));
+            let is_known = chosen
+                .as_ref()
+                .is_some_and(|(place, faults)| faults.is_empty() || pools[*place].owns(node));
             match chosen {
                 _ if self.open && !is_known => {}
                 Some((place, mut faults)) => {
@@ -48,12 +64,20 @@ impl Inventory {
                     }
                     members[place].push(node);
                     for fault in faults {
-                        complaints.entry((pools[place].to_string(), fault)).or_default().push(&node.name);
+                        complaints
+                            .entry((pools[place].to_string(), fault))
+                            .or_default()
+                            .push(&node.name);
                     }
                 }
                 None => {
-                    let group = node.group_name().map_or("no pool".to_owned(), |name| format!("pool {name}"));
-                    complaints.entry((group, "not in the inventory".to_owned())).or_default().push(&node.name);
+                    let group = node
+                        .group_name()
+                        .map_or("no pool".to_owned(), |name| format!("pool {name}"));
+                    complaints
+                        .entry((group, "not in the inventory".to_owned()))
+                        .or_default()
+                        .push(&node.name);
                 }
             }
         }
@@ -61,7 +85,12 @@ impl Inventory {
             .into_iter()
             .map(|((pool, fault), names)| format!("{pool}: {fault} ({})", words::list(names)))
             .collect();
-        found.extend(pools.iter().zip(&members).filter_map(|(pool, nodes)| miscount(pool, nodes)));
+        found.extend(
+            pools
+                .iter()
+                .zip(&members)
+                .filter_map(|(pool, nodes)| miscount(pool, nodes)),
+        );
         found.sort();
         found
     }
@@ -72,11 +101,19 @@ fn nearest(pools: &[Pool], node: &Pool) -> Vec<(usize, Vec<String>)> {
     let has_owner = pools.iter().any(|pool| pool.owns(node));
     let candidates = pools.iter().enumerate().filter(|(_, pool)| {
         // A group of unequal nodes is folded into pools whose names start with the group's.
-        !has_owner || pool.owns(node) || node.group_name().is_some_and(|name| pool.name.starts_with(name))
+        !has_owner
+            || pool.owns(node)
+            || node
+                .group_name()
+                .is_some_and(|name| pool.name.starts_with(name))
     });
-    let mut all: Vec<_> = candidates.map(|(place, pool)| (place, differences(pool, node))).collect();
+    let mut all: Vec<_> = candidates
+        .map(|(place, pool)| (place, differences(pool, node)))
+        .collect();
     all.retain(|(_, faults)| faults.is_empty() || has_owner || node.count.max.is_some());
-    let rank = |(place, faults): &(usize, Vec<String>)| (faults.len(), std::cmp::Reverse(pools[*place].labels.len()));
+    let rank = |(place, faults): &(usize, Vec<String>)| {
+        (faults.len(), std::cmp::Reverse(pools[*place].labels.len()))
+    };
     let best = all.iter().map(rank).min();
     all.retain(|choice| Some(rank(choice)) == best);
     all
@@ -90,21 +127,37 @@ fn miscount(pool: &Pool, nodes: &[&Pool]) -> Option<String> {
             Some(max) => format!("{min} to {max}"),
             None => format!("at least {min}"),
         };
-        return Some(format!("{pool}: {}, and the inventory says {stated}", words::count(count, "node")));
+        return Some(format!(
+            "{pool}: {}, and the inventory says {stated}",
+            words::count(count, "node")
+        ));
     }
     // A pool of fixed size is taken to have a node in each of its zones.
-    let zones = &pool.labels.get(ZONE).filter(|zones| max == Some(min) && min >= zones.values.len() as u64)?.values;
-    let empty: Vec<_> = zones.iter().filter(|zone| nodes.iter().all(|node| node.value(ZONE) != Some(zone))).collect();
+    let zones = &pool
+        .labels
+        .get(ZONE)
+        .filter(|zones| max == Some(min) && min >= zones.values.len() as u64)?
+        .values;
+    let empty: Vec<_> = zones
+        .iter()
+        .filter(|zone| nodes.iter().all(|node| node.value(ZONE) != Some(zone)))
+        .collect();
     (!empty.is_empty()).then(|| format!("{pool}: no node in zone {}", words::either(empty)))
 }
 
 /// What keeps a node from being one that the pool stands for.
 pub(super) fn differences(pool: &Pool, node: &Pool) -> Vec<String> {
     let kind = node.value(INSTANCE_TYPE);
-    let own = pool.machines.iter().find(|machine| machine.type_name().is_none_or(|name| Some(name) == kind));
+    let own = pool
+        .machines
+        .iter()
+        .find(|machine| machine.type_name().is_none_or(|name| Some(name) == kind));
     let Some(machine) = own else {
         let types = words::either(pool.machines.iter().filter_map(Machine::type_name));
-        return vec![format!("instance type {}, and the inventory says {types}", kind.unwrap_or("not shown"))];
+        return vec![format!(
+            "instance type {}, and the inventory says {types}",
+            kind.unwrap_or("not shown")
+        )];
     };
     let mut found = of_labels(pool, machine, node);
     found.extend(of_taints(pool, node));
@@ -115,26 +168,49 @@ pub(super) fn differences(pool: &Pool, node: &Pool) -> Vec<String> {
 fn of_taints(pool: &Pool, node: &Pool) -> Vec<String> {
     let mut found = Vec::new();
     let taints = |of: &Pool| -> BTreeSet<_> {
-        of.taints.iter().filter(|taint| !taint.is_cordon()).map(ToString::to_string).collect()
+        of.taints
+            .iter()
+            .filter(|taint| !taint.is_cordon())
+            .map(ToString::to_string)
+            .collect()
     };
     let (stated, seen) = (taints(pool), taints(node));
-    found.extend(stated.difference(&seen).filter(|_| !node.taints_open).map(|taint| format!("taint {taint} is gone")));
-    found.extend(seen.difference(&stated).filter(|_| !pool.taints_open).map(|taint| format!("taint {taint} is new")));
+    found.extend(
+        stated
+            .difference(&seen)
+            .filter(|_| !node.taints_open)
+            .map(|taint| format!("taint {taint} is gone")),
+    );
+    found.extend(
+        seen.difference(&stated)
+            .filter(|_| !pool.taints_open)
+            .map(|taint| format!("taint {taint} is new")),
+    );
     found
 }
 
 fn of_labels(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
     let mut found = Vec::new();
     // Which of a type's labels Karpenter sets depends on its version.
-    for (key, label) in pool.labels.iter().filter(|(_, label)| !label.values.is_empty()) {
+    for (key, label) in pool
+        .labels
+        .iter()
+        .filter(|(_, label)| !label.values.is_empty())
+    {
         let stated = words::either(&label.values);
         match node.value(key) {
             None => found.push(format!("label {key}={stated} is gone")),
             Some(value) if label.values.iter().any(|own| own == value) => {}
-            Some(value) => found.push(format!("label {key}={value}, and the inventory says {stated}")),
+            Some(value) => found.push(format!(
+                "label {key}={value}, and the inventory says {stated}"
+            )),
         }
     }
-    for (key, value) in node.labels.iter().filter_map(|(key, label)| Some((key, label.only()?))) {
+    for (key, value) in node
+        .labels
+        .iter()
+        .filter_map(|(key, label)| Some((key, label.only()?)))
+    {
         // A pool file that is written by hand need not repeat what the cloud sets.
         let is_excused = || {
             dump::shows_cloud(key)
@@ -151,32 +227,40 @@ fn of_labels(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
 
 fn of_sizes(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
     let seen: BTreeMap<_, _> = noise::sizes(node).collect();
-    let listed = machine.type_name().and_then(super::instances::InstanceType::find);
+    let listed = machine
+        .type_name()
+        .and_then(super::instances::InstanceType::find);
     let mut found = Vec::new();
     for (resource, size) in &machine.allocatable {
         let has = seen.get(resource.as_str()).copied().unwrap_or_default();
         // A type's device shows only once its plugin runs.
-        let is_bound =
-            size.is_estimate() || listed.is_some_and(|listed| listed.devices().any(|(own, _)| own == resource));
+        let is_bound = size.is_estimate()
+            || listed.is_some_and(|listed| listed.devices().any(|(own, _)| own == resource));
         let stated = match size.most {
             _ if node.may_have_resource(resource) => continue,
             Some(most) if is_bound && has > most => format!("at most {}", most.show(resource)),
             _ if is_bound || noise::is_near(resource, has, size.likely, WOBBLE + 5) => continue,
             _ => size.likely.show(resource),
         };
-        found.push(format!("{resource} {}, and the inventory says {stated}", has.show(resource)));
+        found.push(format!(
+            "{resource} {}, and the inventory says {stated}",
+            has.show(resource)
+        ));
     }
-    let new = seen
-        .iter()
-        .filter(|&(&resource, _)| !machine.allocatable.contains_key(resource) && !pool.may_have_resource(resource));
+    let new = seen.iter().filter(|&(&resource, _)| {
+        !machine.allocatable.contains_key(resource) && !pool.may_have_resource(resource)
+    });
     found.extend(new.map(|(resource, size)| format!("{resource} {} is new", size.show(resource))));
     found
 }
 
 /// Declarations have no nodes to count, so they are compared as `podlint nodes` writes them.
 fn of_pools(committed: &[Pool], current: &[Pool]) -> Vec<String> {
-    let named = |pools: &'_ [Pool], name: &str| pools.iter().find(|pool| pool.name == name).map(fields);
-    let gone = committed.iter().filter(|pool| named(current, &pool.name).is_none());
+    let named =
+        |pools: &'_ [Pool], name: &str| pools.iter().find(|pool| pool.name == name).map(fields);
+    let gone = committed
+        .iter()
+        .filter(|pool| named(current, &pool.name).is_none());
     let mut found: Vec<_> = gone.map(|pool| format!("{pool}: it is gone")).collect();
     for pool in current {
         let Some(old) = named(committed, &pool.name) else {

@@ -62,44 +62,78 @@ impl From<Observed> for Pool {
     fn from(node: Observed) -> Self {
         let taints_open = node.taints.is_none();
         let mut taints = node.taints.unwrap_or_default();
-        taints.retain(|taint| !PASSING_TAINTS.iter().any(|passing| taint.key.starts_with(passing)));
+        taints.retain(|taint| {
+            !PASSING_TAINTS
+                .iter()
+                .any(|passing| taint.key.starts_with(passing))
+        });
         if !taints.iter().any(Taint::is_cordon) {
             taints.extend(node.cordon.map(Taint::cordon));
         }
-        let is_in_group = GROUP_LABELS.iter().any(|&key| node.labels.contains_key(key));
-        let unknown: &[&str] = if node.allocatable.is_empty() { &["*"] } else { &["cpu", "memory", "pods"] };
-        let unknown_resources = unknown.iter().filter(|&&resource| !node.allocatable.contains_key(resource));
+        let is_in_group = GROUP_LABELS
+            .iter()
+            .any(|&key| node.labels.contains_key(key));
+        let unknown: &[&str] = if node.allocatable.is_empty() {
+            &["*"]
+        } else {
+            &["cpu", "memory", "pods"]
+        };
+        let unknown_resources = unknown
+            .iter()
+            .filter(|&&resource| !node.allocatable.contains_key(resource));
         Self {
             name: node.name,
             span: node.span,
             is_node: true,
-            count: if is_in_group { Count { min: 0, max: None } } else { Count::exactly(1) },
+            count: if is_in_group {
+                Count { min: 0, max: None }
+            } else {
+                Count::exactly(1)
+            },
             labels: node.labels,
             taints,
             taints_open,
             unknown_resources: unknown_resources.map(ToString::to_string).collect(),
-            machines: vec![Machine { labels: Labels::new(), allocatable: node.allocatable }],
+            machines: vec![Machine {
+                labels: Labels::new(),
+                allocatable: node.allocatable,
+            }],
             ..Self::default()
         }
     }
 }
 
 pub(super) fn node(root: Node<'_>) -> Result<Pool> {
-    let name = root.at("metadata.name").text().ok_or_else(|| Fatal::at(root.place(), "this Node has no name"))?;
-    let label =
-        |entry: Node<'_>| (entry.name().to_owned(), NodeLabel::is(entry.str().unwrap_or_default(), entry.place()));
+    let name = root
+        .at("metadata.name")
+        .text()
+        .ok_or_else(|| Fatal::at(root.place(), "this Node has no name"))?;
+    let label = |entry: Node<'_>| {
+        (
+            entry.name().to_owned(),
+            NodeLabel::is(entry.str().unwrap_or_default(), entry.place()),
+        )
+    };
     let taint = |item: Node<'_>| Taint::read(item).ok_or_else(|| bad_taint(item.place()));
     let size = |entry: Node<'_>| {
-        let quantity =
-            resources::quantity(entry).ok_or_else(|| bad_quantity(entry.str().unwrap_or_default(), entry.place()))?;
-        Ok((entry.name().to_owned(), Size::exactly(quantity, entry.place())))
+        let quantity = resources::quantity(entry)
+            .ok_or_else(|| bad_quantity(entry.str().unwrap_or_default(), entry.place()))?;
+        Ok((
+            entry.name().to_owned(),
+            Size::exactly(quantity, entry.place()),
+        ))
     };
     let cordon = root.at("spec.unschedulable");
     Ok(Pool::from(Observed {
         name: name.to_string(),
         span: name.span,
         labels: root.at("metadata.labels").entries().map(label).collect(),
-        taints: Some(root.at("spec.taints").items().map(taint).collect::<Result<_>>()?),
+        taints: Some(
+            root.at("spec.taints")
+                .items()
+                .map(taint)
+                .collect::<Result<_>>()?,
+        ),
         cordon: cordon.is_true().then(|| cordon.place()),
         allocatable: root
             .at("status.allocatable")
@@ -118,7 +152,8 @@ pub(super) fn bad_taint(span: Span) -> Fatal {
 }
 
 pub(super) fn bad_quantity(text: &str, span: Span) -> Fatal {
-    Fatal::at(span, format!("`{text}` is no quantity")).help("Write it as Kubernetes does: 1930m, 4, 7Gi or 500M.")
+    Fatal::at(span, format!("`{text}` is no quantity"))
+        .help("Write it as Kubernetes does: 1930m, 4, 7Gi or 500M.")
 }
 
 impl Pool {
@@ -131,23 +166,42 @@ impl Pool {
         if !self.is_node {
             return Some(&self.name);
         }
-        let own = || self.labels.iter().find(|(key, _)| key.rsplit('/').next() == Some("pool"))?.1.only();
-        GROUP_LABELS.iter().find_map(|key| self.value(key)).or_else(own)
+        let own = || {
+            self.labels
+                .iter()
+                .find(|(key, _)| key.rsplit('/').next() == Some("pool"))?
+                .1
+                .only()
+        };
+        GROUP_LABELS
+            .iter()
+            .find_map(|key| self.value(key))
+            .or_else(own)
     }
 
     pub(super) fn is_of_karpenter(&self) -> bool {
-        GROUP_LABELS[..2].iter().any(|&key| self.labels.contains_key(key))
+        GROUP_LABELS[..2]
+            .iter()
+            .any(|&key| self.labels.contains_key(key))
     }
 
     /// Of Fargate or Auto Mode, which make whatever node a pod needs.
     pub(super) fn is_serverless(&self) -> bool {
-        matches!(self.value("eks.amazonaws.com/compute-type"), Some("fargate" | "auto"))
+        matches!(
+            self.value("eks.amazonaws.com/compute-type"),
+            Some("fargate" | "auto")
+        )
     }
 }
 
 /// A label of EKS, GKE or AKS, each of which documents that ExtendedResourceToleration is on.
 pub(super) fn shows_cloud(key: &str) -> bool {
-    ["eks.amazonaws.com/", "alpha.eksctl.io/", "cloud.google.com/gke-", "kubernetes.azure.com/"]
-        .iter()
-        .any(|start| key.starts_with(start))
+    [
+        "eks.amazonaws.com/",
+        "alpha.eksctl.io/",
+        "cloud.google.com/gke-",
+        "kubernetes.azure.com/",
+    ]
+    .iter()
+    .any(|start| key.starts_with(start))
 }

@@ -19,23 +19,37 @@ pub(super) fn read(config: Node<'_>, inventory: &mut Inventory) -> Result<()> {
         }
     }
     let auto_mode = config.at("autoModeConfig.enabled");
-    inventory.open |=
-        config.get("fargateProfiles").items().next().is_some() || auto_mode.is_true() || auto_mode.is_placeholder();
+    inventory.open |= config.get("fargateProfiles").items().next().is_some()
+        || auto_mode.is_true()
+        || auto_mode.is_placeholder();
     inventory.open |= config.at("remoteNetworkConfig.remoteNodeNetworks").exists();
     inventory.karpenter.is_installed |= config.get("karpenter").exists();
     Ok(())
 }
 
 fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
-    let name = group.get("name").text().ok_or_else(|| Fatal::at(group.place(), "this node group has no name"))?;
-    let mut pool = Pool { count: count(group, &name, is_managed)?, ..Pool::named(&name) };
-    pool.set_label("alpha.eksctl.io/cluster-name", config.at("metadata.name").text().as_ref());
+    let name = group
+        .get("name")
+        .text()
+        .ok_or_else(|| Fatal::at(group.place(), "this node group has no name"))?;
+    let mut pool = Pool {
+        count: count(group, &name, is_managed)?,
+        ..Pool::named(&name)
+    };
+    pool.set_label(
+        "alpha.eksctl.io/cluster-name",
+        config.at("metadata.name").text().as_ref(),
+    );
     pool.set_label("alpha.eksctl.io/nodegroup-name", Some(&name));
     pool.set_label(REGION, config.at("metadata.region").text().as_ref());
     pool.set_os(group.get("amiFamily").text().as_ref());
     // Subnets decide the zones, and their ids do not tell which.
     let has_subnets = group.get("subnets").exists() || group.get("localZones").exists();
-    let inherited = if has_subnets { group.absent() } else { config.get("availabilityZones") };
+    let inherited = if has_subnets {
+        group.absent()
+    } else {
+        config.get("availabilityZones")
+    };
     pool.set_zones(&group.get("availabilityZones").or(inherited).texts());
     if is_managed {
         let spot = group.get("spot");
@@ -43,7 +57,10 @@ fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
             Some(_) if spot.is_placeholder() => None,
             _ if group.at("instanceMarketOptions.marketType").exists() => None,
             Some(_) if spot.is_true() => Some(Text::new("SPOT", spot.place())),
-            stated => Some(Text::new("ON_DEMAND", stated.map_or(name.span, Node::place))),
+            stated => Some(Text::new(
+                "ON_DEMAND",
+                stated.map_or(name.span, Node::place),
+            )),
         };
         pool.join_managed_eks(Some(&name), capacity.as_ref());
     }
@@ -51,14 +68,22 @@ fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
     pool.read_labels(group.get("labels"));
     pool.read_taints(group.get("taints"))?;
     pool.set_types(&types(group, &name), None);
-    let max_pods = group.get("maxPodsPerNode").or(group.at("kubeletExtraConfig.maxPods"));
+    let max_pods = group
+        .get("maxPodsPerNode")
+        .or(group.at("kubeletExtraConfig.maxPods"));
     pool.set_max_pods(max_pods.integer().map(|pods| (pods, max_pods.place())));
     pool.join_eks();
     // A node's own start-up may give it more.
-    let scripts = [group.get("overrideBootstrapCommand"), group.get("preBootstrapCommands"), group.get("bottlerocket")];
+    let scripts = [
+        group.get("overrideBootstrapCommand"),
+        group.get("preBootstrapCommands"),
+        group.get("bottlerocket"),
+    ];
     let mentions = |word| {
         group.get("launchTemplate").exists()
-            || scripts.iter().any(|part| part.source().slice(part.span()).contains(word))
+            || scripts
+                .iter()
+                .any(|part| part.source().slice(part.span()).contains(word))
     };
     pool.doubt_labels(mentions("node-labels").then_some("*"));
     pool.doubt_resources(mentions("hugepages").then_some("hugepages-*"));
@@ -66,25 +91,40 @@ fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
 }
 
 fn count(group: Node<'_>, name: &Text, is_managed: bool) -> Result<Count> {
-    let [min, desired, max] = ["minSize", "desiredCapacity", "maxSize"].map(|field| group.get(field));
+    let [min, desired, max] =
+        ["minSize", "desiredCapacity", "maxSize"].map(|field| group.get(field));
     let number = |field: Node<'_>| match field.str().map(str::parse::<u64>) {
         Some(Ok(number)) => Ok(Some(number)),
         _ if field.placeholder().is_some() => Ok(None),
         _ if !field.exists() => Ok(Some(DEFAULT_COUNT)),
-        _ => Err(Fatal::at(field.place(), format!("{} of node group {name} is no count of nodes", field.name()))),
+        _ => Err(Fatal::at(
+            field.place(),
+            format!("{} of node group {name} is no count of nodes", field.name()),
+        )),
     };
-    let (least, most) = (number(min.or(desired))?.unwrap_or(0), number(max.or(desired).or(min))?);
+    let (least, most) = (
+        number(min.or(desired))?.unwrap_or(0),
+        number(max.or(desired).or(min))?,
+    );
     // EKS takes no maximum of zero, so eksctl raises one that it has worked out.
     let most = most.map(|most| most.max(u64::from(is_managed && !max.exists())));
     if min.exists() && most.is_some_and(|most| most < least) {
-        return Err(Fatal::at(min.place(), format!("node group {name} has a `minSize` above its greatest size")));
+        return Err(Fatal::at(
+            min.place(),
+            format!("node group {name} has a `minSize` above its greatest size"),
+        ));
     }
-    Ok(Count { min: least.min(most.unwrap_or(least)), max: most })
+    Ok(Count {
+        min: least.min(most.unwrap_or(least)),
+        max: most,
+    })
 }
 
 /// Empty, if they are not known.
 fn types(group: Node<'_>, name: &Text) -> Vec<Text> {
-    let list = group.get("instanceTypes").or(group.at("instancesDistribution.instanceTypes"));
+    let list = group
+        .get("instanceTypes")
+        .or(group.at("instancesDistribution.instanceTypes"));
     let (one, selector) = (group.get("instanceType"), group.get("instanceSelector"));
     match one.text().filter(|one| *one != "mixed") {
         _ if list.exists() => list.texts(),
@@ -97,19 +137,40 @@ fn types(group: Node<'_>, name: &Text) -> Vec<Text> {
 
 /// Every type that the selector might pick, if it narrows them by size.
 fn selected(selector: Node<'_>) -> Vec<Text> {
-    let (cores, gpus) = (selector.get("vCPUs").integer(), selector.get("gpus").integer());
+    let (cores, gpus) = (
+        selector.get("vCPUs").integer(),
+        selector.get("gpus").integer(),
+    );
     // The unit is GiB, however it is spelt.
-    let memory = selector.get("memory").str().map(|text| text.trim_end_matches(['G', 'i', 'B', ' ']));
-    let mebibytes = memory.and_then(Quantity::parse).map(|gibibytes| gibibytes.millis() * 1024 / 1000);
-    let arch = if selector.get("cpuArchitecture").is("arm64") { "arm64" } else { "amd64" };
+    let memory = selector
+        .get("memory")
+        .str()
+        .map(|text| text.trim_end_matches(['G', 'i', 'B', ' ']));
+    let mebibytes = memory
+        .and_then(Quantity::parse)
+        .map(|gibibytes| gibibytes.millis() * 1024 / 1000);
+    let arch = if selector.get("cpuArchitecture").is("arm64") {
+        "arm64"
+    } else {
+        "amd64"
+    };
     if selector.placeholder().is_some() || cores.or(mebibytes).is_none() {
         return Vec::new();
     }
     let is_picked = |listed: &&InstanceType| {
         listed.arch == arch
-            && [(cores, listed.cores), (mebibytes, listed.mebibytes), (gpus, listed.gpus())]
-                .iter()
-                .all(|(wanted, own)| wanted.is_none_or(|wanted| wanted == *own))
+            && [
+                (cores, listed.cores),
+                (mebibytes, listed.mebibytes),
+                (gpus, listed.gpus()),
+            ]
+            .iter()
+            .all(|(wanted, own)| wanted.is_none_or(|wanted| wanted == *own))
     };
-    Cloud::Aws.types().iter().filter(is_picked).map(|listed| Text::new(listed.name, selector.place())).collect()
+    Cloud::Aws
+        .types()
+        .iter()
+        .filter(is_picked)
+        .map(|listed| Text::new(listed.name, selector.place()))
+        .collect()
 }

@@ -27,11 +27,20 @@ impl Inventory {
         let noisy = noisy_keys(&nodes);
         let mut alike: BTreeMap<_, Vec<&Pool>> = BTreeMap::new();
         for node in nodes {
-            alike.entry(traits(node, |key| noisy.contains(key))).or_default().push(node);
+            alike
+                .entry(traits(node, |key| noisy.contains(key)))
+                .or_default()
+                .push(node);
         }
-        let mut pools: Vec<_> = alike.into_values().flat_map(by_size).map(|nodes| merged(&nodes, &noisy)).collect();
+        let mut pools: Vec<_> = alike
+            .into_values()
+            .flat_map(by_size)
+            .map(|nodes| merged(&nodes, &noisy))
+            .collect();
         let mut uses = FxHashMap::default();
-        pools.iter().for_each(|pool| *uses.entry(pool.name.clone()).or_insert(0) += 1);
+        pools
+            .iter()
+            .for_each(|pool| *uses.entry(pool.name.clone()).or_insert(0) += 1);
         for pool in pools.iter_mut().filter(|pool| uses[&pool.name] > 1) {
             if let Some(kind) = pool.value(INSTANCE_TYPE) {
                 pool.name = format!("{}-{kind}", pool.name);
@@ -41,7 +50,10 @@ impl Inventory {
         let mut taken = FxHashSet::default();
         for pool in &mut pools {
             let numbered = (2..).map(|number| format!("{}-{number}", pool.name));
-            let name = [pool.name.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone()));
+            let name = [pool.name.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|name| taken.insert(name.clone()));
             pool.name = name.unwrap_or_default();
         }
         pools.sort_by(|a, b| a.name.cmp(&b.name));
@@ -51,85 +63,159 @@ impl Inventory {
 
 /// Equal for the nodes of a dump that have no group, and that would fold into one pool or differ only in memory or disk.
 pub(crate) fn likeness(node: &Pool) -> String {
-    traits(node, |key| noise::is_changing(key) || node.value(key).is_some_and(|value| noise::is_echo(node, key, value)))
+    traits(node, |key| {
+        noise::is_changing(key)
+            || node
+                .value(key)
+                .is_some_and(|value| noise::is_echo(node, key, value))
+    })
 }
 
 fn taints(node: &Pool) -> Vec<&Taint> {
-    let mut taints: Vec<_> = node.taints.iter().filter(|taint| !taint.is_cordon()).collect();
+    let mut taints: Vec<_> = node
+        .taints
+        .iter()
+        .filter(|taint| !taint.is_cordon())
+        .collect();
     taints.sort_by_key(|taint| taint.identity());
     taints
 }
 
 fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
-    let telling = node.labels.iter().filter(|(key, _)| !noise::goes_without_saying(node, key) && !is_noisy(key));
+    let telling = node
+        .labels
+        .iter()
+        .filter(|(key, _)| !noise::goes_without_saying(node, key) && !is_noisy(key));
     let labels: Vec<_> = telling.map(|(key, label)| (key, &label.values)).collect();
     let taints: Vec<_> = taints(node).into_iter().map(Taint::identity).collect();
-    let sizes: Vec<_> =
-        noise::sizes(node).map(|(resource, size)| (resource, (!noise::wobbles(resource)).then_some(size))).collect();
-    format!("{:?}", (labels, taints, sizes, node.labels.contains_key(ZONE), node.taints_open, node.count))
+    let sizes: Vec<_> = noise::sizes(node)
+        .map(|(resource, size)| (resource, (!noise::wobbles(resource)).then_some(size)))
+        .collect();
+    format!(
+        "{:?}",
+        (
+            labels,
+            taints,
+            sizes,
+            node.labels.contains_key(ZONE),
+            node.taints_open,
+            node.count
+        )
+    )
 }
 
 fn noisy_keys<'a>(nodes: &[&'a Pool]) -> FxHashSet<&'a str> {
     let mut held: FxHashMap<&str, (usize, FxHashSet<&str>, bool)> = FxHashMap::default();
     for node in nodes {
-        for (key, value) in node.labels.iter().filter_map(|(key, label)| Some((key, label.only()?))) {
-            let (count, values, is_echo) = held.entry(key).or_insert((0, FxHashSet::default(), true));
+        for (key, value) in node
+            .labels
+            .iter()
+            .filter_map(|(key, label)| Some((key, label.only()?)))
+        {
+            let (count, values, is_echo) =
+                held.entry(key).or_insert((0, FxHashSet::default(), true));
             *count += 1;
             values.insert(value);
             *is_echo &= noise::is_echo(node, key, value);
         }
     }
     let is_noisy = |key: &str, count: usize, values: &FxHashSet<&str>| {
-        let is_telling = is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || key.ends_with("pool");
+        let is_telling =
+            is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || key.ends_with("pool");
         noise::is_changing(key)
             || (!is_telling && count >= CROWD && values.len() == count)
-            || !(names::is_label_key(key) && values.iter().all(|value| names::is_label_value(value)))
+            || !(names::is_label_key(key)
+                && values.iter().all(|value| names::is_label_value(value)))
     };
-    let noisy = held.iter().filter(|(key, (count, values, is_echo))| *is_echo || is_noisy(key, *count, values));
+    let noisy = held
+        .iter()
+        .filter(|(key, (count, values, is_echo))| *is_echo || is_noisy(key, *count, values));
     noisy.map(|(&key, _)| key).collect()
 }
 
 fn by_size(nodes: Vec<&Pool>) -> Vec<Vec<&Pool>> {
-    ["memory", "ephemeral-storage"].into_iter().fold(vec![nodes], |groups, resource| {
-        let size = |node: &Pool| node.machines[0].allocatable.get(resource).map(|size| size.likely).unwrap_or_default();
-        let mut split = Vec::new();
-        for mut nodes in groups {
-            nodes.sort_by_key(|node| size(node));
-            while let Some(&smallest) = nodes.first() {
-                let end = nodes.partition_point(|node| noise::is_near(resource, size(smallest), size(node), WOBBLE));
-                split.push(nodes.drain(..end).collect());
+    ["memory", "ephemeral-storage"]
+        .into_iter()
+        .fold(vec![nodes], |groups, resource| {
+            let size = |node: &Pool| {
+                node.machines[0]
+                    .allocatable
+                    .get(resource)
+                    .map(|size| size.likely)
+                    .unwrap_or_default()
+            };
+            let mut split = Vec::new();
+            for mut nodes in groups {
+                nodes.sort_by_key(|node| size(node));
+                while let Some(&smallest) = nodes.first() {
+                    let end = nodes.partition_point(|node| {
+                        noise::is_near(resource, size(smallest), size(node), WOBBLE)
+                    });
+                    split.push(nodes.drain(..end).collect());
+                }
             }
-        }
-        split
-    })
+            split
+        })
 }
 
 fn merged(nodes: &[&Pool], noisy: &FxHashSet<&str>) -> Pool {
     let first = nodes[0];
-    let role = first.labels.keys().find_map(|key| key.strip_prefix("node-role.kubernetes.io/"));
+    let role = first
+        .labels
+        .keys()
+        .find_map(|key| key.strip_prefix("node-role.kubernetes.io/"));
     let mut pool = Pool {
-        name: first.group_name().filter(|name| !name.is_empty()).or(role).unwrap_or("nodes").to_owned(),
+        name: first
+            .group_name()
+            .filter(|name| !name.is_empty())
+            .or(role)
+            .unwrap_or("nodes")
+            .to_owned(),
         span: first.span,
-        count: if first.count.max.is_some() { Count::exactly(nodes.len() as u64) } else { first.count },
+        count: if first.count.max.is_some() {
+            Count::exactly(nodes.len() as u64)
+        } else {
+            first.count
+        },
         labels: first.labels.clone(),
         taints: taints(first).into_iter().cloned().collect(),
         taints_open: first.taints_open,
         machines: vec![Machine::default()],
-        unknown_resources: first.unknown_resources.iter().filter(|name| *name == "*").cloned().collect(),
+        unknown_resources: first
+            .unknown_resources
+            .iter()
+            .filter(|name| *name == "*")
+            .cloned()
+            .collect(),
         ..Pool::default()
     };
-    pool.labels.retain(|key, _| !noise::goes_without_saying(first, key) && !noisy.contains(key.as_str()));
-    let keys = nodes.iter().flat_map(|node| node.labels.keys()).map(String::as_str);
-    pool.doubt_labels(keys.filter(|key| noisy.contains(key) && !is_set_by_kubelet(key)).collect::<BTreeSet<_>>());
+    pool.labels
+        .retain(|key, _| !noise::goes_without_saying(first, key) && !noisy.contains(key.as_str()));
+    let keys = nodes
+        .iter()
+        .flat_map(|node| node.labels.keys())
+        .map(String::as_str);
+    pool.doubt_labels(
+        keys.filter(|key| noisy.contains(key) && !is_set_by_kubelet(key))
+            .collect::<BTreeSet<_>>(),
+    );
     if let Some(zone) = first.labels.get(ZONE) {
-        pool.choose_label(ZONE, nodes.iter().filter_map(|node| node.value(ZONE)), zone.span);
+        pool.choose_label(
+            ZONE,
+            nodes.iter().filter_map(|node| node.value(ZONE)),
+            zone.span,
+        );
     }
     for (resource, size) in nodes.iter().flat_map(|node| noise::sizes(node)) {
         const MEBIBYTE: u128 = 1000 << 20;
-        let rounded = Quantity::from_millis(size.millis().unsigned_abs().next_multiple_of(MEBIBYTE) as i128);
+        let rounded =
+            Quantity::from_millis(size.millis().unsigned_abs().next_multiple_of(MEBIBYTE) as i128);
         let is_rounded = noise::wobbles(resource) && size >= Quantity::from_units(1 << 30);
         let size = Size::exactly(if is_rounded { rounded } else { size }, first.span);
-        let largest = pool.machines[0].allocatable.entry(resource.to_owned()).or_insert(size);
+        let largest = pool.machines[0]
+            .allocatable
+            .entry(resource.to_owned())
+            .or_insert(size);
         *largest = std::cmp::max_by_key(*largest, size, |size| size.likely);
     }
     pool

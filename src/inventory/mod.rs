@@ -66,12 +66,16 @@ impl Inventory {
         }
         inventory.settle();
         if inventory.pools.iter().all(|pool| pool.count.max == Some(0)) && !inventory.open {
-            let message =
-                format!("there is no node in {}", crate::words::list(paths.iter().map(|path| path.display())));
+            let message = format!(
+                "there is no node in {}",
+                crate::words::list(paths.iter().map(|path| path.display()))
+            );
             return Err(match inventory.pools.first() {
                 Some(pool) if pool.menu.is_some() => Fatal::at(pool.span, message)
                     .help("The requirements and limits of this NodePool allow no instance type."),
-                Some(pool) => Fatal::at(pool.span, message).help("This pool cannot grow above zero nodes."),
+                Some(pool) => {
+                    Fatal::at(pool.span, message).help("This pool cannot grow above zero nodes.")
+                }
                 None => Fatal::new(message).help(read::FORMATS),
             });
         }
@@ -81,20 +85,35 @@ impl Inventory {
     /// Draws the conclusions that need every source.
     fn settle(&mut self) {
         let mut names = BTreeSet::new();
-        self.pools.retain(|pool| !pool.is_node || names.insert(pool.name.clone()));
+        self.pools
+            .retain(|pool| !pool.is_node || names.insert(pool.name.clone()));
         self.pools.extend(self.karpenter.finish());
         self.pools.sort_by_key(|pool| pool.menu.is_some());
         self.listed.sort();
         self.listed.dedup();
-        let is_azure = |pool: &Pool| pool.menu.as_ref().is_some_and(|menu| menu.provider == Provider::Azure);
-        if self.pools.iter().flat_map(|pool| pool.labels.keys()).any(|key| dump::shows_cloud(key))
+        let is_azure = |pool: &Pool| {
+            pool.menu
+                .as_ref()
+                .is_some_and(|menu| menu.provider == Provider::Azure)
+        };
+        if self
+            .pools
+            .iter()
+            .flat_map(|pool| pool.labels.keys())
+            .any(|key| dump::shows_cloud(key))
             || self.pools.iter().any(is_azure)
         {
             self.extended_resource_toleration.get_or_insert(true);
         }
-        self.is_gke = self.pools.iter().any(|pool| pool.labels.contains_key("cloud.google.com/gke-nodepool"));
-        let has_karpenter =
-            self.karpenter.is_installed || self.pools.iter().any(|pool| pool.is_node && pool.is_of_karpenter());
+        self.is_gke = self
+            .pools
+            .iter()
+            .any(|pool| pool.labels.contains_key("cloud.google.com/gke-nodepool"));
+        let has_karpenter = self.karpenter.is_installed
+            || self
+                .pools
+                .iter()
+                .any(|pool| pool.is_node && pool.is_of_karpenter());
         self.open |= has_karpenter && self.pools.iter().all(|pool| pool.menu.is_none());
         self.open |= self.pools.iter().any(Pool::is_serverless);
         overlap::absorb(&mut self.pools);
@@ -103,7 +122,11 @@ impl Inventory {
     /// The pools whose requirements say more of a pod's than their listed machines and labels do.
     pub(crate) fn menu_answers(&self, wanted: &Requirement) -> impl Iterator<Item = (&Pool, Fit)> {
         // They stand last, so a large dump is not gone through.
-        let chosen = self.pools.iter().rev().map_while(|pool| Some((pool, pool.menu.as_ref()?)));
+        let chosen = self
+            .pools
+            .iter()
+            .rev()
+            .map_while(|pool| Some((pool, pool.menu.as_ref()?)));
         chosen.filter_map(|(pool, menu)| Some((pool, menu.answer(wanted)?)))
     }
 

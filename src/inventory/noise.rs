@@ -44,7 +44,9 @@ static CHANGING: std::sync::LazyLock<Vec<WildMatch>> = std::sync::LazyLock::new(
 pub(super) fn goes_without_saying(node: &Pool, key: &str) -> bool {
     key == HOSTNAME
         || key == ZONE
-        || BETA_LABELS.iter().any(|&(beta, new)| beta == key && node.labels.contains_key(new))
+        || BETA_LABELS
+            .iter()
+            .any(|&(beta, new)| beta == key && node.labels.contains_key(new))
 }
 
 pub(super) fn is_changing(key: &str) -> bool {
@@ -53,7 +55,8 @@ pub(super) fn is_changing(key: &str) -> bool {
 
 /// Whether the value only repeats the node's name or zone.
 pub(super) fn is_echo(node: &Pool, key: &str, value: &str) -> bool {
-    let is_telling = is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || node.group_name() == Some(value);
+    let is_telling =
+        is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || node.group_name() == Some(value);
     !is_telling
         && (value == node.name
             || node.value(HOSTNAME) == Some(value)
@@ -62,7 +65,10 @@ pub(super) fn is_echo(node: &Pool, key: &str, value: &str) -> bool {
 
 /// The node's sizes that a pod can ask for and get some of.
 pub(super) fn sizes(node: &Pool) -> impl Iterator<Item = (&str, Quantity)> {
-    let all = node.machines[0].allocatable.iter().map(|(resource, size)| (resource.as_str(), size.likely));
+    let all = node.machines[0]
+        .allocatable
+        .iter()
+        .map(|(resource, size)| (resource.as_str(), size.likely));
     all.filter(|&(resource, size)| {
         let is_standard = super::pool::STANDARD_RESOURCES.contains(&resource);
         is_standard || (resources::is_schedulable(resource) && size > Quantity::ZERO)
@@ -76,5 +82,6 @@ pub(super) fn wobbles(resource: &str) -> bool {
 
 /// Whether two sizes differ by no more than this many thousandths, if the resource wobbles.
 pub(super) fn is_near(resource: &str, a: Quantity, b: Quantity, thousandths: i128) -> bool {
-    a == b || (wobbles(resource) && (a - b).millis().abs() * 1000 <= a.max(b).millis() * thousandths)
+    a == b
+        || (wobbles(resource) && (a - b).millis().abs() * 1000 <= a.max(b).millis() * thousandths)
 }

@@ -10,11 +10,23 @@ use crate::manifest::names::INSTANCE_TYPE;
 
 /// Takes out the nodes of declared pools, which learn from them what they had left unsaid.
 pub(super) fn absorb(pools: &mut Vec<Pool>) {
-    let declared: Vec<_> = (0..pools.len()).filter(|&place| !pools[place].is_node).collect();
+    let declared: Vec<_> = (0..pools.len())
+        .filter(|&place| !pools[place].is_node)
+        .collect();
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (place, node) in pools.iter().enumerate().filter(|(_, pool)| pool.is_node) {
-        let owners: Vec<_> = declared.iter().copied().filter(|&pool| pools[pool].owns(node)).collect();
-        let nearest = |&pool: &usize| if owners.len() == 1 { 0 } else { differences(&pools[pool], node).len() };
+        let owners: Vec<_> = declared
+            .iter()
+            .copied()
+            .filter(|&pool| pools[pool].owns(node))
+            .collect();
+        let nearest = |&pool: &usize| {
+            if owners.len() == 1 {
+                0
+            } else {
+                differences(&pools[pool], node).len()
+            }
+        };
         if let Some(owner) = owners.iter().copied().min_by_key(nearest) {
             members.entry(owner).or_default().push(place);
         }
@@ -28,18 +40,26 @@ pub(super) fn absorb(pools: &mut Vec<Pool>) {
     }
     let absorbed: BTreeSet<_> = members.into_values().flatten().collect();
     let mut places = 0..;
-    pools.retain(|_| places.next().is_some_and(|place| !absorbed.contains(&place)));
+    pools.retain(|_| {
+        places
+            .next()
+            .is_some_and(|place| !absorbed.contains(&place))
+    });
 }
 
 impl Pool {
     fn group_label(&self) -> Option<(&'static str, &str)> {
-        GROUP_LABELS.into_iter().find_map(|key| Some((key, self.value(key)?)))
+        GROUP_LABELS
+            .into_iter()
+            .find_map(|key| Some((key, self.value(key)?)))
     }
 
     /// Whether the node carries its name.
     pub(super) fn owns(&self, node: &Self) -> bool {
         match self.group_label() {
-            Some(_) => GROUP_LABELS.iter().any(|key| self.value(key).is_some() && self.value(key) == node.value(key)),
+            Some(_) => GROUP_LABELS
+                .iter()
+                .any(|key| self.value(key).is_some() && self.value(key) == node.value(key)),
             None => node.group_name() == Some(&self.name),
         }
     }
@@ -52,40 +72,65 @@ impl Pool {
             *holders.entry(key).or_default() += 1;
         }
         holders.retain(|key, holders| {
-            let is_withdrawn = self.group_label().is_some() && !key.contains('/') && *holders == nodes.len();
-            !is_withdrawn && self.label(&self.machines[0], key).is_none() && !self.may_have_label(key)
+            let is_withdrawn =
+                self.group_label().is_some() && !key.contains('/') && *holders == nodes.len();
+            !is_withdrawn
+                && self.label(&self.machines[0], key).is_none()
+                && !self.may_have_label(key)
         });
         self.doubt_labels(holders.into_keys());
     }
 
     /// A node of the pool's one type shows that type's true size.
     fn learn_sizes(&mut self, nodes: &[&Self]) {
-        let kind = self.label(&self.machines[0], INSTANCE_TYPE).and_then(|label| label.only()).map(str::to_owned);
-        let is_example = |node: &Self| kind.is_none() || node.value(INSTANCE_TYPE) == kind.as_deref();
-        if self.machines.len() == 1 && self.menu.is_none() && (kind.is_some() || self.group_label().is_none()) {
+        let kind = self
+            .label(&self.machines[0], INSTANCE_TYPE)
+            .and_then(|label| label.only())
+            .map(str::to_owned);
+        let is_example =
+            |node: &Self| kind.is_none() || node.value(INSTANCE_TYPE) == kind.as_deref();
+        if self.machines.len() == 1
+            && self.menu.is_none()
+            && (kind.is_some() || self.group_label().is_none())
+        {
             let stated = self.machines[0].allocatable.clone();
             let mut largest = BTreeMap::new();
             for node in nodes.iter().filter(|node| is_example(node)) {
                 for (resource, size) in noise::sizes(node) {
                     let seen = (size, node.machines[0].allocatable[resource].span);
-                    largest.entry(resource).and_modify(|most| *most = seen.max(*most)).or_insert(seen);
+                    largest
+                        .entry(resource)
+                        .and_modify(|most| *most = seen.max(*most))
+                        .or_insert(seen);
                 }
             }
             for (resource, (size, span)) in largest {
                 let is_device = !STANDARD_RESOURCES.contains(&resource);
-                if stated.get(resource).is_none_or(|own| own.is_estimate() || (is_device && own.likely < size)) {
+                if stated
+                    .get(resource)
+                    .is_none_or(|own| own.is_estimate() || (is_device && own.likely < size))
+                {
                     self.set_size(resource, size, span);
                 }
             }
             return;
         }
         for node in nodes {
-            let Some(machine) = self.machines.iter().position(|own| own.type_name() == node.value(INSTANCE_TYPE))
+            let Some(machine) = self
+                .machines
+                .iter()
+                .position(|own| own.type_name() == node.value(INSTANCE_TYPE))
             else {
                 continue;
             };
-            for (device, size) in noise::sizes(node).filter(|(resource, _)| !STANDARD_RESOURCES.contains(resource)) {
-                if self.machines[machine].allocatable.get(device).is_none_or(|own| own.likely < size) {
+            for (device, size) in
+                noise::sizes(node).filter(|(resource, _)| !STANDARD_RESOURCES.contains(resource))
+            {
+                if self.machines[machine]
+                    .allocatable
+                    .get(device)
+                    .is_none_or(|own| own.likely < size)
+                {
                     self.forget_size(device);
                 }
             }

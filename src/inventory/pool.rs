@@ -76,29 +76,45 @@ pub(crate) struct Size {
 
 impl Count {
     pub(crate) fn exactly(count: u64) -> Self {
-        Self { min: count, max: Some(count) }
+        Self {
+            min: count,
+            max: Some(count),
+        }
     }
 
     /// Either end may be unknown.
     pub(super) fn between(min: Option<u64>, max: Option<u64>) -> Self {
-        Self { min: min.unwrap_or(0).min(max.unwrap_or(u64::MAX)), max }
+        Self {
+            min: min.unwrap_or(0).min(max.unwrap_or(u64::MAX)),
+            max,
+        }
     }
 }
 
 impl NodeLabel {
     pub(crate) fn is(value: impl Into<String>, span: Span) -> Self {
-        Self { values: vec![value.into()], span }
+        Self {
+            values: vec![value.into()],
+            span,
+        }
     }
 
     /// The value, if it is known and there is no choice.
     pub(crate) fn only(&self) -> Option<&str> {
-        self.values.first().filter(|_| self.values.len() == 1).map(String::as_str)
+        self.values
+            .first()
+            .filter(|_| self.values.len() == 1)
+            .map(String::as_str)
     }
 }
 
 impl Size {
     pub(crate) fn exactly(quantity: Quantity, span: Span) -> Self {
-        Self { likely: quantity, most: Some(quantity), span }
+        Self {
+            likely: quantity,
+            most: Some(quantity),
+            span,
+        }
     }
 
     pub(crate) fn is_estimate(&self) -> bool {
@@ -108,7 +124,16 @@ impl Size {
 
 /// A label that the kubelet or the cloud puts on every node.
 pub(crate) fn is_set_by_kubelet(key: &str) -> bool {
-    [HOSTNAME, OS, ARCH, ZONE, REGION, INSTANCE_TYPE, "node.kubernetes.io/windows-build"].contains(&key)
+    [
+        HOSTNAME,
+        OS,
+        ARCH,
+        ZONE,
+        REGION,
+        INSTANCE_TYPE,
+        "node.kubernetes.io/windows-build",
+    ]
+    .contains(&key)
         || BETA_LABELS.iter().any(|(beta, _)| *beta == key)
 }
 
@@ -119,7 +144,9 @@ fn is_set_by_storage_driver(key: &str) -> bool {
 }
 
 fn matches_any(patterns: &[String], name: &str) -> bool {
-    let last = patterns.iter().rfind(|pattern| WildMatch::new(pattern.trim_start_matches('!')).matches(name));
+    let last = patterns
+        .iter()
+        .rfind(|pattern| WildMatch::new(pattern.trim_start_matches('!')).matches(name));
     last.is_some_and(|pattern| !pattern.starts_with('!'))
 }
 
@@ -129,7 +156,11 @@ impl Pool {
     }
 
     pub(crate) fn label_keys(&self) -> impl Iterator<Item = &String> {
-        self.labels.keys().chain(self.machines.iter().flat_map(|machine| machine.labels.keys()))
+        self.labels.keys().chain(
+            self.machines
+                .iter()
+                .flat_map(|machine| machine.labels.keys()),
+        )
     }
 
     /// Whether a node may have this label although it is not stated.
@@ -140,12 +171,18 @@ impl Pool {
 
     /// Whether a node may have this resource although its machine does not list it.
     pub(crate) fn may_have_resource(&self, resource: &str) -> bool {
-        (!self.is_node && STANDARD_RESOURCES.contains(&resource)) || matches_any(&self.unknown_resources, resource)
+        (!self.is_node && STANDARD_RESOURCES.contains(&resource))
+            || matches_any(&self.unknown_resources, resource)
     }
 }
 
 impl fmt::Display for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.is_node { "" } else { "pool " }, self.name)
+        write!(
+            f,
+            "{}{}",
+            if self.is_node { "" } else { "pool " },
+            self.name
+        )
     }
 }

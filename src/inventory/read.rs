@@ -18,10 +18,19 @@ pub(super) const FORMATS: &str = "podlint reads a pool file; `kubectl get nodes`
 /// A quick look at a text, which spares loading most of what is no inventory.
 pub(crate) fn may_declare_nodes(text: &str) -> bool {
     let has_kind = |kind| {
-        let mut kinds = text.split("kind").skip(1).map(|rest| rest.trim_start_matches(['"', '\'', ':', ' ']));
-        kinds.any(|rest| rest.split(|next: char| !next.is_ascii_alphanumeric()).next() == Some(kind))
+        let mut kinds = text
+            .split("kind")
+            .skip(1)
+            .map(|rest| rest.trim_start_matches(['"', '\'', ':', ' ']));
+        kinds.any(|rest| {
+            rest.split(|next: char| !next.is_ascii_alphanumeric())
+                .next()
+                == Some(kind)
+        })
     };
-    ["Node", "NodeList", "NodePool", "ClusterConfig"].into_iter().any(has_kind)
+    ["Node", "NodeList", "NodePool", "ClusterConfig"]
+        .into_iter()
+        .any(has_kind)
         || filled_lines(text).any(|line| line.starts_with("pools:"))
         || table::is_table(text)
         || describe::is_description(text)
@@ -48,7 +57,8 @@ impl Inventory {
         let (mut is_used, mut has_text) = (false, false);
         let (mut kinds, mut place) = (BTreeSet::new(), None);
         for document in split::documents(source) {
-            let tree = Tree::parse(source, document.span).map_err(|error| unreadable(source, &error))?;
+            let tree =
+                Tree::parse(source, document.span).map_err(|error| unreadable(source, &error))?;
             let root = tree.root();
             has_text |= root.exists();
             match Head::of(root) {
@@ -59,11 +69,17 @@ impl Inventory {
                         kinds.insert((item.kind.to_owned(), item.api_version.to_owned()));
                     }
                 }
-                None if pool_file::is_pool_file(root) => return pool_file::read(source, root, self),
+                None if pool_file::is_pool_file(root) => {
+                    return pool_file::read(source, root, self);
+                }
                 None => {}
             }
         }
-        if is_used { Ok(()) } else { Err(foreign(source, has_text, &kinds, place)) }
+        if is_used {
+            Ok(())
+        } else {
+            Err(foreign(source, has_text, &kinds, place))
+        }
     }
 
     /// Returns whether the object says anything of the cluster.
@@ -96,16 +112,26 @@ impl Inventory {
             _ => None,
         });
         let before = self.objects.len();
-        let objects =
-            head.bodies(&CustomResources::default()).into_iter().map(|body| Object { meta: head.meta(), body });
-        self.objects.extend(objects.filter(|object| object.workload().is_none()));
+        let objects = head
+            .bodies(&CustomResources::default())
+            .into_iter()
+            .map(|body| Object {
+                meta: head.meta(),
+                body,
+            });
+        self.objects
+            .extend(objects.filter(|object| object.workload().is_none()));
         self.objects.len() > before
     }
 }
 
 /// The line is shown only if the file was meant as an inventory: another, such as Terraform's code, may hold secrets.
 fn unreadable(source: &Source, error: &SyntaxError) -> Fatal {
-    let is_meant = |line: &str| ["apiVersion:", "pools:", "kind:"].iter().any(|start| line.starts_with(start));
+    let is_meant = |line: &str| {
+        ["apiVersion:", "pools:", "kind:"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
     let (name, cause) = (&source.name, &error.message);
     let fault = if filled_lines(source.text()).any(is_meant) {
         Fatal::at(error.span, format!("{name} is not valid YAML: {cause}"))
@@ -118,9 +144,18 @@ fn unreadable(source: &Source, error: &SyntaxError) -> Fatal {
     fault.help(FORMATS)
 }
 
-fn foreign(source: &Source, has_text: bool, kinds: &BTreeSet<(String, String)>, place: Option<Span>) -> Fatal {
+fn foreign(
+    source: &Source,
+    has_text: bool,
+    kinds: &BTreeSet<(String, String)>,
+    place: Option<Span>,
+) -> Fatal {
     let name = &source.name;
-    let found = words::list(kinds.iter().map(|(kind, version)| format!("{kind} ({version})")));
+    let found = words::list(
+        kinds
+            .iter()
+            .map(|(kind, version)| format!("{kind} ({version})")),
+    );
     match place {
         Some(span) if kinds.is_empty() => Fatal::at(span, format!("{name} is an empty list, with no nodes"))
             .help("kubectl prints that when it finds nothing. Check its context, and any selector that it was given."),

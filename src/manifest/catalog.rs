@@ -49,7 +49,11 @@ pub(crate) struct Catalog<'a> {
 }
 
 fn scope(target: Target, namespace: &str) -> &str {
-    if target.is_namespaced() { namespace } else { "" }
+    if target.is_namespaced() {
+        namespace
+    } else {
+        ""
+    }
 }
 
 impl<'a> Catalog<'a> {
@@ -58,13 +62,26 @@ impl<'a> Catalog<'a> {
         beneath: Option<&'a Self>,
         guesses: bool,
     ) -> Self {
-        let mut catalog = Self { beneath, guesses, ..Self::default() };
+        let mut catalog = Self {
+            beneath,
+            guesses,
+            ..Self::default()
+        };
         for deployed in objects {
-            let Some((target, name)) = deployed.address() else { continue };
+            let Some((target, name)) = deployed.address() else {
+                continue;
+            };
             let namespace = scope(target, deployed.namespace);
-            let definitions = catalog.definitions.entry((target, namespace, name)).or_default();
+            let definitions = catalog
+                .definitions
+                .entry((target, namespace, name))
+                .or_default();
             if definitions.is_empty() {
-                catalog.names.entry((target, namespace)).or_default().push(name);
+                catalog
+                    .names
+                    .entry((target, namespace))
+                    .or_default()
+                    .push(name);
             }
             definitions.push(deployed);
         }
@@ -72,32 +89,58 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn has(&self, target: Target, namespace: &str, name: &str) -> bool {
-        self.definitions.contains_key(&(target, scope(target, namespace), name))
-            || self.beneath.is_some_and(|beneath| beneath.has(target, namespace, name))
+        self.definitions
+            .contains_key(&(target, scope(target, namespace), name))
+            || self
+                .beneath
+                .is_some_and(|beneath| beneath.has(target, namespace, name))
     }
 
     pub(crate) fn names(&self, target: Target, namespace: &'a str) -> Vec<&'a str> {
-        let mut names = self.names.get(&(target, scope(target, namespace))).cloned().unwrap_or_default();
-        let is_new = |name: &&str| !self.definitions.contains_key(&(target, scope(target, namespace), name));
-        names.extend(self.beneath.into_iter().flat_map(|beneath| beneath.names(target, namespace)).filter(is_new));
+        let mut names = self
+            .names
+            .get(&(target, scope(target, namespace)))
+            .cloned()
+            .unwrap_or_default();
+        let is_new = |name: &&str| {
+            !self
+                .definitions
+                .contains_key(&(target, scope(target, namespace), name))
+        };
+        names.extend(
+            self.beneath
+                .into_iter()
+                .flat_map(|beneath| beneath.names(target, namespace))
+                .filter(is_new),
+        );
         names
     }
 
     /// The definition that holds for `user`: that in its own file, else that in its own unit, else the only one.
-    pub(crate) fn find(&self, target: Target, name: &str, user: Deployed<'a>) -> Option<&'a Object> {
+    pub(crate) fn find(
+        &self,
+        target: Target,
+        name: &str,
+        user: Deployed<'a>,
+    ) -> Option<&'a Object> {
         // With this shorter lifetime, the map takes a name of any.
         let all: &FxHashMap<(Target, &str, &str), Vec<Deployed<'a>>> = &self.definitions;
         let Some(definitions) = all.get(&(target, scope(target, user.namespace), name)) else {
             return self.beneath?.find(target, name, user);
         };
-        let distance = |other: &Deployed<'_>| (other.file() != user.file(), other.unit != user.unit);
+        let distance =
+            |other: &Deployed<'_>| (other.file() != user.file(), other.unit != user.unit);
         let nearest = definitions.iter().min_by_key(|other| distance(other))?;
-        let is_rival =
-            |other: &Deployed<'_>| distance(other) == distance(nearest) && !std::ptr::eq(other.object, nearest.object);
+        let is_rival = |other: &Deployed<'_>| {
+            distance(other) == distance(nearest) && !std::ptr::eq(other.object, nearest.object)
+        };
         (self.guesses || !definitions.iter().any(is_rival)).then_some(nearest.object)
     }
 
     pub(crate) fn all(&self, target: Target, user: Deployed<'a>) -> Vec<&'a Object> {
-        self.names(target, user.namespace).into_iter().filter_map(|name| self.find(target, name, user)).collect()
+        self.names(target, user.namespace)
+            .into_iter()
+            .filter_map(|name| self.find(target, name, user))
+            .collect()
     }
 }

@@ -31,11 +31,17 @@ impl CustomResource {
         if let Some((group, _)) = self.group.split_once('/') {
             return Err(format!("`group` takes no version: write `{group}`"));
         }
-        let is_odd = |path: &&String| path.replace("[]", "").contains(['[', ']', '*', '$', '/', '{', ' ']);
-        match std::iter::once(&self.path).chain(&self.replicas).find(is_odd) {
-            Some(path) => {
-                Err(format!("`{path}` is no path: write keys joined by dots, as in `spec.groups[].template`"))
-            }
+        let is_odd = |path: &&String| {
+            path.replace("[]", "")
+                .contains(['[', ']', '*', '$', '/', '{', ' '])
+        };
+        match std::iter::once(&self.path)
+            .chain(&self.replicas)
+            .find(is_odd)
+        {
+            Some(path) => Err(format!(
+                "`{path}` is no path: write keys joined by dots, as in `spec.groups[].template`"
+            )),
             None => Ok(()),
         }
     }
@@ -76,8 +82,9 @@ struct Layout {
 
 const PLACEMENT: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];
 
-static BUILT_IN: LazyLock<Vec<Layout>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("custom_resources.json")).expect("a test reads this table"));
+static BUILT_IN: LazyLock<Vec<Layout>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("custom_resources.json")).expect("a test reads this table")
+});
 
 #[derive(Debug, Default)]
 pub(crate) struct CustomResources(Vec<Layout>);
@@ -96,18 +103,29 @@ impl CustomResources {
 
     /// The config's rows for a kind take the place of the built-in ones.
     fn layouts(&self, head: Head<'_>) -> Vec<&Layout> {
-        let applies =
-            |layout: &&Layout| layout.group == head.group && layout.kinds.iter().any(|kind| kind == head.kind);
+        let applies = |layout: &&Layout| {
+            layout.group == head.group && layout.kinds.iter().any(|kind| kind == head.kind)
+        };
         let configured: Vec<_> = self.0.iter().filter(applies).collect();
-        if configured.is_empty() { BUILT_IN.iter().filter(applies).collect() } else { configured }
+        if configured.is_empty() {
+            BUILT_IN.iter().filter(applies).collect()
+        } else {
+            configured
+        }
     }
 
     pub(super) fn workloads(&self, head: Head<'_>) -> Vec<Workload> {
-        self.layouts(head).into_iter().flat_map(|layout| layout.workloads(head.root)).collect()
+        self.layouts(head)
+            .into_iter()
+            .flat_map(|layout| layout.workloads(head.root))
+            .collect()
     }
 
     /// The plain pod templates in an object, with their paths.
-    pub(crate) fn templates<'a>(&'a self, head: Head<'a>) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+    pub(crate) fn templates<'a>(
+        &'a self,
+        head: Head<'a>,
+    ) -> impl Iterator<Item = (&'a str, Node<'a>)> {
         self.layouts(head)
             .into_iter()
             .filter(|layout| layout.whole)
@@ -116,7 +134,10 @@ impl CustomResources {
 }
 
 fn first<'a>(anchor: Node<'a>, paths: &str) -> Node<'a> {
-    paths.split('|').map(|path| anchor.at(path)).fold(anchor.absent(), Node::or)
+    paths
+        .split('|')
+        .map(|path| anchor.at(path))
+        .fold(anchor.absent(), Node::or)
 }
 
 impl Layout {
@@ -128,19 +149,37 @@ impl Layout {
             let mut below = Vec::new();
             for (part, anchor) in anchors {
                 below.extend(
-                    anchor.at(step).items().enumerate().map(|(index, item)| (format!("{part}{step}[{index}]"), item)),
+                    anchor
+                        .at(step)
+                        .items()
+                        .enumerate()
+                        .map(|(index, item)| (format!("{part}{step}[{index}]"), item)),
                 );
             }
             anchors = below;
         }
-        let is_caller = |item: Node<'_>| self.callers.as_ref().is_some_and(|paths| first(item, paths).exists());
-        let is_handed_down =
-            |field: &&str| anchors.iter().any(|&(_, item)| is_caller(item) && item.get(field).exists());
+        let is_caller = |item: Node<'_>| {
+            self.callers
+                .as_ref()
+                .is_some_and(|paths| first(item, paths).exists())
+        };
+        let is_handed_down = |field: &&str| {
+            anchors
+                .iter()
+                .any(|&(_, item)| is_caller(item) && item.get(field).exists())
+        };
         let handed_down: Vec<_> = PLACEMENT.into_iter().filter(is_handed_down).collect();
         let workload = |(part, anchor): (String, Node<'_>)| {
             let workload = self.workload(root, anchor, rest, part + rest)?;
             let is_open = handed_down.iter().any(|field| !anchor.get(field).exists());
-            Some(Workload { form: if is_open { Form::Fragment } else { workload.form }, ..workload })
+            Some(Workload {
+                form: if is_open {
+                    Form::Fragment
+                } else {
+                    workload.form
+                },
+                ..workload
+            })
         };
         anchors.into_iter().filter_map(workload).collect()
     }
@@ -149,20 +188,40 @@ impl Layout {
         self.when.iter().all(|(paths, values)| {
             let node = first(anchor, paths);
             values.iter().any(|value| {
-                if value.is_empty() { !node.exists() } else { node.is(value) || (value == "*" && node.exists()) }
+                if value.is_empty() {
+                    !node.exists()
+                } else {
+                    node.is(value) || (value == "*" && node.exists())
+                }
             })
         })
     }
 
-    fn workload(&self, root: Node<'_>, anchor: Node<'_>, rest: &str, part: String) -> Option<Workload> {
+    fn workload(
+        &self,
+        root: Node<'_>,
+        anchor: Node<'_>,
+        rest: &str,
+        part: String,
+    ) -> Option<Workload> {
         let block = anchor.at(rest);
-        let resources = self.resources.as_ref().and_then(|paths| first(anchor, paths).present());
+        let resources = self
+            .resources
+            .as_ref()
+            .and_then(|paths| first(anchor, paths).present());
         if !self.applies(anchor) || !(block.exists() || resources.is_some()) {
             return None;
         }
         let is_template = block.get("spec").exists();
-        let spec = if is_template { block.get("spec") } else { block };
-        let inherited = self.inherits.as_ref().map_or(root.absent(), |path| root.at(path));
+        let spec = if is_template {
+            block.get("spec")
+        } else {
+            block
+        };
+        let inherited = self
+            .inherits
+            .as_ref()
+            .map_or(root.absent(), |path| root.at(path));
         let field = |name: &str| match name {
             _ if self.fields.contains_key(name) => first(anchor, &self.fields[name]),
             "resources" | "containers" | "initContainers" if resources.is_some() => root.absent(),
@@ -173,18 +232,33 @@ impl Layout {
         pod.placeholder = pod.placeholder.or(resources.and_then(Node::placeholder));
         pod.containers.extend(resources.map(Container::sized_by));
         pod.labels_open |= !self.whole;
-        let is_tolerated = self.tolerated_by.as_ref().is_some_and(|paths| first(anchor, paths).exists());
+        let is_tolerated = self
+            .tolerated_by
+            .as_ref()
+            .is_some_and(|paths| first(anchor, paths).exists());
         pod.tolerations_open |= is_tolerated && pod.tolerations.is_empty();
         let number = |path: &Option<String>| Number::read(first(anchor, path.as_ref()?));
-        let is_fewer = |most: &Number, stated: Number| most.value.is_some() && most.value < stated.value;
-        let held = |stated| number(&self.most_replicas).filter(|most| is_fewer(most, stated)).unwrap_or(stated);
-        let is_overridden = |paths: &String| first(anchor, paths).or(first(inherited, paths)).exists();
+        let is_fewer =
+            |most: &Number, stated: Number| most.value.is_some() && most.value < stated.value;
+        let held = |stated| {
+            number(&self.most_replicas)
+                .filter(|most| is_fewer(most, stated))
+                .unwrap_or(stated)
+        };
+        let is_overridden =
+            |paths: &String| first(anchor, paths).or(first(inherited, paths)).exists();
         let resizes = |container: Node<'_>| {
-            container.get("resources").exists() && self.own_containers.iter().any(|own| container.get("name").is(own))
+            container.get("resources").exists()
+                && self
+                    .own_containers
+                    .iter()
+                    .any(|own| container.get("name").is(own))
         };
         let form = match self.whole {
             _ if spec.get("containers").items().any(resizes) => Form::Fragment,
-            _ if self.fragment || self.overridden_by.as_ref().is_some_and(is_overridden) => Form::Fragment,
+            _ if self.fragment || self.overridden_by.as_ref().is_some_and(is_overridden) => {
+                Form::Fragment
+            }
             true if pod.containers.is_empty() => Form::Fragment,
             true => Form::Whole,
             false => Form::Custom,
@@ -194,7 +268,11 @@ impl Layout {
             form,
             part: if self.whole { String::new() } else { part },
             per_node: self.per_node,
-            lifetime: if self.transient { Lifetime::Recurring } else { Lifetime::Lasting },
+            lifetime: if self.transient {
+                Lifetime::Recurring
+            } else {
+                Lifetime::Lasting
+            },
             replicas: number(&self.replicas).map(held),
             claim_templates: anchor
                 .at("spec.volumeClaimTemplates")

@@ -22,7 +22,10 @@ impl Label {
             value: entry.text_or_empty(),
             span: entry.place(),
         };
-        node.entries().filter(|entry| entry.children().next().is_none()).map(label).collect()
+        node.entries()
+            .filter(|entry| entry.children().next().is_none())
+            .map(label)
+            .collect()
     }
 
     /// In the order that `find` needs.
@@ -35,7 +38,10 @@ impl Label {
 
 /// `labels` must be sorted.
 pub(crate) fn find<'a>(labels: &'a [Label], key: &str) -> Option<&'a Label> {
-    labels.binary_search_by(|label| label.key.as_str().cmp(key)).ok().map(|place| &labels[place])
+    labels
+        .binary_search_by(|label| label.key.as_str().cmp(key))
+        .ok()
+        .map(|place| &labels[place])
 }
 
 /// What something has under a label key.
@@ -52,11 +58,17 @@ pub(crate) enum Value<'a> {
 
 impl<'a> Value<'a> {
     pub(crate) fn of(labels: &'a [Label], key: &str) -> Self {
-        find(labels, key).map_or(Self::Absent, |label| label.value.known().map_or(Self::Unknown, Self::Is))
+        find(labels, key).map_or(Self::Absent, |label| {
+            label.value.known().map_or(Self::Unknown, Self::Is)
+        })
     }
 
     pub(crate) fn exists(self) -> Fit {
-        if self == Self::Unknown { Fit::Unknown } else { Fit::from(self != Self::Absent) }
+        if self == Self::Unknown {
+            Fit::Unknown
+        } else {
+            Fit::from(self != Self::Absent)
+        }
     }
 }
 
@@ -74,8 +86,19 @@ impl Operator {
     pub(crate) const NAMES: [&str; 6] = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
 
     pub(crate) fn parse(name: &str) -> Option<Self> {
-        let all = [Self::In, Self::NotIn, Self::Exists, Self::DoesNotExist, Self::Gt, Self::Lt];
-        Self::NAMES.into_iter().zip(all).find(|&(known, _)| known == name).map(|(_, operator)| operator)
+        let all = [
+            Self::In,
+            Self::NotIn,
+            Self::Exists,
+            Self::DoesNotExist,
+            Self::Gt,
+            Self::Lt,
+        ];
+        Self::NAMES
+            .into_iter()
+            .zip(all)
+            .find(|&(known, _)| known == name)
+            .map(|(_, operator)| operator)
     }
 }
 
@@ -94,7 +117,14 @@ pub(crate) struct Requirement {
 impl Requirement {
     pub(crate) fn new(key: Text, operator: Operator, values: Vec<Text>, span: Span) -> Self {
         let test = key.known().map(|_| operator);
-        Self { key, operator: Text::new(Operator::NAMES[operator as usize], span), values, span, is_field: false, test }
+        Self {
+            key,
+            operator: Text::new(Operator::NAMES[operator as usize], span),
+            values,
+            span,
+            is_field: false,
+            test,
+        }
     }
 
     pub(crate) fn equals(label: Label) -> Self {
@@ -106,16 +136,34 @@ impl Requirement {
         let field = |name| node.get(name).text().unwrap_or(Text::new("", span));
         let (key, operator) = (field("key"), field("operator"));
         let list = node.get("values");
-        let values = if list.is_placeholder() { vec![list.text_or_empty()] } else { list.texts() };
-        let test = Operator::parse(&operator).filter(|&test| takes(test, values.len()) && names::is_label_key(&key));
-        Self { key, operator, values, span, is_field: false, test }
+        let values = if list.is_placeholder() {
+            vec![list.text_or_empty()]
+        } else {
+            list.texts()
+        };
+        let test = Operator::parse(&operator)
+            .filter(|&test| takes(test, values.len()) && names::is_label_key(&key));
+        Self {
+            key,
+            operator,
+            values,
+            span,
+            is_field: false,
+            test,
+        }
     }
 
     fn read_field(node: Node<'_>) -> Self {
         let read = Self::read(node);
         let is_valid = read.key == "metadata.name" && read.values.len() == 1;
-        let test = read.test.filter(|test| is_valid && matches!(test, Operator::In | Operator::NotIn));
-        Self { is_field: true, test, ..read }
+        let test = read
+            .test
+            .filter(|test| is_valid && matches!(test, Operator::In | Operator::NotIn));
+        Self {
+            is_field: true,
+            test,
+            ..read
+        }
     }
 
     /// The label that is tested, or `NODE_NAME`.
@@ -125,7 +173,11 @@ impl Requirement {
 
     /// The scheduler cannot parse such a requirement, and lets its whole term match nothing.
     pub(crate) fn has_no_integer(&self) -> bool {
-        let is_bad = |value: &Text| value.known().is_some_and(|value| value.parse::<i64>().is_err());
+        let is_bad = |value: &Text| {
+            value
+                .known()
+                .is_some_and(|value| value.parse::<i64>().is_err())
+        };
         matches!(self.test, Some(Operator::Gt | Operator::Lt)) && self.values.iter().any(is_bad)
     }
 
@@ -138,10 +190,15 @@ impl Requirement {
             Some(Operator::NotIn) => !self.lists(value),
             Some(_) if self.has_no_integer() || value == Value::Absent => Fit::No,
             Some(comparison) => match (value, self.values[0].parse::<i64>()) {
-                (Value::Is(text), Ok(bound)) => Fit::from(
-                    text.parse::<i64>()
-                        .is_ok_and(|number| if comparison == Operator::Gt { number > bound } else { number < bound }),
-                ),
+                (Value::Is(text), Ok(bound)) => {
+                    Fit::from(text.parse::<i64>().is_ok_and(|number| {
+                        if comparison == Operator::Gt {
+                            number > bound
+                        } else {
+                            number < bound
+                        }
+                    }))
+                }
                 _ => Fit::Unknown,
             },
         }
@@ -170,8 +227,13 @@ pub(crate) fn takes(operator: Operator, values: usize) -> bool {
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = &self.key;
-        let values =
-            words::either(self.values.iter().map(|value| if value.is_empty() { "\"\"" } else { value.as_str() }));
+        let values = words::either(self.values.iter().map(|value| {
+            if value.is_empty() {
+                "\"\""
+            } else {
+                value.as_str()
+            }
+        }));
         match self.test {
             Some(Operator::In) => write!(f, "{key}={values}"),
             Some(Operator::NotIn) => write!(f, "{key} other than {values}"),
@@ -195,15 +257,26 @@ pub(crate) struct Term {
 
 impl Term {
     pub(crate) fn of(requirements: Vec<Requirement>, span: Span) -> Self {
-        Self { requirements, span, open: false }
+        Self {
+            requirements,
+            span,
+            open: false,
+        }
     }
 
     pub(crate) fn read(node: Node<'_>) -> Self {
         let labels = node.get("matchExpressions").items().map(Requirement::read);
-        let requirements = labels.chain(node.get("matchFields").items().map(Requirement::read_field)).collect();
-        let is_odd =
-            |entry: Node<'_>| !matches!(entry.name(), "matchExpressions" | "matchFields") || entry.str().is_some();
-        Self { requirements, span: node.place(), open: node.str().is_some() || node.entries().any(is_odd) }
+        let requirements = labels
+            .chain(node.get("matchFields").items().map(Requirement::read_field))
+            .collect();
+        let is_odd = |entry: Node<'_>| {
+            !matches!(entry.name(), "matchExpressions" | "matchFields") || entry.str().is_some()
+        };
+        Self {
+            requirements,
+            span: node.place(),
+            open: node.str().is_some() || node.entries().any(is_odd),
+        }
     }
 }
 
@@ -218,8 +291,10 @@ impl NodeSelector {
     pub(crate) fn read(node: Node<'_>) -> Option<Self> {
         let terms = node.present()?.get("nodeSelectorTerms");
         let span = terms.or(node).place();
-        (!node.is_placeholder() && !terms.is_placeholder())
-            .then(|| Self { terms: terms.items().map(Term::read).collect(), span })
+        (!node.is_placeholder() && !terms.is_placeholder()).then(|| Self {
+            terms: terms.items().map(Term::read).collect(),
+            span,
+        })
     }
 
     pub(crate) fn requirements(&self) -> impl Iterator<Item = &Requirement> {
@@ -237,8 +312,12 @@ pub(crate) struct LabelSelector {
 
 impl LabelSelector {
     pub(crate) fn read(node: Node<'_>) -> Option<Self> {
-        let labels = Label::list(node.present()?.get("matchLabels")).into_iter().map(Requirement::equals);
-        let requirements = labels.chain(node.get("matchExpressions").items().map(Requirement::read)).collect();
+        let labels = Label::list(node.present()?.get("matchLabels"))
+            .into_iter()
+            .map(Requirement::equals);
+        let requirements = labels
+            .chain(node.get("matchExpressions").items().map(Requirement::read))
+            .collect();
         Some(Self {
             requirements,
             span: node.place(),
@@ -247,7 +326,10 @@ impl LabelSelector {
     }
 
     pub(crate) fn matches<'a>(&self, value: impl Fn(&str) -> Value<'a>) -> Fit {
-        let fits = self.requirements.iter().map(|requirement| requirement.admits(value(&requirement.key)));
+        let fits = self
+            .requirements
+            .iter()
+            .map(|requirement| requirement.admits(value(&requirement.key)));
         Fit::all(fits.chain(self.open.then_some(Fit::Unknown)))
     }
 }

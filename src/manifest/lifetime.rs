@@ -29,14 +29,28 @@ pub(crate) enum Phase {
 impl Lifetime {
     pub(super) fn read(head: Head<'_>, pod_spec: Node<'_>) -> Self {
         let notes = head.root.at("metadata.annotations");
-        let hook = notes.get("helm.sh/hook").or(notes.get("argocd.argoproj.io/hook"));
-        let is_apart = |event: &str| matches!(event.trim(), "pre-install" | "post-delete" | "PostDelete");
+        let hook = notes
+            .get("helm.sh/hook")
+            .or(notes.get("argocd.argoproj.io/hook"));
+        let is_apart =
+            |event: &str| matches!(event.trim(), "pre-install" | "post-delete" | "PostDelete");
         match head.kind {
             "CronJob" => Self::Recurring,
-            _ if hook.str().is_some_and(|events| events.split(',').all(is_apart)) => Self::Apart,
+            _ if hook
+                .str()
+                .is_some_and(|events| events.split(',').all(is_apart)) =>
+            {
+                Self::Apart
+            }
             "Job" => Self::Once,
             _ if hook.exists() => Self::Once,
-            _ if matches!(pod_spec.get("restartPolicy").str(), Some("Never" | "OnFailure")) => Self::Open,
+            _ if matches!(
+                pod_spec.get("restartPolicy").str(),
+                Some("Never" | "OnFailure")
+            ) =>
+            {
+                Self::Open
+            }
             _ => Self::Lasting,
         }
     }
@@ -50,12 +64,16 @@ impl Phase {
     pub(super) fn read(head: Head<'_>) -> Self {
         let (root, status) = (head.root, head.root.get("status"));
         // The kubelet fails a pod that it has no room for, and that is worth explaining.
-        let was_turned_away =
-            status.get("reason").str().is_some_and(|reason| reason.starts_with("OutOf") || reason == "NodeAffinity");
+        let was_turned_away = status
+            .get("reason")
+            .str()
+            .is_some_and(|reason| reason.starts_with("OutOf") || reason == "NodeAffinity");
         let ends_job = |condition: Node<'_>| {
-            matches!(condition.get("type").str(), Some("Complete" | "Failed")) && condition.get("status").is("True")
+            matches!(condition.get("type").str(), Some("Complete" | "Failed"))
+                && condition.get("status").is("True")
         };
-        let is_superseded = || root.at("spec.replicas").is("0") && root.at("metadata.ownerReferences").exists();
+        let is_superseded =
+            || root.at("spec.replicas").is("0") && root.at("metadata.ownerReferences").exists();
         match (head.kind, status.get("phase").str()) {
             _ if root.at("metadata.deletionTimestamp").exists() => Self::Finished,
             ("Pod", Some("Running")) if root.at("spec.nodeName").exists() => Self::Running,

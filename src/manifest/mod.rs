@@ -69,28 +69,51 @@ pub(crate) struct Head<'a> {
 
 impl<'a> Head<'a> {
     pub(crate) fn of(root: Node<'a>) -> Option<Self> {
-        Some(Self::new(root, root.get("apiVersion").str()?, root.get("kind").str()?))
+        Some(Self::new(
+            root,
+            root.get("apiVersion").str()?,
+            root.get("kind").str()?,
+        ))
     }
 
     fn new(root: Node<'a>, api_version: &'a str, kind: &'a str) -> Self {
-        Self { root, api_version, kind, group: api_version.split_once('/').map_or("", |(group, _)| group) }
+        Self {
+            root,
+            api_version,
+            kind,
+            group: api_version.split_once('/').map_or("", |(group, _)| group),
+        }
     }
 
     /// The object itself, or the items of a list. Those of a typed list, such as a NodeList, need no head of their own.
     pub(crate) fn flatten(self) -> Vec<Self> {
         let items = self.root.get("items");
-        let Some(item_kind) = self.kind.strip_suffix("List").filter(|_| items.key().exists()) else {
+        let Some(item_kind) = self
+            .kind
+            .strip_suffix("List")
+            .filter(|_| items.key().exists())
+        else {
             return vec![self];
         };
-        let head = |item| Self::of(item).unwrap_or_else(|| Self::new(item, self.api_version, item_kind));
-        items.items().map(head).filter(|item| !item.kind.is_empty()).flat_map(Self::flatten).collect()
+        let head =
+            |item| Self::of(item).unwrap_or_else(|| Self::new(item, self.api_version, item_kind));
+        items
+            .items()
+            .map(head)
+            .filter(|item| !item.kind.is_empty())
+            .flat_map(Self::flatten)
+            .collect()
     }
 
     pub(crate) fn meta(self) -> Meta {
         let metadata = self.root.get("metadata");
         let kind = Text::new(self.kind, self.root.get("kind").or(self.root).place());
         Meta {
-            name: metadata.get("name").or(metadata.get("generateName")).text().unwrap_or(Text::new("", kind.span)),
+            name: metadata
+                .get("name")
+                .or(metadata.get("generateName"))
+                .text()
+                .unwrap_or(Text::new("", kind.span)),
             kind,
             namespace: metadata.get("namespace").text(),
             extent: self.root.span(),
@@ -101,11 +124,16 @@ impl<'a> Head<'a> {
     pub(crate) fn why_never_applied(self) -> Option<&'static str> {
         fn has_query(node: Node<'_>) -> bool {
             let is_query = |key: &str| {
-                (key.starts_with('(') && key.ends_with(')') && !key.starts_with("((")) || key.starts_with("~.")
+                (key.starts_with('(') && key.ends_with(')') && !key.starts_with("(("))
+                    || key.starts_with("~.")
             };
-            node.children().any(|child| is_query(child.name()) || has_query(child))
+            node.children()
+                .any(|child| is_query(child.name()) || has_query(child))
         }
-        let local = self.root.at("metadata.annotations").get("config.kubernetes.io/local-config");
+        let local = self
+            .root
+            .at("metadata.annotations")
+            .get("config.kubernetes.io/local-config");
         if local.exists() && !local.is("false") {
             return Some("local configuration, which kustomize drops");
         }
@@ -117,22 +145,39 @@ impl<'a> Head<'a> {
     pub(crate) fn bodies(self, custom: &CustomResources) -> Vec<Body> {
         let root = self.root;
         let body = match (self.group, self.kind) {
-            ("", "Namespace") | ("project.openshift.io", "Project") => Body::Namespace(Box::new(Namespace::read(root))),
+            ("", "Namespace") | ("project.openshift.io", "Project") => {
+                Body::Namespace(Box::new(Namespace::read(root)))
+            }
             ("", "LimitRange") => Body::LimitRange(LimitRange::read(root)),
             ("", "ResourceQuota") => Body::Quota(Quota::read(root)),
             ("", "PersistentVolume") => Body::Volume(Box::new(Volume::read(root))),
             ("", "PersistentVolumeClaim") => Body::Claim(Box::new(Claim::read(root))),
-            ("node.k8s.io", "RuntimeClass") => Body::RuntimeClass(Box::new(RuntimeClass::read(root))),
-            ("scheduling.k8s.io", "PriorityClass") => Body::PriorityClass(PriorityClass::read(root)),
-            ("storage.k8s.io", "StorageClass") => Body::StorageClass(Box::new(StorageClass::read(root))),
-            ("autoscaling", "HorizontalPodAutoscaler") => Body::Autoscaler(Box::new(Autoscaler::horizontal(root))),
+            ("node.k8s.io", "RuntimeClass") => {
+                Body::RuntimeClass(Box::new(RuntimeClass::read(root)))
+            }
+            ("scheduling.k8s.io", "PriorityClass") => {
+                Body::PriorityClass(PriorityClass::read(root))
+            }
+            ("storage.k8s.io", "StorageClass") => {
+                Body::StorageClass(Box::new(StorageClass::read(root)))
+            }
+            ("autoscaling", "HorizontalPodAutoscaler") => {
+                Body::Autoscaler(Box::new(Autoscaler::horizontal(root)))
+            }
             ("keda.sh", "ScaledObject") => Body::Autoscaler(Box::new(Autoscaler::keda(root))),
             // As a patch, its text is read again to tell that the inventory is changed.
             ("karpenter.sh", "NodePool") => Body::Other,
             _ => {
-                let workloads = Workload::read(self).map_or_else(|| custom.workloads(self), |workload| vec![workload]);
-                let named = references::declared(self).into_iter().map(|(target, name)| Body::Named(target, name));
-                return workloads.into_iter().map(|workload| Body::Workload(Box::new(workload))).chain(named).collect();
+                let workloads = Workload::read(self)
+                    .map_or_else(|| custom.workloads(self), |workload| vec![workload]);
+                let named = references::declared(self)
+                    .into_iter()
+                    .map(|(target, name)| Body::Named(target, name));
+                return workloads
+                    .into_iter()
+                    .map(|workload| Body::Workload(Box::new(workload)))
+                    .chain(named)
+                    .collect();
             }
         };
         vec![body]
@@ -142,7 +187,11 @@ impl<'a> Head<'a> {
 impl Object {
     /// With the namespace, this tells one workload from another.
     pub(crate) fn identity(&self) -> (&str, &str, &str) {
-        (&self.meta.kind, &self.meta.name, self.workload().map_or("", |workload| &workload.part))
+        (
+            &self.meta.kind,
+            &self.meta.name,
+            self.workload().map_or("", |workload| &workload.part),
+        )
     }
 
     pub(crate) fn workload(&self) -> Option<&Workload> {
@@ -155,8 +204,15 @@ impl Object {
 
 /// Whether a kind is one of the usual ones that have no namespace.
 pub(crate) fn is_cluster_scoped(kind: &str) -> bool {
-    matches!(kind, "Namespace" | "Node" | "PersistentVolume" | "CustomResourceDefinition" | "CSIDriver" | "APIService")
-        || kind.starts_with("ClusterRole")
+    matches!(
+        kind,
+        "Namespace"
+            | "Node"
+            | "PersistentVolume"
+            | "CustomResourceDefinition"
+            | "CSIDriver"
+            | "APIService"
+    ) || kind.starts_with("ClusterRole")
         || kind.ends_with("Class")
         || kind.ends_with("WebhookConfiguration")
 }

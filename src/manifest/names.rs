@@ -20,8 +20,15 @@ pub(crate) const BETA_LABELS: [(&str, &str); 5] = [
 
 /// The label that has taken a retired one's place.
 pub(crate) fn successor(key: &str) -> Option<&'static str> {
-    let master = ("node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane");
-    BETA_LABELS.into_iter().chain([master]).find(|&(old, _)| old == key).map(|(_, new)| new)
+    let master = (
+        "node-role.kubernetes.io/master",
+        "node-role.kubernetes.io/control-plane",
+    );
+    BETA_LABELS
+        .into_iter()
+        .chain([master])
+        .find(|&(old, _)| old == key)
+        .map(|(_, new)| new)
 }
 
 pub(crate) fn is_label_value(value: &str) -> bool {
@@ -30,12 +37,16 @@ pub(crate) fn is_label_value(value: &str) -> bool {
 }
 
 pub(crate) fn is_label_key(key: &str) -> bool {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = key
+        .split_once('/')
+        .map_or((None, key), |(prefix, name)| (Some(prefix), name));
     !name.is_empty() && is_label_value(name) && prefix.is_none_or(is_subdomain)
 }
 
 pub(crate) fn is_subdomain(name: &str) -> bool {
     let is_inner = |next: char| next.is_ascii_lowercase() || next.is_ascii_digit() || next == '-';
-    let is_part = |part: &str| !part.is_empty() && part.chars().all(is_inner) && part.trim_matches('-') == part;
+    let is_part = |part: &str| {
+        !part.is_empty() && part.chars().all(is_inner) && part.trim_matches('-') == part
+    };
     name.len() <= 253 && name.split('.').all(is_part)
 }

@@ -20,10 +20,18 @@ impl Namespace {
         let selector = |annotation| {
             let node = root.at("metadata.annotations").get(annotation);
             let text = |part: &str| Text::new(part.trim(), node.span());
-            let pairs = node.str().unwrap_or_default().split(',').filter_map(|pair| pair.split_once('='));
+            let pairs = node
+                .str()
+                .unwrap_or_default()
+                .split(',')
+                .filter_map(|pair| pair.split_once('='));
             pairs
                 .map(|(key, value)| {
-                    Requirement::equals(Label { key: text(key), value: text(value), span: node.place() })
+                    Requirement::equals(Label {
+                        key: text(key),
+                        value: text(value),
+                        span: node.place(),
+                    })
                 })
                 .collect()
         };
@@ -63,7 +71,9 @@ impl LimitRange {
     }
 
     pub(crate) fn on<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Limits> {
-        self.0.iter().filter(move |limits| limits.applies_to == kind)
+        self.0
+            .iter()
+            .filter(move |limits| limits.applies_to == kind)
     }
 }
 
@@ -78,25 +88,38 @@ impl Quota {
     pub(crate) fn read(root: Node<'_>) -> Self {
         use super::labels::Operator;
         let spec = root.get("spec");
-        let plain = spec
-            .get("scopes")
-            .items()
-            .map(|scope| Requirement::new(scope.text_or_empty(), Operator::Exists, Vec::new(), scope.span()));
-        let selected = spec.at("scopeSelector.matchExpressions").items().map(|item| {
-            let operator = item
-                .get("operator")
-                .str()
-                .and_then(Operator::parse)
-                .filter(|known| !matches!(known, Operator::Gt | Operator::Lt));
-            let scope = Requirement::new(
-                item.get("scopeName").text_or_empty(),
-                Operator::In,
-                item.get("values").texts(),
-                item.place(),
-            );
-            Requirement { test: operator, ..scope }
+        let plain = spec.get("scopes").items().map(|scope| {
+            Requirement::new(
+                scope.text_or_empty(),
+                Operator::Exists,
+                Vec::new(),
+                scope.span(),
+            )
         });
-        Self { hard: Amount::list(spec.get("hard")), scopes: plain.chain(selected).collect() }
+        let selected = spec
+            .at("scopeSelector.matchExpressions")
+            .items()
+            .map(|item| {
+                let operator = item
+                    .get("operator")
+                    .str()
+                    .and_then(Operator::parse)
+                    .filter(|known| !matches!(known, Operator::Gt | Operator::Lt));
+                let scope = Requirement::new(
+                    item.get("scopeName").text_or_empty(),
+                    Operator::In,
+                    item.get("values").texts(),
+                    item.place(),
+                );
+                Requirement {
+                    test: operator,
+                    ..scope
+                }
+            });
+        Self {
+            hard: Amount::list(spec.get("hard")),
+            scopes: plain.chain(selected).collect(),
+        }
     }
 }
 
@@ -130,8 +153,10 @@ pub(crate) struct PriorityClass {
 }
 
 impl PriorityClass {
-    pub(crate) const BUILT_IN: [(&str, i64); 2] =
-        [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+    pub(crate) const BUILT_IN: [(&str, i64); 2] = [
+        ("system-cluster-critical", 2_000_000_000),
+        ("system-node-critical", 2_000_001_000),
+    ];
 
     pub(crate) fn read(root: Node<'_>) -> Self {
         Self {
@@ -158,15 +183,25 @@ impl Autoscaler {
     }
 
     pub(crate) fn keda(root: Node<'_>) -> Self {
-        let scaler = Self { wakes: true, ..Self::read(root, "minReplicaCount", 0, "maxReplicaCount") };
+        let scaler = Self {
+            wakes: true,
+            ..Self::read(root, "minReplicaCount", 0, "maxReplicaCount")
+        };
         let note = |name| root.at("metadata.annotations").get(name);
         let held = note("autoscaling.keda.sh/paused-replicas");
         if !held.exists() && !note("autoscaling.keda.sh/paused").is("true") {
             return scaler;
         }
         // Paused, it keeps the stated number, or else whatever there was.
-        let min = Number { value: held.str().and_then(|count| count.parse().ok()), span: held.or(root).place() };
-        Self { min, max: None, ..scaler }
+        let min = Number {
+            value: held.str().and_then(|count| count.parse().ok()),
+            span: held.or(root).place(),
+        };
+        Self {
+            min,
+            max: None,
+            ..scaler
+        }
     }
 
     fn read(root: Node<'_>, min: &str, default_min: i64, max: &str) -> Self {
@@ -174,7 +209,10 @@ impl Autoscaler {
         Self {
             target_kind: target.get("kind").str().unwrap_or("Deployment").to_owned(),
             target: target.get("name").text_or_empty(),
-            min: Number::read(spec.get(min)).unwrap_or(Number { value: Some(default_min), span: target.place() }),
+            min: Number::read(spec.get(min)).unwrap_or(Number {
+                value: Some(default_min),
+                span: target.place(),
+            }),
             max: Number::read(spec.get(max)),
             wakes: false,
         }

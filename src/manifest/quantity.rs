@@ -29,15 +29,21 @@ impl Quantity {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = Some(text.trim()).filter(|text| !text.is_empty())?;
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let number = unsigned.split(|next: char| !next.is_ascii_digit() && next != '.').next()?;
+        let number = unsigned
+            .split(|next: char| !next.is_ascii_digit() && next != '.')
+            .next()?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         if fraction.contains('.') {
             return None;
         }
         let (kibi_steps, exponent) = scale(&unsigned[number.len()..])?;
         // Least significant first, so that carries grow at the end.
-        let mut digits: Vec<u32> =
-            whole.bytes().chain(fraction.bytes()).rev().map(|digit| u32::from(digit - b'0')).collect();
+        let mut digits: Vec<u32> = whole
+            .bytes()
+            .chain(fraction.bytes())
+            .rev()
+            .map(|digit| u32::from(digit - b'0'))
+            .collect();
         for _ in 0..kibi_steps {
             digits.extend([0; 4]);
             digits.iter_mut().fold(0, |carry, digit| {
@@ -49,10 +55,15 @@ impl Quantity {
         let shift = i64::from(exponent) + 3 - fraction.len() as i64;
         let (dropped, kept) = digits.split_at(((-shift).max(0) as usize).min(digits.len()));
         let zeros = std::iter::repeat_n(&0, shift.clamp(0, 30) as usize);
-        let millis =
-            kept.iter().rev().chain(zeros).fold(0, |sum, &digit| (sum * 10 + i128::from(digit)).min(MOST_MILLIS));
+        let millis = kept.iter().rev().chain(zeros).fold(0, |sum, &digit| {
+            (sum * 10 + i128::from(digit)).min(MOST_MILLIS)
+        });
         let millis = millis + i128::from(dropped.iter().any(|&digit| digit != 0));
-        Some(Self::from_millis(if text.starts_with('-') { -millis } else { millis }))
+        Some(Self::from_millis(if text.starts_with('-') {
+            -millis
+        } else {
+            millis
+        }))
     }
 
     pub(crate) fn is_whole(self) -> bool {
@@ -61,7 +72,11 @@ impl Quantity {
 
     /// The scheduler counts CPU in thousandths, and everything else in whole units.
     pub(crate) fn as_scheduled(self, resource: &str) -> Self {
-        if resource == "cpu" { self } else { Self::from_units((self.0 + 999).div_euclid(1000)) }
+        if resource == "cpu" {
+            self
+        } else {
+            Self::from_units((self.0 + 999).div_euclid(1000))
+        }
     }
 
     pub(crate) fn times(self, count: u64) -> Self {
@@ -70,7 +85,10 @@ impl Quantity {
 
     /// How many of `each` this holds.
     pub(crate) fn holds(self, each: Self) -> u64 {
-        self.0.max(0).checked_div(each.0).map_or(u64::MAX, |count| count.try_into().unwrap_or(u64::MAX))
+        self.0
+            .max(0)
+            .checked_div(each.0)
+            .map_or(u64::MAX, |count| count.try_into().unwrap_or(u64::MAX))
     }
 
     /// The shortest exact spelling that suits the resource.
@@ -83,11 +101,17 @@ impl Quantity {
         if super::resources::is_bytes(resource) && units != 0 {
             for (base, suffixes) in [(1024_i128, &BINARY[..]), (1000, &DECIMAL[4..])] {
                 let steps = (1..).map(|power| base.pow(power));
-                let exact = suffixes.iter().zip(steps).filter(|(_, step)| units % step == 0);
+                let exact = suffixes
+                    .iter()
+                    .zip(steps)
+                    .filter(|(_, step)| units % step == 0);
                 spellings.extend(exact.map(|(suffix, step)| format!("{}{suffix}", units / step)));
             }
         }
-        spellings.into_iter().min_by_key(String::len).unwrap_or_default()
+        spellings
+            .into_iter()
+            .min_by_key(String::len)
+            .unwrap_or_default()
     }
 }
 
@@ -156,7 +180,17 @@ mod tests {
         ] {
             assert_eq!(millis(text), Some(expected), "{text}");
         }
-        for text in ["", "1K", "1GB", "1 Gi", "1e1Mi", "1.2.3", "1,5", "1e", "1e99999999999"] {
+        for text in [
+            "",
+            "1K",
+            "1GB",
+            "1 Gi",
+            "1e1Mi",
+            "1.2.3",
+            "1,5",
+            "1e",
+            "1e99999999999",
+        ] {
             assert_eq!(millis(text), None, "{text}");
         }
     }
@@ -175,9 +209,14 @@ mod tests {
         for _ in 0..5000 {
             let (whole, fraction) = (rng.u128(0..100_000), rng.u128(0..10_000));
             let (suffix, numerator, denominator) = units[rng.usize(..units.len())];
-            let expected = ((whole * 10_000 + fraction) * numerator * 1000).div_ceil(denominator * 10_000);
+            let expected =
+                ((whole * 10_000 + fraction) * numerator * 1000).div_ceil(denominator * 10_000);
             let quantity = Quantity::parse(&format!("{whole}.{fraction:04}{suffix}")).unwrap();
-            assert_eq!(quantity.millis() as u128, expected, "{whole}.{fraction:04}{suffix}");
+            assert_eq!(
+                quantity.millis() as u128,
+                expected,
+                "{whole}.{fraction:04}{suffix}"
+            );
             assert_eq!(Quantity::parse(&quantity.show("memory")), Some(quantity));
         }
     }

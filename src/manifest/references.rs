@@ -24,7 +24,10 @@ pub(crate) enum Target {
 impl Target {
     pub(crate) fn is_namespaced(self) -> bool {
         use Target::*;
-        matches!(self, LimitRange | ResourceQuota | PersistentVolumeClaim | Autoscaler | ConfigMap | Secret)
+        matches!(
+            self,
+            LimitRange | ResourceQuota | PersistentVolumeClaim | Autoscaler | ConfigMap | Secret
+        )
     }
 }
 
@@ -35,12 +38,25 @@ pub(crate) struct Reference {
     pub name: Text,
 }
 
-pub(super) fn used<'a>(volumes: Node<'a>, containers: impl Iterator<Item = Node<'a>>) -> Vec<Reference> {
-    let projected = volumes.items().flat_map(|volume| volume.at("projected.sources").items());
+pub(super) fn used<'a>(
+    volumes: Node<'a>,
+    containers: impl Iterator<Item = Node<'a>>,
+) -> Vec<Reference> {
+    let projected = volumes
+        .items()
+        .flat_map(|volume| volume.at("projected.sources").items());
     let variables = containers.flat_map(|container| {
-        container.get("env").items().map(|variable| variable.get("valueFrom")).chain(container.get("envFrom").items())
+        container
+            .get("env")
+            .items()
+            .map(|variable| variable.get("valueFrom"))
+            .chain(container.get("envFrom").items())
     });
-    let sources = volumes.items().chain(projected).chain(variables).flat_map(Node::entries);
+    let sources = volumes
+        .items()
+        .chain(projected)
+        .chain(variables)
+        .flat_map(Node::entries);
     let reference = |source: Node<'_>| {
         let target = match source.name() {
             "configMap" | "configMapRef" | "configMapKeyRef" => Target::ConfigMap,
@@ -60,13 +76,22 @@ pub(super) fn declared(head: Head<'_>) -> Vec<(Target, Text)> {
     let named = match (head.group, head.kind) {
         ("", "ConfigMap") | ("trust.cert-manager.io", "Bundle") => Some((Target::ConfigMap, own)),
         ("", "Secret") | ("bitnami.com", "SealedSecret") => Some((Target::Secret, own)),
-        ("external-secrets.io", "ExternalSecret") => Some((Target::Secret, root.at("spec.target.name").or(own))),
+        ("external-secrets.io", "ExternalSecret") => {
+            Some((Target::Secret, root.at("spec.target.name").or(own)))
+        }
         ("cert-manager.io", "Certificate") => Some((Target::Secret, root.at("spec.secretName"))),
         ("storage.k8s.io", "CSIDriver") => Some((Target::CsiDriver, own)),
         _ => None,
     };
-    let mut names: Vec<_> = named.and_then(|(target, name)| Some((target, name.text()?))).into_iter().collect();
-    names.extend(schedulers(head).into_iter().map(|name| (Target::Scheduler, name)));
+    let mut names: Vec<_> = named
+        .and_then(|(target, name)| Some((target, name.text()?)))
+        .into_iter()
+        .collect();
+    names.extend(
+        schedulers(head)
+            .into_iter()
+            .map(|name| (Target::Scheduler, name)),
+    );
     names
 }
 
@@ -74,13 +99,19 @@ pub(super) fn declared(head: Head<'_>) -> Vec<(Target, Text)> {
 fn schedulers(head: Head<'_>) -> Vec<Text> {
     let root = head.root;
     let profiles = |config: Node<'_>| -> Vec<Text> {
-        config.get("profiles").items().filter_map(|profile| profile.get("schedulerName").text()).collect()
+        config
+            .get("profiles")
+            .items()
+            .filter_map(|profile| profile.get("schedulerName").text())
+            .collect()
     };
     match head.kind {
         "KubeSchedulerConfiguration" => profiles(root),
         "ConfigMap" => {
-            let is_config =
-                |file: &Node<'_>| file.str().is_some_and(|text| text.contains("KubeSchedulerConfiguration"));
+            let is_config = |file: &Node<'_>| {
+                file.str()
+                    .is_some_and(|text| text.contains("KubeSchedulerConfiguration"))
+            };
             root.get("data")
                 .entries()
                 .filter(is_config)
@@ -90,12 +121,25 @@ fn schedulers(head: Head<'_>) -> Vec<Text> {
         }
         "Deployment" | "StatefulSet" => {
             let containers = root.at("spec.template.spec.containers").items();
-            let words =
-                containers.flat_map(|container| container.get("command").items().chain(container.get("args").items()));
-            let flagged =
-                words.filter_map(|word| Some(Text::new(word.str()?.strip_prefix("--scheduler-name=")?, word.span())));
-            let own = root.at("metadata.name").text().filter(|name| name.ends_with("scheduler"));
-            let short = own.as_ref().and_then(|name| Some(Text::new(name.strip_suffix("-scheduler")?, name.span)));
+            let words = containers.flat_map(|container| {
+                container
+                    .get("command")
+                    .items()
+                    .chain(container.get("args").items())
+            });
+            let flagged = words.filter_map(|word| {
+                Some(Text::new(
+                    word.str()?.strip_prefix("--scheduler-name=")?,
+                    word.span(),
+                ))
+            });
+            let own = root
+                .at("metadata.name")
+                .text()
+                .filter(|name| name.ends_with("scheduler"));
+            let short = own
+                .as_ref()
+                .and_then(|name| Some(Text::new(name.strip_suffix("-scheduler")?, name.span)));
             flagged.chain(own).chain(short).collect()
         }
         _ => Vec::new(),

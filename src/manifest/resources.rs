@@ -34,11 +34,19 @@ pub(crate) fn quantity(node: Node<'_>) -> Option<Quantity> {
 
 impl Amount {
     pub(crate) fn read(entry: Node<'_>) -> Self {
-        Self { resource: entry.key().text_or_empty(), text: entry.text_or_empty(), quantity: quantity(entry) }
+        Self {
+            resource: entry.key().text_or_empty(),
+            text: entry.text_or_empty(),
+            quantity: quantity(entry),
+        }
     }
 
     pub(crate) fn list(node: Node<'_>) -> Vec<Self> {
-        node.entries().filter(|entry| !entry.key().is_placeholder()).take(MOST_RESOURCES).map(Self::read).collect()
+        node.entries()
+            .filter(|entry| !entry.key().is_placeholder())
+            .take(MOST_RESOURCES)
+            .map(Self::read)
+            .collect()
     }
 }
 
@@ -48,7 +56,11 @@ impl Resources {
         let open = [node, requests, limits]
             .into_iter()
             .any(|part| part.is_placeholder() || part.entries().nth(MOST_RESOURCES).is_some());
-        Self { requests: Amount::list(requests), limits: Amount::list(limits), open }
+        Self {
+            requests: Amount::list(requests),
+            limits: Amount::list(limits),
+            open,
+        }
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Amount> + Clone {

@@ -10,9 +10,18 @@ use crate::yaml::{Kind, Node};
 pub(crate) type Field = (&'static str, &'static str);
 
 static TYPES: LazyLock<FxHashMap<&str, Vec<Field>>> = LazyLock::new(|| {
-    let lines = include_str!("fields.txt").lines().filter(|line| !line.starts_with('#'));
-    let fields = |text: &'static str| text.split(' ').filter_map(|field| field.split_once(':')).collect();
-    lines.filter_map(|line| line.split_once(' ')).map(|(name, text)| (name, fields(text))).collect()
+    let lines = include_str!("fields.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    let fields = |text: &'static str| {
+        text.split(' ')
+            .filter_map(|field| field.split_once(':'))
+            .collect()
+    };
+    lines
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, text)| (name, fields(text)))
+        .collect()
 });
 
 static FIELD_NAMES: LazyLock<FxHashSet<&str>> =
@@ -55,7 +64,12 @@ fn visit<'a>(
         return;
     }
     if !accepts(expected, kind, node) {
-        let mismatch = || Mismatch { node, parent, path: path.clone(), problem: Problem::WrongType { expected } };
+        let mismatch = || Mismatch {
+            node,
+            parent,
+            path: path.clone(),
+            problem: Problem::WrongType { expected },
+        };
         found.extend((!node.is_placeholder()).then(mismatch));
     } else if let Some(element) = expected.strip_prefix("[]").or(expected.strip_prefix("{}")) {
         node.children()
@@ -81,16 +95,23 @@ fn visit<'a>(
 
 /// Keys that another tool removes before the API server sees them: patch directives, placeholders and SOPS' record.
 fn is_foreign(entry: Node<'_>, at_root: bool) -> bool {
-    entry.name().starts_with('$') || entry.key().is_placeholder() || (at_root && entry.name() == "sops")
+    entry.name().starts_with('$')
+        || entry.key().is_placeholder()
+        || (at_root && entry.name() == "sops")
 }
 
 pub(crate) fn accepts(expected: &str, kind: Kind, node: Node<'_>) -> bool {
-    let is_int32 = || node.integer().is_some_and(|number| i32::try_from(number).is_ok());
+    let is_int32 = || {
+        node.integer()
+            .is_some_and(|number| i32::try_from(number).is_ok())
+    };
     match expected {
         "string" => kind == Kind::String,
         "boolean" => kind == Kind::Boolean,
         "int32" => is_int32(),
-        "int64" => node.integer().is_some_and(|number| i64::try_from(number).is_ok()),
+        "int64" => node
+            .integer()
+            .is_some_and(|number| i64::try_from(number).is_ok()),
         "int-or-string" => kind == Kind::String || is_int32(),
         "quantity" => super::resources::quantity(node).is_some(),
         _ if expected.starts_with("[]") => kind == Kind::Sequence,
@@ -104,19 +125,35 @@ pub(crate) fn home(root: &'static str, path: &[Field], name: &str) -> Option<Vec
     if !FIELD_NAMES.contains(name) {
         return None;
     }
-    let mut ways = (0..=FARTHEST).flat_map(|steps| (0..=steps.min(path.len())).rev().map(move |up| (up, steps - up)));
+    let mut ways = (0..=FARTHEST).flat_map(|steps| {
+        (0..=steps.min(path.len()))
+            .rev()
+            .map(move |up| (up, steps - up))
+    });
     ways.find_map(|(up, down)| {
         let mut way = path[..path.len() - up].to_vec();
-        descend(way.last().map_or(root, |&(_, type_name)| type_name), down, name, &mut way).then_some(way)
+        descend(
+            way.last().map_or(root, |&(_, type_name)| type_name),
+            down,
+            name,
+            &mut way,
+        )
+        .then_some(way)
     })
 }
 
 /// Extends `way` by `depth` fields and then the one called `name`, if there are such.
 fn descend(type_name: &str, depth: usize, name: &str, way: &mut Vec<Field>) -> bool {
-    let fields = TYPES.get(type_name.trim_start_matches("[]")).map_or(&[][..], Vec::as_slice);
+    let fields = TYPES
+        .get(type_name.trim_start_matches("[]"))
+        .map_or(&[][..], Vec::as_slice);
     fields.iter().any(|&field| {
         way.push(field);
-        let is_found = if depth == 0 { field.0 == name } else { descend(field.1, depth - 1, name, way) };
+        let is_found = if depth == 0 {
+            field.0 == name
+        } else {
+            descend(field.1, depth - 1, name, way)
+        };
         way.truncate(way.len() - usize::from(!is_found));
         is_found
     })
@@ -124,6 +161,15 @@ fn descend(type_name: &str, depth: usize, name: &str, way: &mut Vec<Field>) -> b
 
 /// `spec.containers[].resources`.
 pub(crate) fn dotted(path: &[Field]) -> String {
-    let step = |(name, type_name): &Field| format!("{name}{}", if type_name.starts_with("[]") { "[]" } else { "" });
+    let step = |(name, type_name): &Field| {
+        format!(
+            "{name}{}",
+            if type_name.starts_with("[]") {
+                "[]"
+            } else {
+                ""
+            }
+        )
+    };
     path.iter().map(step).collect::<Vec<_>>().join(".")
 }

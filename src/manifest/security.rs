@@ -49,7 +49,12 @@ const SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_syncookies",
     "net.ipv4.tcp_wmem",
 ];
-const SELINUX_TYPES: [&str; 4] = ["container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
+const SELINUX_TYPES: [&str; 4] = [
+    "container_t",
+    "container_init_t",
+    "container_kvm_t",
+    "container_engine_t",
+];
 const VOLUME_FIELDS: [&str; 11] = [
     "name",
     "configMap",
@@ -70,18 +75,30 @@ struct Audit(Vec<Violation>);
 
 /// Set, known, and none of the allowed values.
 fn is_outside(node: Node<'_>, allowed: &[&str]) -> bool {
-    node.str().is_some_and(|value| !value.is_empty() && !allowed.contains(&value)) && !node.is_placeholder()
+    node.str()
+        .is_some_and(|value| !value.is_empty() && !allowed.contains(&value))
+        && !node.is_placeholder()
 }
 
-pub(super) fn violations<'a>(metadata: Node<'a>, field: &impl Fn(&str) -> Node<'a>) -> Vec<Violation> {
+pub(super) fn violations<'a>(
+    metadata: Node<'a>,
+    field: &impl Fn(&str) -> Node<'a>,
+) -> Vec<Violation> {
     let mut audit = Audit::default();
     let shared = field("securityContext");
     audit.pod(metadata, field);
     audit.context(shared);
-    for container in field("initContainers").items().chain(field("containers").items()) {
+    for container in field("initContainers")
+        .items()
+        .chain(field("containers").items())
+    {
         audit.container(container);
         audit.context(container.get("securityContext"));
-        if shared.placeholder().or(container.get("securityContext").placeholder()).is_none() {
+        if shared
+            .placeholder()
+            .or(container.get("securityContext").placeholder())
+            .is_none()
+        {
             audit.hardening(container, shared, field("os").get("name").is("windows"));
         }
     }
@@ -91,12 +108,31 @@ pub(super) fn violations<'a>(metadata: Node<'a>, field: &impl Fn(&str) -> Node<'
 
 impl Audit {
     fn baseline(&mut self, broken: bool, node: Node<'_>, since: u32, what: &'static str) {
-        let violation = || Violation { profile: Profile::Baseline, since, span: node.place(), what, cure: "" };
+        let violation = || Violation {
+            profile: Profile::Baseline,
+            since,
+            span: node.place(),
+            what,
+            cure: "",
+        };
         self.0.extend(broken.then(violation));
     }
 
-    fn restricted(&mut self, broken: bool, node: Node<'_>, since: u32, what: &'static str, cure: &'static str) {
-        let violation = || Violation { profile: Profile::Restricted, since, span: node.place(), what, cure };
+    fn restricted(
+        &mut self,
+        broken: bool,
+        node: Node<'_>,
+        since: u32,
+        what: &'static str,
+        cure: &'static str,
+    ) {
+        let violation = || Violation {
+            profile: Profile::Restricted,
+            since,
+            span: node.place(),
+            what,
+            cure,
+        };
         self.0.extend(broken.then(violation));
     }
 
@@ -104,16 +140,34 @@ impl Audit {
         for name in ["hostNetwork", "hostPID", "hostIPC"] {
             self.baseline(field(name).is_true(), field(name), 0, name);
         }
-        for source in field("volumes").items().flat_map(Node::entries).filter(|source| source.exists()) {
+        for source in field("volumes")
+            .items()
+            .flat_map(Node::entries)
+            .filter(|source| source.exists())
+        {
             self.baseline(source.name() == "hostPath", source, 0, "a hostPath volume");
-            self.restricted(is_outside(source.key(), &VOLUME_FIELDS), source, 0, "this type of volume", "");
+            self.restricted(
+                is_outside(source.key(), &VOLUME_FIELDS),
+                source,
+                0,
+                "this type of volume",
+                "",
+            );
         }
-        for name in field("securityContext").get("sysctls").items().map(|sysctl| sysctl.get("name")) {
+        for name in field("securityContext")
+            .get("sysctls")
+            .items()
+            .map(|sysctl| sysctl.get("name"))
+        {
             self.baseline(is_outside(name, &SYSCTLS), name, 0, "an unsafe sysctl");
         }
         for note in metadata.get("annotations").entries() {
-            let is_profile = note.name().starts_with("container.apparmor.security.beta.kubernetes.io/");
-            let is_local = note.str().is_some_and(|profile| profile.starts_with("localhost/"));
+            let is_profile = note
+                .name()
+                .starts_with("container.apparmor.security.beta.kubernetes.io/");
+            let is_local = note
+                .str()
+                .is_some_and(|profile| profile.starts_with("localhost/"));
             self.baseline(
                 is_profile && !is_local && is_outside(note, &["runtime/default"]),
                 note,
@@ -127,11 +181,31 @@ impl Audit {
     fn context(&mut self, context: Node<'_>) {
         let at = |path| context.at(path);
         let host_process = at("windowsOptions.hostProcess");
-        self.baseline(host_process.is_true(), host_process, 0, "a Windows host process");
+        self.baseline(
+            host_process.is_true(),
+            host_process,
+            0,
+            "a Windows host process",
+        );
         for (path, allowed, since, what) in [
-            ("appArmorProfile.type", &CONFINED[..], 0, "an unconfined AppArmor profile"),
-            ("seccompProfile.type", &CONFINED, 19, "an unconfined seccomp profile"),
-            ("seLinuxOptions.type", &SELINUX_TYPES, 0, "this SELinux type"),
+            (
+                "appArmorProfile.type",
+                &CONFINED[..],
+                0,
+                "an unconfined AppArmor profile",
+            ),
+            (
+                "seccompProfile.type",
+                &CONFINED,
+                19,
+                "an unconfined seccomp profile",
+            ),
+            (
+                "seLinuxOptions.type",
+                &SELINUX_TYPES,
+                0,
+                "this SELinux type",
+            ),
             ("seLinuxOptions.user", &[], 0, "an SELinux user"),
             ("seLinuxOptions.role", &[], 0, "an SELinux role"),
         ] {
@@ -145,12 +219,23 @@ impl Audit {
             "runAsUser: 65532",
         );
         let as_root = at("runAsNonRoot").boolean() == Some(false);
-        self.restricted(as_root, at("runAsNonRoot"), 0, "running as root", "runAsNonRoot: true");
+        self.restricted(
+            as_root,
+            at("runAsNonRoot"),
+            0,
+            "running as root",
+            "runAsNonRoot: true",
+        );
     }
 
     fn container(&mut self, container: Node<'_>) {
         let context = container.get("securityContext");
-        self.baseline(context.get("privileged").is_true(), context.get("privileged"), 0, "a privileged container");
+        self.baseline(
+            context.get("privileged").is_true(),
+            context.get("privileged"),
+            0,
+            "a privileged container",
+        );
         self.baseline(
             is_outside(context.get("procMount"), &["Default"]),
             context.get("procMount"),
@@ -158,16 +243,44 @@ impl Audit {
             "an unmasked /proc",
         );
         for added in context.at("capabilities.add").items() {
-            self.baseline(is_outside(added, &CAPABILITIES), added, 0, "an added capability");
-            let only_restricted = !is_outside(added, &CAPABILITIES) && is_outside(added, &["NET_BIND_SERVICE"]);
+            self.baseline(
+                is_outside(added, &CAPABILITIES),
+                added,
+                0,
+                "an added capability",
+            );
+            let only_restricted =
+                !is_outside(added, &CAPABILITIES) && is_outside(added, &["NET_BIND_SERVICE"]);
             self.restricted(only_restricted, added, 22, "an added capability", "");
         }
-        for port in container.get("ports").items().map(|port| port.get("hostPort")) {
-            self.baseline(port.integer().is_some_and(|number| number != 0), port, 0, "a host port");
+        for port in container
+            .get("ports")
+            .items()
+            .map(|port| port.get("hostPort"))
+        {
+            self.baseline(
+                port.integer().is_some_and(|number| number != 0),
+                port,
+                0,
+                "a host port",
+            );
         }
-        for handler in ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop"] {
-            for host in ["httpGet.host", "tcpSocket.host"].map(|path| container.at(handler).at(path)) {
-                self.baseline(is_outside(host, &[]), host, 34, "a probe or hook that names a host");
+        for handler in [
+            "livenessProbe",
+            "readinessProbe",
+            "startupProbe",
+            "lifecycle.postStart",
+            "lifecycle.preStop",
+        ] {
+            for host in
+                ["httpGet.host", "tcpSocket.host"].map(|path| container.at(handler).at(path))
+            {
+                self.baseline(
+                    is_outside(host, &[]),
+                    host,
+                    34,
+                    "a probe or hook that names a host",
+                );
             }
         }
     }
@@ -177,15 +290,36 @@ impl Audit {
         let context = container.get("securityContext");
         let place = context.or(container.get("name")).or(container);
         let is_unset = |path| !context.at(path).or(shared.at(path)).exists();
-        self.restricted(is_unset("runAsNonRoot"), place, 0, "running as root", "runAsNonRoot: true");
+        self.restricted(
+            is_unset("runAsNonRoot"),
+            place,
+            0,
+            "running as root",
+            "runAsNonRoot: true",
+        );
         if is_windows {
             return;
         }
         let escalation = context.get("allowPrivilegeEscalation");
         let escalates = escalation.boolean() != Some(false);
-        self.restricted(escalates, escalation.or(place), 8, "privilege escalation", "allowPrivilegeEscalation: false");
-        let keeps = !context.at("capabilities.drop").items().any(|dropped| dropped.is("ALL"));
-        self.restricted(keeps, place, 22, "default capabilities", "capabilities: {drop: [ALL]}");
+        self.restricted(
+            escalates,
+            escalation.or(place),
+            8,
+            "privilege escalation",
+            "allowPrivilegeEscalation: false",
+        );
+        let keeps = !context
+            .at("capabilities.drop")
+            .items()
+            .any(|dropped| dropped.is("ALL"));
+        self.restricted(
+            keeps,
+            place,
+            22,
+            "default capabilities",
+            "capabilities: {drop: [ALL]}",
+        );
         self.restricted(
             is_unset("seccompProfile"),
             place,

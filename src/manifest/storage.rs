@@ -39,7 +39,10 @@ impl Medium {
             (Self::NodeLocal, &["local", "hostpath", "lvm", "zfs"]),
             (Self::ZonalDisk, &["ebs.csi", "aws-ebs", "pd.csi", "gce-pd"]),
         ];
-        kinds.into_iter().find(|(_, words)| has(words)).map_or(Self::Other, |(medium, _)| medium)
+        kinds
+            .into_iter()
+            .find(|(_, words)| has(words))
+            .map_or(Self::Other, |(medium, _)| medium)
     }
 }
 
@@ -79,7 +82,10 @@ pub(crate) struct StorageClass {
 }
 
 fn class_of(root: Node<'_>) -> Option<Text> {
-    let node = root.at("metadata.annotations").get(CLASS_ANNOTATION).or(root.at("spec.storageClassName"));
+    let node = root
+        .at("metadata.annotations")
+        .get(CLASS_ANNOTATION)
+        .or(root.at("spec.storageClassName"));
     node.present().map(Node::text_or_empty)
 }
 
@@ -92,23 +98,34 @@ impl Claim {
     pub(crate) fn read(root: Node<'_>) -> Self {
         let spec = root.get("spec");
         Self {
-            name: root.at("metadata.name").text().unwrap_or(Text::new("", root.place())),
+            name: root
+                .at("metadata.name")
+                .text()
+                .unwrap_or(Text::new("", root.place())),
             class: class_of(root),
             volume: spec.get("volumeName").text(),
             modes: spec.get("accessModes").texts(),
-            size: spec.at("resources.requests.storage").present().map(Amount::read),
+            size: spec
+                .at("resources.requests.storage")
+                .present()
+                .map(Amount::read),
             is_block: spec.get("volumeMode").is("Block"),
             selector: LabelSelector::read(spec.get("selector")),
         }
     }
 
     pub(crate) fn quantity(&self) -> Quantity {
-        self.size.as_ref().and_then(|size| size.quantity).unwrap_or_default()
+        self.size
+            .as_ref()
+            .and_then(|size| size.quantity)
+            .unwrap_or_default()
     }
 
     /// Its access mode, if that is `mode` and no other.
     pub(crate) fn only_mode(&self, mode: &str) -> Option<&Text> {
-        self.modes.first().filter(|_| self.modes.iter().all(|own| *own == mode))
+        self.modes
+            .first()
+            .filter(|_| self.modes.iter().all(|own| *own == mode))
     }
 }
 
@@ -119,27 +136,44 @@ impl Volume {
         Self {
             class: class_of(root).unwrap_or_default(),
             modes: spec.get("accessModes").texts(),
-            size: spec.at("capacity.storage").present().and_then(resources::quantity),
+            size: spec
+                .at("capacity.storage")
+                .present()
+                .and_then(resources::quantity),
             is_block: spec.get("volumeMode").is("Block"),
             // A hostPath is another folder on each node, so it ties a pod to none.
-            medium: match ["nfs", "cephfs", "hostPath"].iter().any(|source| spec.get(source).exists()) {
+            medium: match ["nfs", "cephfs", "hostPath"]
+                .iter()
+                .any(|source| spec.get(source).exists())
+            {
                 true => Medium::Network,
                 false => Medium::named(spec.at("csi.driver").str().unwrap_or_default()),
             },
             kept_for: spec.at("claimRef.name").text(),
-            reach: affinity.into_iter().chain(labels.iter().filter_map(zone_reach)).collect(),
+            reach: affinity
+                .into_iter()
+                .chain(labels.iter().filter_map(zone_reach))
+                .collect(),
             labels,
         }
     }
 
     /// Why size, modes or labels forbid the binding. The class is not looked at.
     pub(crate) fn misfit(&self, claim: &Claim) -> Option<&'static str> {
-        let is_unselected = |selector: &LabelSelector| selector.matches(|key| Value::of(&self.labels, key)) == Fit::No;
+        let is_unselected = |selector: &LabelSelector| {
+            selector.matches(|key| Value::of(&self.labels, key)) == Fit::No
+        };
         let faults = [
             (self.is_block != claim.is_block, "has another volumeMode"),
-            (self.size.is_some_and(|size| size < claim.quantity()), "is too small"),
             (
-                claim.modes.iter().any(|mode| mode.known().is_some() && !self.modes.contains(mode)),
+                self.size.is_some_and(|size| size < claim.quantity()),
+                "is too small",
+            ),
+            (
+                claim
+                    .modes
+                    .iter()
+                    .any(|mode| mode.known().is_some() && !self.modes.contains(mode)),
                 "lacks an access mode",
             ),
             // A claim that names its volume has its selector passed over.
@@ -148,21 +182,52 @@ impl Volume {
                 "does not match the selector",
             ),
         ];
-        faults.into_iter().find(|&(holds, _)| holds).map(|(_, fault)| fault)
+        faults
+            .into_iter()
+            .find(|&(holds, _)| holds)
+            .map(|(_, fault)| fault)
     }
 }
 
 /// A volume's zone or region label binds it too, except on nodes that have no such label at all.
 fn zone_reach(label: &Label) -> Option<NodeSelector> {
-    let placing = BETA_LABELS.into_iter().filter(|(_, key)| [ZONE, REGION].contains(key));
-    let (_, successor) = placing.clone().find(|&(beta, key)| label.key == beta || label.key == key)?;
+    let placing = BETA_LABELS
+        .into_iter()
+        .filter(|(_, key)| [ZONE, REGION].contains(key));
+    let (_, successor) = placing
+        .clone()
+        .find(|&(beta, key)| label.key == beta || label.key == key)?;
     let span = label.span;
-    let zones: Vec<_> = label.value.split("__").map(|zone| Text::new(zone, label.value.span)).collect();
-    let within = |key: &str| Requirement::new(Text::new(key, span), Operator::In, zones.clone(), span);
-    let lacking = |key: &str| Requirement::new(Text::new(key, span), Operator::DoesNotExist, Vec::new(), span);
-    let unlabelled = placing.flat_map(|(beta, key)| [lacking(beta), lacking(key)]).collect();
-    let terms = [vec![within(&label.key)], vec![lacking(&label.key), within(successor)], unlabelled];
-    Some(NodeSelector { terms: terms.into_iter().map(|requirements| Term::of(requirements, span)).collect(), span })
+    let zones: Vec<_> = label
+        .value
+        .split("__")
+        .map(|zone| Text::new(zone, label.value.span))
+        .collect();
+    let within =
+        |key: &str| Requirement::new(Text::new(key, span), Operator::In, zones.clone(), span);
+    let lacking = |key: &str| {
+        Requirement::new(
+            Text::new(key, span),
+            Operator::DoesNotExist,
+            Vec::new(),
+            span,
+        )
+    };
+    let unlabelled = placing
+        .flat_map(|(beta, key)| [lacking(beta), lacking(key)])
+        .collect();
+    let terms = [
+        vec![within(&label.key)],
+        vec![lacking(&label.key), within(successor)],
+        unlabelled,
+    ];
+    Some(NodeSelector {
+        terms: terms
+            .into_iter()
+            .map(|requirements| Term::of(requirements, span))
+            .collect(),
+        span,
+    })
 }
 
 impl StorageClass {
@@ -170,24 +235,47 @@ impl StorageClass {
         let allowed = root.get("allowedTopologies");
         let within = |node: Node<'_>| {
             let (key, values) = (node.get("key"), node.get("values"));
-            Requirement::new(key.text_or_empty(), Operator::In, values.texts(), key.place())
+            Requirement::new(
+                key.text_or_empty(),
+                Operator::In,
+                values.texts(),
+                key.place(),
+            )
         };
-        let term =
-            |node: Node<'_>| Term::of(node.get("matchLabelExpressions").items().map(within).collect(), node.place());
+        let term = |node: Node<'_>| {
+            Term::of(
+                node.get("matchLabelExpressions")
+                    .items()
+                    .map(within)
+                    .collect(),
+                node.place(),
+            )
+        };
         let terms: Vec<_> = allowed.items().map(term).collect();
-        let is_default = |note: Node<'_>| note.name().ends_with("kubernetes.io/is-default-class") && note.is("true");
+        let is_default = |note: Node<'_>| {
+            note.name().ends_with("kubernetes.io/is-default-class") && note.is("true")
+        };
         Self {
             provisioner: root.get("provisioner").text_or_empty(),
             is_default: root.at("metadata.annotations").entries().any(is_default),
             waits: root.get("volumeBindingMode").is("WaitForFirstConsumer"),
-            topologies: (!terms.is_empty()).then(|| NodeSelector { terms, span: allowed.place() }),
+            topologies: (!terms.is_empty()).then(|| NodeSelector {
+                terms,
+                span: allowed.place(),
+            }),
         }
     }
 
     /// A CSI driver's name has no slash. Other provisioners, such as rancher.io/local-path, register none.
     pub(crate) fn csi_driver(&self) -> Option<&str> {
-        let migrated = MIGRATED.into_iter().find(|&(in_tree, _)| self.provisioner == in_tree).map(|(_, driver)| driver);
-        migrated.or((self.provisioner.contains('.') && !self.provisioner.contains('/')).then_some(&self.provisioner))
+        let migrated = MIGRATED
+            .into_iter()
+            .find(|&(in_tree, _)| self.provisioner == in_tree)
+            .map(|(_, driver)| driver);
+        migrated.or(
+            (self.provisioner.contains('.') && !self.provisioner.contains('/'))
+                .then_some(&self.provisioner),
+        )
     }
 
     pub(crate) fn provisions(&self) -> bool {

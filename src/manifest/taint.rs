@@ -23,14 +23,20 @@ impl Taint {
     /// Nothing, if the effect is none of Kubernetes' three.
     pub(crate) fn new(key: &str, value: &str, effect: &str, span: Span) -> Option<Self> {
         let effect = EFFECTS.into_iter().find(|&known| known == effect)?;
-        Some(Self { key: key.to_owned(), value: value.to_owned(), effect, span })
+        Some(Self {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            effect,
+            span,
+        })
     }
 
     /// From `key=value:Effect` or `key:Effect`.
     pub(crate) fn parse(text: &str, span: Span) -> Option<Self> {
         let (pair, effect) = text.rsplit_once(':')?;
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-        Self::new(key.trim(), value.trim(), effect.trim(), span).filter(|taint| super::names::is_label_key(&taint.key))
+        Self::new(key.trim(), value.trim(), effect.trim(), span)
+            .filter(|taint| super::names::is_label_key(&taint.key))
     }
 
     /// From a mapping of `key`, `value` and `effect`.
@@ -40,7 +46,12 @@ impl Taint {
     }
 
     pub(crate) fn cordon(span: Span) -> Self {
-        Self { key: UNSCHEDULABLE.to_owned(), value: String::new(), effect: NO_SCHEDULE, span }
+        Self {
+            key: UNSCHEDULABLE.to_owned(),
+            value: String::new(),
+            effect: NO_SCHEDULE,
+            span,
+        }
     }
 
     pub(crate) fn is_cordon(&self) -> bool {
@@ -58,7 +69,14 @@ impl Taint {
 
 impl fmt::Display for Taint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}:{}", self.key, if self.value.is_empty() { "" } else { "=" }, self.value, self.effect)
+        write!(
+            f,
+            "{}{}{}:{}",
+            self.key,
+            if self.value.is_empty() { "" } else { "=" },
+            self.value,
+            self.effect
+        )
     }
 }
 
@@ -82,7 +100,10 @@ impl Toleration {
             seconds: item.get("tolerationSeconds").present().map(Node::place),
             span: item.place(),
         };
-        node.items().filter(|item| item.str().is_none()).map(read).collect()
+        node.items()
+            .filter(|item| item.str().is_none())
+            .map(read)
+            .collect()
     }
 
     pub(crate) fn takes_any_value(&self) -> bool {
@@ -90,16 +111,20 @@ impl Toleration {
     }
 
     pub(crate) fn takes_one_value(&self) -> bool {
-        self.operator.as_deref().is_none_or(|operator| operator == "Equal")
+        self.operator
+            .as_deref()
+            .is_none_or(|operator| operator == "Equal")
     }
 
     /// Whether admission takes `other` to be redundant beside it. Of two times, it is taken to have the longer.
     pub(crate) fn covers(&self, other: &Self) -> bool {
         // Admission defaults the operator on this side only.
-        let same_value =
-            self.takes_one_value() && other.operator.as_deref() == Some("Equal") && self.value == other.value;
-        let ends_sooner =
-            self.effect.as_deref() == Some(NO_EXECUTE) && self.seconds.is_some() && other.seconds.is_none();
+        let same_value = self.takes_one_value()
+            && other.operator.as_deref() == Some("Equal")
+            && self.value == other.value;
+        let ends_sooner = self.effect.as_deref() == Some(NO_EXECUTE)
+            && self.seconds.is_some()
+            && other.seconds.is_none();
         (self.key == other.key || (self.key.is_none() && self.takes_any_value()))
             && (self.effect.is_none() || self.effect == other.effect)
             && (self.takes_any_value() || same_value)
@@ -107,7 +132,9 @@ impl Toleration {
     }
 
     pub(crate) fn tolerates(&self, taint: &Taint) -> bool {
-        self.effect.as_deref().is_none_or(|effect| effect == taint.effect)
+        self.effect
+            .as_deref()
+            .is_none_or(|effect| effect == taint.effect)
             && self.key.as_deref().is_none_or(|key| key == taint.key)
             && (self.takes_any_value() || self.value.as_deref().unwrap_or_default() == taint.value)
     }

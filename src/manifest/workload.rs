@@ -78,13 +78,28 @@ pub(crate) fn builtin(group: &str, kind: &str) -> Option<(&'static str, &'static
     }
 }
 
-pub(crate) const KINDS: [&str; 8] =
-    ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
+pub(crate) const KINDS: [&str; 8] = [
+    "Pod",
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicaSet",
+    "ReplicationController",
+    "Job",
+    "CronJob",
+];
 
 /// Whether an object has containers where a built-in workload keeps them.
 pub(crate) fn has_workload_shape(root: Node<'_>) -> bool {
-    let specs = ["spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec"];
-    root.get("metadata").exists() && specs.iter().any(|path| root.at(path).get("containers").exists())
+    let specs = [
+        "spec",
+        "spec.template.spec",
+        "spec.jobTemplate.spec.template.spec",
+    ];
+    root.get("metadata").exists()
+        && specs
+            .iter()
+            .any(|path| root.at(path).get("containers").exists())
 }
 
 impl Workload {
@@ -95,20 +110,31 @@ impl Workload {
         let pod_spec = template.get("spec");
         let is_job = matches!(head.kind, "Job" | "CronJob");
         let job = spec.at("jobTemplate.spec").or(spec);
-        let owner =
-            root.at("metadata.ownerReferences").items().find(|owner| owner.get("controller").boolean() != Some(false));
+        let owner = root
+            .at("metadata.ownerReferences")
+            .items()
+            .find(|owner| owner.get("controller").boolean() != Some(false));
         let mut workload = Self {
             pod: Pod::read(template.get("metadata"), |field| pod_spec.get(field)),
             per_node: head.kind == "DaemonSet",
-            replicas: if is_job { parallelism(job) } else { Number::read(spec.get("replicas")) },
+            replicas: if is_job {
+                parallelism(job)
+            } else {
+                Number::read(spec.get("replicas"))
+            },
             lifetime: Lifetime::read(head, pod_spec),
             phase: Phase::read(head),
-            is_live: root.at("metadata.uid").exists() || root.get("status").entries().next().is_some(),
+            is_live: root.at("metadata.uid").exists()
+                || root.get("status").entries().next().is_some(),
             suspended: is_job && spec.get("suspend").is_true(),
             owner: owner.and_then(|owner| owner.get("kind").text().zip(owner.get("name").text())),
             selector: selector(head.kind, spec.get("selector")),
             rollout: Rollout::read(head.kind, spec),
-            claim_templates: spec.get("volumeClaimTemplates").items().map(Claim::read).collect(),
+            claim_templates: spec
+                .get("volumeClaimTemplates")
+                .items()
+                .map(Claim::read)
+                .collect(),
             retired_version: root
                 .get("apiVersion")
                 .text()
@@ -117,7 +143,10 @@ impl Workload {
             ..Self::default()
         };
         if head.kind == "Job" && !spec.get("manualSelector").is_true() {
-            root.at("metadata.name").text().into_iter().for_each(|name| workload.pod.name_its_job(&name));
+            root.at("metadata.name")
+                .text()
+                .into_iter()
+                .for_each(|name| workload.pod.name_its_job(&name));
         }
         workload.gap = workload.first_gap(head, pod_spec);
         if workload.gap.is_some() || has_patch_directive(root) {
@@ -129,7 +158,10 @@ impl Workload {
     fn first_gap(&self, head: Head<'_>, pod_spec: Node<'_>) -> Option<(&'static str, Span)> {
         let spec = head.root.get("spec").or(head.root.get("kind"));
         let containers = &self.pod.containers;
-        if containers.iter().all(|container| container.role != Role::Main) {
+        if containers
+            .iter()
+            .all(|container| container.role != Role::Main)
+        {
             return Some(("containers", pod_spec.or(spec).place()));
         }
         if let Some(container) = containers.iter().find(|container| !container.has_image) {
@@ -137,16 +169,27 @@ impl Workload {
         }
         let needs_selector = head.api_version == "apps/v1" && self.selector.is_none();
         let needs_schedule = head.kind == "CronJob" && !spec.get("schedule").exists();
-        needs_selector.then_some("selector").or(needs_schedule.then_some("schedule")).map(|field| (field, spec.place()))
+        needs_selector
+            .then_some("selector")
+            .or(needs_schedule.then_some("schedule"))
+            .map(|field| (field, spec.place()))
     }
 
     /// Marks it as something that is merged with more. A selector key or a resource with no value then removes it.
     pub(crate) fn merged_as(&mut self, form: Form) {
         self.form = form;
-        self.pod.node_selector.retain(|requirement| requirement.values[0].span != requirement.span);
+        self.pod
+            .node_selector
+            .retain(|requirement| requirement.values[0].span != requirement.span);
         for container in &mut self.pod.containers {
-            container.resources.requests.retain(|amount| !amount.text.is_empty());
-            container.resources.limits.retain(|amount| !amount.text.is_empty());
+            container
+                .resources
+                .requests
+                .retain(|amount| !amount.text.is_empty());
+            container
+                .resources
+                .limits
+                .retain(|amount| !amount.text.is_empty());
         }
     }
 
@@ -180,8 +223,15 @@ fn selector(kind: &str, node: Node<'_>) -> Option<LabelSelector> {
     if kind != "ReplicationController" {
         return LabelSelector::read(node);
     }
-    let requirements: Vec<_> = Label::list(node).into_iter().map(Requirement::equals).collect();
-    (!requirements.is_empty()).then(|| LabelSelector { requirements, span: node.place(), open: false })
+    let requirements: Vec<_> = Label::list(node)
+        .into_iter()
+        .map(Requirement::equals)
+        .collect();
+    (!requirements.is_empty()).then(|| LabelSelector {
+        requirements,
+        span: node.place(),
+        open: false,
+    })
 }
 
 impl Rollout {
@@ -192,9 +242,13 @@ impl Rollout {
             _ => return None,
         };
         let rolling = strategy.get("rollingUpdate");
-        let contradicts_recreate = (strategy.get("type").is("Recreate") && rolling.exists()).then(|| rolling.place());
-        let rolls =
-            !strategy.is_placeholder() && strategy.get("type").text().is_none_or(|name| name == "RollingUpdate");
+        let contradicts_recreate =
+            (strategy.get("type").is("Recreate") && rolling.exists()).then(|| rolling.place());
+        let rolls = !strategy.is_placeholder()
+            && strategy
+                .get("type")
+                .text()
+                .is_none_or(|name| name == "RollingUpdate");
         (rolls || contradicts_recreate.is_some()).then(|| Self {
             surge: Portion::read(rolling.get("maxSurge")),
             unavailable: Portion::read(rolling.get("maxUnavailable")),
@@ -206,11 +260,25 @@ impl Rollout {
     pub(crate) fn allowance(&self, replicas: u64) -> Option<(u64, u64)> {
         let hundredths = |portion: &Option<Portion>| match portion {
             None => Some(replicas.saturating_mul(25)),
-            Some(portion) => Some(portion.number?.saturating_mul(if portion.is_percent { replicas } else { 100 })),
+            Some(portion) => Some(portion.number?.saturating_mul(if portion.is_percent {
+                replicas
+            } else {
+                100
+            })),
         };
-        let (surge, unavailable) = (hundredths(&self.surge)?.div_ceil(100), hundredths(&self.unavailable)? / 100);
+        let (surge, unavailable) = (
+            hundredths(&self.surge)?.div_ceil(100),
+            hundredths(&self.unavailable)? / 100,
+        );
         // The controller lets one pod go rather than stand still.
-        Some((surge, if surge == 0 { unavailable.max(1) } else { unavailable }))
+        Some((
+            surge,
+            if surge == 0 {
+                unavailable.max(1)
+            } else {
+                unavailable
+            },
+        ))
     }
 }
 
@@ -219,10 +287,15 @@ impl Portion {
         let text = node.text()?;
         let is_percent = node.kind() == Kind::String;
         let number = if is_percent {
-            text.strip_suffix('%').and_then(|digits| digits.parse().ok())
+            text.strip_suffix('%')
+                .and_then(|digits| digits.parse().ok())
         } else {
             Number::read(node)?.count()
         };
-        Some(Self { text, number, is_percent })
+        Some(Self {
+            text,
+            number,
+            is_percent,
+        })
     }
 }

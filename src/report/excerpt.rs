@@ -25,9 +25,14 @@ impl Excerpt {
     pub(super) fn new(source: &Source, notes: &[&Note]) -> Self {
         let mut anchors = BTreeMap::new();
         for note in notes {
-            anchors.entry(source.line_number(note.span.start)).or_insert(note.span.start as usize);
+            anchors
+                .entry(source.line_number(note.span.start))
+                .or_insert(note.span.start as usize);
         }
-        let mut numbers: Vec<_> = anchors.keys().flat_map(|&number| number.saturating_sub(1)..=number + 2).collect();
+        let mut numbers: Vec<_> = anchors
+            .keys()
+            .flat_map(|&number| number.saturating_sub(1)..=number + 2)
+            .collect();
         numbers.sort_unstable();
         numbers.dedup();
         let mut excerpt = Self {
@@ -36,8 +41,14 @@ impl Excerpt {
             lines: Vec::new(),
             labels: Vec::new(),
         };
-        for (number, line) in numbers.into_iter().filter_map(|number| Some((number, source.line(number)?))) {
-            let (line, line_start) = (line.trim_end_matches(['\n', '\r']), source.span_of(line).start as usize);
+        for (number, line) in numbers
+            .into_iter()
+            .filter_map(|number| Some((number, source.line(number)?)))
+        {
+            let (line, line_start) = (
+                line.trim_end_matches(['\n', '\r']),
+                source.span_of(line).start as usize,
+            );
             let anchor = anchors.get(&number).map_or(0, |anchor| anchor - line_start);
             let from = if line.len() > MOST_BYTES && anchor > MOST_BYTES / 2 {
                 line.floor_char_boundary(anchor - LEAD_BYTES)
@@ -45,21 +56,30 @@ impl Excerpt {
                 0
             };
             let shown = &line[from..line.floor_char_boundary(from + MOST_BYTES)];
-            let (start, skipped) = (excerpt.text.len(), source.position((line_start + from) as u32).column - 1);
+            let (start, skipped) = (
+                excerpt.text.len(),
+                source.position((line_start + from) as u32).column - 1,
+            );
             excerpt.lines.push((start, number, skipped));
             let offset = |at: u32| {
                 start
-                    + plain(&shown[..shown.floor_char_boundary((at as usize).saturating_sub(line_start + from))]).len()
+                    + plain(
+                        &shown[..shown
+                            .floor_char_boundary((at as usize).saturating_sub(line_start + from))],
+                    )
+                    .len()
             };
-            for (index, note) in
-                notes.iter().enumerate().filter(|(_, note)| source.line_number(note.span.start) == number)
+            for (index, note) in notes
+                .iter()
+                .enumerate()
+                .filter(|(_, note)| source.line_number(note.span.start) == number)
             {
                 let (range, text) = (
                     offset(note.span.start)..offset(note.span.end),
                     Some(visible(&note.text).into_owned()).filter(|text| !text.is_empty()),
                 );
-                let is_in_view =
-                    (line_start + from..=line_start + from + shown.len()).contains(&(note.span.start as usize));
+                let is_in_view = (line_start + from..=line_start + from + shown.len())
+                    .contains(&(note.span.start as usize));
                 excerpt.labels.extend(is_in_view.then(|| {
                     if index == 0 {
                         LabeledSpan::new_primary_with_span(text, range)
@@ -69,7 +89,11 @@ impl Excerpt {
                 }));
             }
             excerpt.text += &plain(shown);
-            excerpt.text += if from + shown.len() < line.len() { "…\n" } else { "\n" };
+            excerpt.text += if from + shown.len() < line.len() {
+                "…\n"
+            } else {
+                "\n"
+            };
         }
         excerpt
     }
@@ -77,7 +101,15 @@ impl Excerpt {
 
 /// One character for each, so that columns hold.
 fn plain(line: &str) -> String {
-    line.chars().map(|next| if next != '\t' && is_unsafe(next) { '\u{fffd}' } else { next }).collect()
+    line.chars()
+        .map(|next| {
+            if next != '\t' && is_unsafe(next) {
+                '\u{fffd}'
+            } else {
+                next
+            }
+        })
+        .collect()
 }
 
 impl SourceCode for Excerpt {
@@ -87,15 +119,30 @@ impl SourceCode for Excerpt {
         before: usize,
         after: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let line_of = |offset: usize| self.lines.partition_point(|&(start, ..)| start <= offset).saturating_sub(1);
+        let line_of = |offset: usize| {
+            self.lines
+                .partition_point(|&(start, ..)| start <= offset)
+                .saturating_sub(1)
+        };
         let (first, last) = (
             line_of(span.offset()).saturating_sub(before),
             (line_of(span.offset() + span.len()) + after).min(self.lines.len() - 1),
         );
         let (line_start, number, skipped) = self.lines[first];
-        let start = if before == 0 { span.offset() } else { line_start };
-        let end = self.lines.get(last + 1).map_or(self.text.len(), |&(next, ..)| next);
-        let column = if before == 0 { skipped + self.text[line_start..start].chars().count() } else { 0 };
+        let start = if before == 0 {
+            span.offset()
+        } else {
+            line_start
+        };
+        let end = self
+            .lines
+            .get(last + 1)
+            .map_or(self.text.len(), |&(next, ..)| next);
+        let column = if before == 0 {
+            skipped + self.text[line_start..start].chars().count()
+        } else {
+            0
+        };
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),
             &self.text.as_bytes()[start..end],

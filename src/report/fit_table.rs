@@ -16,9 +16,21 @@ pub(crate) fn write(tables: &[Table], out: &mut impl Write) -> io::Result<()> {
             .into_iter()
             .map(str::to_owned)
             .chain(table.pools.iter().map(|pool| pool.name.clone()));
-        aligned(std::iter::once(header.collect()).chain(table.rows.iter().map(row)).collect(), out)?;
-        let header = ["POOL", "NODES", "CPU REQUESTED", "MEMORY REQUESTED"].map(str::to_owned).to_vec();
-        aligned(std::iter::once(header).chain(table.pools.iter().map(pool)).collect(), out)?;
+        aligned(
+            std::iter::once(header.collect())
+                .chain(table.rows.iter().map(row))
+                .collect(),
+            out,
+        )?;
+        let header = ["POOL", "NODES", "CPU REQUESTED", "MEMORY REQUESTED"]
+            .map(str::to_owned)
+            .to_vec();
+        aligned(
+            std::iter::once(header)
+                .chain(table.pools.iter().map(pool))
+                .collect(),
+            out,
+        )?;
     }
     Ok(())
 }
@@ -33,10 +45,15 @@ fn row(row: &Row) -> Vec<String> {
         (Cell::Unschedulable { .. }, _) => "✗ 0".to_owned(),
         (total, _) => cell(total),
     };
-    [row.id.to_string(), row.replicas.map_or("each".to_owned(), |replicas| replicas.to_string()), total]
-        .into_iter()
-        .chain(row.cells.iter().map(cell))
-        .collect()
+    [
+        row.id.to_string(),
+        row.replicas
+            .map_or("each".to_owned(), |replicas| replicas.to_string()),
+        total,
+    ]
+    .into_iter()
+    .chain(row.cells.iter().map(cell))
+    .collect()
 }
 
 fn cell(cell: &Cell) -> String {
@@ -52,12 +69,18 @@ fn pool(pool: &PoolLoad) -> Vec<String> {
     let bar = |share: Option<f64>| {
         share.map_or("size unknown".to_owned(), |share| {
             let filled = ((share * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH);
-            format!("{}{} {:>3.0}%", "█".repeat(filled), "░".repeat(BAR_WIDTH - filled), share * 100.0)
+            format!(
+                "{}{} {:>3.0}%",
+                "█".repeat(filled),
+                "░".repeat(BAR_WIDTH - filled),
+                share * 100.0
+            )
         })
     };
     vec![
         pool.name.clone(),
-        pool.nodes.map_or("any".to_owned(), |nodes| nodes.to_string()),
+        pool.nodes
+            .map_or("any".to_owned(), |nodes| nodes.to_string()),
         bar(pool.cpu),
         bar(pool.memory),
     ]
@@ -65,11 +88,20 @@ fn pool(pool: &PoolLoad) -> Vec<String> {
 
 fn aligned(rows: Vec<Vec<String>>, out: &mut impl Write) -> io::Result<()> {
     const WIDEST: usize = 120;
-    let width =
-        |column: usize| rows.iter().map(|row| visible(&row[column]).chars().count()).max().unwrap_or(0).min(WIDEST);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| visible(&row[column]).chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(WIDEST)
+    };
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     for row in &rows {
-        let line: String = row.iter().zip(&widths).map(|(text, width)| format!("{:width$}  ", visible(text))).collect();
+        let line: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(text, width)| format!("{:width$}  ", visible(text)))
+            .collect();
         writeln!(out, "{}", line.trim_end())?;
     }
     writeln!(out)

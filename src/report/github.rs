@@ -16,17 +16,43 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
             Severity::Advice | Severity::Off => "notice",
         };
         let title = format!("podlint: {}", finding.rule.id);
-        annotate(report, command, &title, Some(finding.primary.span), &report.details(finding), out)?;
+        annotate(
+            report,
+            command,
+            &title,
+            Some(finding.primary.span),
+            &report.details(finding),
+            out,
+        )?;
     }
-    report.outcome.faults.iter().try_for_each(|fault| annotate_fault(report, fault, out))?;
+    report
+        .outcome
+        .faults
+        .iter()
+        .try_for_each(|fault| annotate_fault(report, fault, out))?;
     let mut readable = Vec::new();
     human::write(report, &mut readable)?;
     out.write_all(defuse(&String::from_utf8_lossy(&readable)).as_bytes())
 }
 
-pub(crate) fn annotate_fault(report: &Report<'_>, fault: &Fatal, out: &mut impl Write) -> io::Result<()> {
-    let text = format!("{}\n{}", visible(&fault.message), fault.help.as_deref().unwrap_or_default());
-    annotate(report, "error", "podlint could not run", fault.span, text.trim_end(), out)
+pub(crate) fn annotate_fault(
+    report: &Report<'_>,
+    fault: &Fatal,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let text = format!(
+        "{}\n{}",
+        visible(&fault.message),
+        fault.help.as_deref().unwrap_or_default()
+    );
+    annotate(
+        report,
+        "error",
+        "podlint could not run",
+        fault.span,
+        text.trim_end(),
+        out,
+    )
 }
 
 fn annotate(
@@ -38,7 +64,8 @@ fn annotate(
     out: &mut impl Write,
 ) -> io::Result<()> {
     write!(out, "::{command} ")?;
-    if let Some((path, at)) = span.and_then(|span| Some((report.path(span)?, report.locate(span)))) {
+    if let Some((path, at)) = span.and_then(|span| Some((report.path(span)?, report.locate(span))))
+    {
         // The runner decodes line ends in a property, so those alone can stay as they are.
         let file = visible(&property(&path)).into_owned();
         write!(out, "file={file},line={},endLine={},", at.line, at.end_line)?;
@@ -51,7 +78,10 @@ fn annotate(
 }
 
 fn data(text: &str) -> String {
-    defuse(text).replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    defuse(text)
+        .replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {
@@ -62,8 +92,14 @@ fn property(text: &str) -> String {
 /// Each is broken with an escape that leaves the value of a JSON string as it was.
 pub(crate) fn defuse(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
-    for line in text.replace("##[", r"##\u005b").split_inclusive(['\n', '\r']) {
-        match line.split_once("::").filter(|(indent, _)| indent.trim().is_empty()) {
+    for line in text
+        .replace("##[", r"##\u005b")
+        .split_inclusive(['\n', '\r'])
+    {
+        match line
+            .split_once("::")
+            .filter(|(indent, _)| indent.trim().is_empty())
+        {
             Some((indent, rest)) => defused.extend([indent, r"\u003a:", rest]),
             None => defused.push_str(line),
         }
@@ -78,7 +114,10 @@ mod tests {
     #[test]
     fn defuses_both_forms_and_nothing_else() {
         assert_eq!(defuse("a::b ## [c]\n"), "a::b ## [c]\n");
-        assert_eq!(defuse("a\r\u{a0} ::b::\n:::c"), "a\r\u{a0} \\u003a:b::\n\\u003a::c");
+        assert_eq!(
+            defuse("a\r\u{a0} ::b::\n:::c"),
+            "a\r\u{a0} \\u003a:b::\n\\u003a::c"
+        );
         assert_eq!(defuse("a ###[b]##["), r"a ###\u005bb]##\u005b");
     }
 }

@@ -36,7 +36,9 @@ impl std::error::Error for Part {}
 
 impl Diagnostic for Part {
     fn code(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        self.code.as_ref().map(|code| Box::new(code) as Box<dyn fmt::Display>)
+        self.code
+            .as_ref()
+            .map(|code| Box::new(code) as Box<dyn fmt::Display>)
     }
 
     fn severity(&self) -> Option<miette::Severity> {
@@ -44,7 +46,9 @@ impl Diagnostic for Part {
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        self.excerpt.as_ref().map(|excerpt| excerpt as &dyn SourceCode)
+        self.excerpt
+            .as_ref()
+            .map(|excerpt| excerpt as &dyn SourceCode)
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
@@ -60,8 +64,17 @@ struct Painter<'a> {
 impl<'a> Painter<'a> {
     /// Lines are never wrapped, so that YAML and commands can be pasted.
     fn new(sources: &'a Sources, color: bool) -> Self {
-        let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        Self { handler: GraphicalReportHandler::new_themed(theme).with_links(false).with_wrap_lines(false), sources }
+        let theme = if color {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::unicode_nocolor()
+        };
+        Self {
+            handler: GraphicalReportHandler::new_themed(theme)
+                .with_links(false)
+                .with_wrap_lines(false),
+            sources,
+        }
     }
 
     /// miette shows one file to a diagnostic, so each further file is drawn as one without a heading.
@@ -74,24 +87,44 @@ impl<'a> Painter<'a> {
         help: &str,
     ) -> String {
         let mut files = Vec::new();
-        notes.iter().for_each(|note| files.extend((!files.contains(&note.span.file)).then_some(note.span.file)));
+        notes.iter().for_each(|note| {
+            files.extend((!files.contains(&note.span.file)).then_some(note.span.file))
+        });
         let mut excerpts = files.into_iter().map(|file| {
             Excerpt::new(
                 &self.sources[file],
-                &notes.iter().copied().filter(|note| note.span.file == file).collect::<Vec<_>>(),
+                &notes
+                    .iter()
+                    .copied()
+                    .filter(|note| note.span.file == file)
+                    .collect::<Vec<_>>(),
             )
         });
-        let mut text =
-            self.draw(&Part { code, message: visible(message).into_owned(), severity, excerpt: excerpts.next() });
+        let mut text = self.draw(&Part {
+            code,
+            message: visible(message).into_owned(),
+            severity,
+            excerpt: excerpts.next(),
+        });
         for excerpt in excerpts {
             text.extend(
-                self.draw(&Part { code: None, message: "-".to_owned(), severity, excerpt: Some(excerpt) })
-                    .split_inclusive('\n')
-                    .skip(1),
+                self.draw(&Part {
+                    code: None,
+                    message: "-".to_owned(),
+                    severity,
+                    excerpt: Some(excerpt),
+                })
+                .split_inclusive('\n')
+                .skip(1),
             );
         }
         for (index, line) in help.lines().enumerate() {
-            let _ = writeln!(text, "  {} {}", if index == 0 { "help:" } else { "     " }, visible(line));
+            let _ = writeln!(
+                text,
+                "  {} {}",
+                if index == 0 { "help:" } else { "     " },
+                visible(line)
+            );
         }
         text
     }
@@ -101,7 +134,12 @@ impl<'a> Painter<'a> {
         let drawn = self.handler.render_report(&mut text, part);
         drawn.map_or_else(
             |_| format!("  {}\n", part.message),
-            |()| text.lines().filter(|line| !line.is_empty()).flat_map(|line| [line.trim_end(), "\n"]).collect(),
+            |()| {
+                text.lines()
+                    .filter(|line| !line.is_empty())
+                    .flat_map(|line| [line.trim_end(), "\n"])
+                    .collect()
+            },
         )
     }
 
@@ -111,7 +149,9 @@ impl<'a> Painter<'a> {
             Severity::Warning => miette::Severity::Warning,
             Severity::Advice | Severity::Off => miette::Severity::Advice,
         };
-        let notes: Vec<_> = std::iter::once(&finding.primary).chain(&finding.related).collect();
+        let notes: Vec<_> = std::iter::once(&finding.primary)
+            .chain(&finding.related)
+            .collect();
         self.paint(
             Some(format!("{}[{}]", finding.severity, finding.rule.id)),
             severity,
@@ -125,14 +165,23 @@ impl<'a> Painter<'a> {
 pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let painter = Painter::new(report.sources, report.color);
     for chunk in report.outcome.findings.chunks(1024) {
-        let painted: Vec<_> = chunk.par_iter().with_min_len(16).map(|finding| painter.finding(finding)).collect();
-        painted.iter().try_for_each(|text| writeln!(out, "{text}"))?;
+        let painted: Vec<_> = chunk
+            .par_iter()
+            .with_min_len(16)
+            .map(|finding| painter.finding(finding))
+            .collect();
+        painted
+            .iter()
+            .try_for_each(|text| writeln!(out, "{text}"))?;
     }
     write!(out, "{}", summary::text(report.outcome))
 }
 
 pub(crate) fn fatal(fault: &Fatal, sources: &Sources, color: bool) -> String {
-    let note = fault.span.map(|span| Note { span, text: "here".to_owned() });
+    let note = fault.span.map(|span| Note {
+        span,
+        text: "here".to_owned(),
+    });
     Painter::new(sources, color).paint(
         None,
         miette::Severity::Error,

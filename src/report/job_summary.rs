@@ -17,7 +17,11 @@ pub(crate) fn text(report: &Report<'_>) -> String {
     let mut text = HEADING.to_owned();
     text.extend(report.outcome.faults.iter().map(paragraph));
     for line in summary::lines(report.outcome) {
-        text += &format!("{}{}\n\n", if line.starts_with(' ') { "- " } else { "" }, literal(line.trim_start()));
+        text += &format!(
+            "{}{}\n\n",
+            if line.starts_with(' ') { "- " } else { "" },
+            literal(line.trim_start())
+        );
     }
     let mut findings: Vec<_> = report.outcome.findings.iter().collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
@@ -31,7 +35,10 @@ pub(crate) fn text(report: &Report<'_>) -> String {
         }
         text += "\n";
         if rows.len() > 0 {
-            text += &format!("The log has {}.\n\n", words::count(rows.len(), "more finding"));
+            text += &format!(
+                "The log has {}.\n\n",
+                words::count(rows.len(), "more finding")
+            );
         }
     }
     text
@@ -62,7 +69,13 @@ fn row(report: &Report<'_>, finding: &Finding) -> String {
         literal(&report.path_or_name(span)),
         report.locate(span).line,
         literal(&headline(finding)),
-        finding.help.lines().take(MOST_HELP_LINES).map(help_line).collect::<Vec<_>>().join("<br>")
+        finding
+            .help
+            .lines()
+            .take(MOST_HELP_LINES)
+            .map(help_line)
+            .collect::<Vec<_>>()
+            .join("<br>")
     )
 }
 

@@ -81,11 +81,17 @@ fn finding<'a>(report: &'a Report<'_>, finding: &'a Finding) -> FindingJson<'a> 
         related: finding
             .related
             .iter()
-            .map(|note| Related { location: report.locate(note.span), message: &note.text })
+            .map(|note| Related {
+                location: report.locate(note.span),
+                message: &note.text,
+            })
             .collect(),
         cluster: finding.cluster.as_deref(),
         template: finding.template.as_deref(),
-        fix: finding.fix.as_ref().map(|fix| if fix.safe { "safe" } else { "unsafe" }),
+        fix: finding
+            .fix
+            .as_ref()
+            .map(|fix| if fix.safe { "safe" } else { "unsafe" }),
     }
 }
 
@@ -107,12 +113,24 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
     let (full, partial, unchecked) = outcome.coverage();
     let document = Document {
         version: 1,
-        findings: outcome.findings.iter().map(|each| finding(report, each)).collect(),
-        workloads: outcome.workloads.iter().map(|each| workload(report, each)).collect(),
+        findings: outcome
+            .findings
+            .iter()
+            .map(|each| finding(report, each))
+            .collect(),
+        workloads: outcome
+            .workloads
+            .iter()
+            .map(|each| workload(report, each))
+            .collect(),
         summary: Summary {
             files: outcome.files,
             documents: outcome.documents,
-            checked: Checked { full, partial, unchecked },
+            checked: Checked {
+                full,
+                partial,
+                unchecked,
+            },
             ignored: outcome.ignored,
             baselined: outcome.accepted,
             skipped: &outcome.skipped,

@@ -66,9 +66,21 @@ impl Report<'_> {
     fn details(&self, finding: &Finding) -> String {
         let places = std::iter::once(&finding.primary)
             .chain(&finding.related)
-            .map(|note| format!("{}:{}: {}", self.path_or_name(note.span), self.locate(note.span).line, note.text));
-        let lines = std::iter::once(headline(finding)).chain(places).chain(finding.help.lines().map(str::to_owned));
-        lines.map(|line| visible(&line).into_owned()).collect::<Vec<_>>().join("\n")
+            .map(|note| {
+                format!(
+                    "{}:{}: {}",
+                    self.path_or_name(note.span),
+                    self.locate(note.span).line,
+                    note.text
+                )
+            });
+        let lines = std::iter::once(headline(finding))
+            .chain(places)
+            .chain(finding.help.lines().map(str::to_owned));
+        lines
+            .map(|line| visible(&line).into_owned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn locate(&self, span: Span) -> Location<'_> {
@@ -96,9 +108,18 @@ struct Location<'a> {
 
 /// The message with its cluster and template, for formats that have no field for those.
 fn headline(finding: &Finding) -> String {
-    let cluster = finding.cluster.iter().map(|cluster| format!(" [cluster {cluster}]"));
-    let template = finding.template.iter().map(|template| format!(" [template {template}]"));
-    std::iter::once(finding.message.clone()).chain(cluster).chain(template).collect()
+    let cluster = finding
+        .cluster
+        .iter()
+        .map(|cluster| format!(" [cluster {cluster}]"));
+    let template = finding
+        .template
+        .iter()
+        .map(|template| format!(" [template {template}]"));
+    std::iter::once(finding.message.clone())
+        .chain(cluster)
+        .chain(template)
+        .collect()
 }
 
 /// JSON itself escapes only the first 32 control characters, and a terminal obeys others too.
@@ -107,7 +128,9 @@ fn write_json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     let mut written = 0;
     for (at, found) in text.match_indices(|next| next > '~' && is_unsafe(next)) {
         out.write_all(&text.as_bytes()[written..at])?;
-        found.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+        found
+            .encode_utf16()
+            .try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
         written = at + found.len();
     }
     writeln!(out, "{}", &text[written..])

@@ -10,12 +10,25 @@ use super::{Report, headline, summary, visible, write_json};
 use crate::finding::{Finding, Note, Rule, Severity};
 use crate::rules;
 
-const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json";
-const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json";
+const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~');
 
 pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let results: Vec<_> = report.fingerprinted().map(|(finding, print)| result(report, finding, &print)).collect();
-    let faults = report.outcome.faults.iter().map(|fault| ("error", visible(&fault.message).into_owned()));
+    let results: Vec<_> = report
+        .fingerprinted()
+        .map(|(finding, print)| result(report, finding, &print))
+        .collect();
+    let faults = report
+        .outcome
+        .faults
+        .iter()
+        .map(|fault| ("error", visible(&fault.message).into_owned()));
     let notifications: Vec<_> = faults
         .chain([("note", summary::text(report.outcome))])
         .map(|(level, text)| json!({"level": level, "message": message(text.trim_end())}))
@@ -34,7 +47,10 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
         "columnKind": "unicodeCodePoints",
         "results": results,
     });
-    write_json(&json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}), out)
+    write_json(
+        &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}),
+        out,
+    )
 }
 
 fn level(severity: Severity) -> &'static str {
@@ -97,7 +113,10 @@ fn uri(path: &str) -> String {
     let encoded = utf8_percent_encode(path, NOT_IN_A_PATH).to_string();
     if Path::new(path).is_absolute() {
         // A drive keeps its colon.
-        format!("file:///{}", encoded.trim_start_matches('/').replacen("%3A/", ":/", 1))
+        format!(
+            "file:///{}",
+            encoded.trim_start_matches('/').replacen("%3A/", ":/", 1)
+        )
     } else {
         encoded
     }

@@ -2,8 +2,8 @@
 
 use super::say::{self, Nodes};
 use super::{
-    exceeds_allocatable, missing_topology_key, unknown_node, unsatisfiable_selector, untolerated_taint,
-    volume_node_conflict,
+    exceeds_allocatable, missing_topology_key, unknown_node, unsatisfiable_selector,
+    untolerated_taint, volume_node_conflict,
 };
 use crate::finding::Finding;
 use crate::inventory::classes::Classes;
@@ -33,7 +33,11 @@ impl<'a> Blocked<'_, 'a> {
             Constraint::Volume(mount) => volume_node_conflict::check(self, mount),
             Constraint::Topology(peers) => missing_topology_key::check(self, peers),
         };
-        let finding = self.conflict.narrowing.iter().fold(finding, |finding, filter| self.mark(finding, filter));
+        let finding = self
+            .conflict
+            .narrowing
+            .iter()
+            .fold(finding, |finding, filter| self.mark(finding, filter));
         if self.conflict.is_cured_by_admission(self.placement) {
             return finding.unproved_because(
                 "The ExtendedResourceToleration plugin would add the toleration, so this is only a warning. \
@@ -46,7 +50,8 @@ impl<'a> Blocked<'_, 'a> {
     /// A DaemonSet that selects no node has no pod to strand, and a pool at zero may never have one.
     fn strands_a_pod(&self) -> bool {
         let exists = |class: usize| self.classes.classes[class].exists();
-        self.conflict.is_per_node && (self.conflict.left.ones().any(exists) || self.placement.fits.possible.is_clear())
+        self.conflict.is_per_node
+            && (self.conflict.left.ones().any(exists) || self.placement.fits.possible.is_clear())
     }
 
     pub(super) fn left(&self) -> Nodes<'a> {
@@ -57,7 +62,9 @@ impl<'a> Blocked<'_, 'a> {
         match self.admitted.workload {
             _ if self.conflict.is_per_node => format!("leaves a pod Pending on {}", self.left()),
             workload if workload.per_node => "runs on no node".to_owned(),
-            workload if matches!(workload.form, Form::Fragment | Form::Values) => "may not be schedulable".to_owned(),
+            workload if matches!(workload.form, Form::Fragment | Form::Values) => {
+                "may not be schedulable".to_owned()
+            }
             _ if self.admitted.scale.idle => "could not be scheduled if it had pods".to_owned(),
             _ => "cannot be scheduled".to_owned(),
         }
@@ -70,33 +77,57 @@ impl<'a> Blocked<'_, 'a> {
 
     /// " that it may otherwise use", to follow "node".
     pub(super) fn qualifier(&self) -> &'static str {
-        if self.is_narrowed() { " that it may otherwise use" } else { "" }
+        if self.is_narrowed() {
+            " that it may otherwise use"
+        } else {
+            ""
+        }
     }
 
     fn mark(&self, finding: Finding, filter: &Filter<'_>) -> Finding {
         if !matches!(filter.constraint, Constraint::Taints) {
-            return finding.note(place(self.admitted, filter), say::leaves(self.classes, &filter.fits.possible));
+            return finding.note(
+                place(self.admitted, filter),
+                say::leaves(self.classes, &filter.fits.possible),
+            );
         }
         // The tainted nodes that every other member would let the pod have.
-        let others = || self.conflict.members().filter(|other| !std::ptr::eq(*other, filter));
-        let tainted =
-            self.classes.those(&self.classes.all(), |class| others().all(|other| other.fits.possible.contains(class)));
+        let others = || {
+            self.conflict
+                .members()
+                .filter(|other| !std::ptr::eq(*other, filter))
+        };
+        let tainted = self.classes.those(&self.classes.all(), |class| {
+            others().all(|other| other.fits.possible.contains(class))
+        });
         let (taints, nodes) = untolerated_taint::fewest(self, &tainted);
-        let (names, state) = (Nodes::of(self.classes, &nodes), untolerated_taint::state(&taints));
-        let finding =
-            finding.help(format!("It could use {names}, but {} {state}.", names.verb("that is", "those are")));
+        let (names, state) = (
+            Nodes::of(self.classes, &nodes),
+            untolerated_taint::state(&taints),
+        );
+        let finding = finding.help(format!(
+            "It could use {names}, but {} {state}.",
+            names.verb("that is", "those are")
+        ));
         untolerated_taint::with_cure(finding, self, &taints, &nodes)
     }
 }
 
 /// A note on the constraint that keeps a tenant off the most nodes.
 pub(super) fn narrowest(classes: &Classes<'_>, tenant: &Tenant<'_>) -> Option<(Span, String)> {
-    let filter = tenant.placement.filters.iter().min_by_key(|filter| filter.fits.possible.count_ones(..))?;
+    let filter = tenant
+        .placement
+        .filters
+        .iter()
+        .min_by_key(|filter| filter.fits.possible.count_ones(..))?;
     let note = match filter.constraint {
         Constraint::Taints => "does not tolerate the other nodes' taints".to_owned(),
         _ => say::leaves(classes, &filter.fits.possible),
     };
-    Some((say::own_span(tenant, Some(place(tenant, filter)), None), note))
+    Some((
+        say::own_span(tenant, Some(place(tenant, filter)), None),
+        note,
+    ))
 }
 
 /// Where a constraint is written.

@@ -25,7 +25,12 @@ pub(super) struct Explanation {
 impl Explanation {
     fn new(cause: String, span: Span, note: impl Into<String>, cures: &[&str]) -> Self {
         let cures = cures.iter().map(|&cure| cure.to_owned()).collect();
-        Self { cause, notes: vec![(span, note.into())], facts: Vec::new(), cures }
+        Self {
+            cause,
+            notes: vec![(span, note.into())],
+            facts: Vec::new(),
+            cures,
+        }
     }
 
     /// Adds which nodes the tenant can use, and why no others.
@@ -33,15 +38,26 @@ impl Explanation {
         let nodes = &tenant.placement.room;
         if !nodes.is_full() {
             let classes = scene.classes;
-            let taints = tenant.placement.filters.iter().find(|filter| matches!(filter.constraint, Constraint::Taints));
-            let is_tainted =
-                |class| !nodes.contains(class) && taints.is_some_and(|own| !own.fits.possible.contains(class));
+            let taints = tenant
+                .placement
+                .filters
+                .iter()
+                .find(|filter| matches!(filter.constraint, Constraint::Taints));
+            let is_tainted = |class| {
+                !nodes.contains(class)
+                    && taints.is_some_and(|own| !own.fits.possible.contains(class))
+            };
             let why = match classes.those(&classes.all(), is_tainted) {
                 tainted if tainted.is_clear() => String::new(),
                 tainted => format!(" Taints keep it off {}.", Nodes::of(classes, &tainted)),
             };
-            self.facts.insert(0, format!("It can use only {}.{why}", Nodes::of(classes, nodes)));
-            self.notes.extend(blocked::narrowest(classes, tenant).filter(|&(span, _)| span != say::name(tenant)));
+            self.facts.insert(
+                0,
+                format!("It can use only {}.{why}", Nodes::of(classes, nodes)),
+            );
+            self.notes.extend(
+                blocked::narrowest(classes, tenant).filter(|&(span, _)| span != say::name(tenant)),
+            );
         }
         self.notes.extend(room::count_notes(scene.classes, nodes));
         self
@@ -50,49 +66,97 @@ impl Explanation {
 
 pub(super) fn explain(scene: &Scene<'_>, tenant: &Tenant<'_>, bound: Bound<'_>) -> Explanation {
     match bound.limit {
-        Limit::Resource { resource, class } => by_resource(scene, tenant, resource, class).among_nodes(scene, tenant),
+        Limit::Resource { resource, class } => {
+            by_resource(scene, tenant, resource, class).among_nodes(scene, tenant)
+        }
         Limit::HostPort(port) => {
             let (number, nodes) = (port.value.unwrap_or(0), words::count(bound.pods, "node"));
-            let cause = format!("host port {number} allows one pod per node, and it can use only {nodes}");
+            let cause =
+                format!("host port {number} allows one pod per node, and it can use only {nodes}");
             let cures = ["replace the host port with a Service", "add nodes"];
-            Explanation::new(cause, port.span, super::host_port_conflict::how_taken(tenant), &cures)
-                .among_nodes(scene, tenant)
+            Explanation::new(
+                cause,
+                port.span,
+                super::host_port_conflict::how_taken(tenant),
+                &cures,
+            )
+            .among_nodes(scene, tenant)
         }
         Limit::AntiAffinity(peers) => {
             let unit = say::unit(&peers.topology_key);
             let units = words::count(bound.pods, unit);
-            let cause = format!("its anti-affinity allows one pod per {unit}, and it can use only {units}");
-            let add = if unit == "node" { "add nodes".to_owned() } else { format!("add nodes in another {unit}") };
+            let cause =
+                format!("its anti-affinity allows one pod per {unit}, and it can use only {units}");
+            let add = if unit == "node" {
+                "add nodes".to_owned()
+            } else {
+                format!("add nodes in another {unit}")
+            };
             let note = format!("no two of its pods may share a {unit}");
-            Explanation::new(cause, peers.span, note, &["make the anti-affinity preferred", &add])
-                .among_nodes(scene, tenant)
+            Explanation::new(
+                cause,
+                peers.span,
+                note,
+                &["make the anti-affinity preferred", &add],
+            )
+            .among_nodes(scene, tenant)
         }
         Limit::Affinity(peers) => {
             let unit = say::unit(&peers.topology_key);
-            let cause =
-                format!("its pod affinity confines its pods to one {unit}, and none holds more than {}", bound.pods);
+            let cause = format!(
+                "its pod affinity confines its pods to one {unit}, and none holds more than {}",
+                bound.pods
+            );
             let note = format!("all of its pods must share a {unit}");
-            Explanation::new(cause, peers.span, note, &["make the affinity preferred", "lower the requests"])
+            Explanation::new(
+                cause,
+                peers.span,
+                note,
+                &["make the affinity preferred", "lower the requests"],
+            )
         }
-        Limit::Spread { spread, emptiest, fewest } => by_spread(scene, tenant, spread, emptiest, fewest),
+        Limit::Spread {
+            spread,
+            emptiest,
+            fewest,
+        } => by_spread(scene, tenant, spread, emptiest, fewest),
         Limit::Claim(mount) => {
-            let cause = format!("claim {} is ReadWriteOncePod, so only one pod can use it", mount.claim.name);
-            let cures = ["give each pod its own claim, as a StatefulSet's `volumeClaimTemplates` do"];
-            let mut explanation = Explanation::new(cause, mount.span, "shared by every pod", &cures);
-            explanation.notes.extend(mount.claim.modes.first().map(|mode| (mode.span, "one pod at a time".to_owned())));
+            let cause = format!(
+                "claim {} is ReadWriteOncePod, so only one pod can use it",
+                mount.claim.name
+            );
+            let cures =
+                ["give each pod its own claim, as a StatefulSet's `volumeClaimTemplates` do"];
+            let mut explanation =
+                Explanation::new(cause, mount.span, "shared by every pod", &cures);
+            explanation.notes.extend(
+                mount
+                    .claim
+                    .modes
+                    .first()
+                    .map(|mode| (mode.span, "one pod at a time".to_owned())),
+            );
             explanation
         }
     }
 }
 
-fn by_resource(scene: &Scene<'_>, tenant: &Tenant<'_>, resource: &str, class: usize) -> Explanation {
+fn by_resource(
+    scene: &Scene<'_>,
+    tenant: &Tenant<'_>,
+    resource: &str,
+    class: usize,
+) -> Explanation {
     let (classes, own) = (scene.classes, &scene.classes.classes[class]);
     let (span, note, needed) = say::request(tenant, resource);
     let count = classes.most_nodes(&tenant.placement.room);
     let limits = &own.pool().limits;
     let mut explanation = match limits.get(resource).or(limits.values().next()) {
         Some(&(_, limit)) if count == UNBOUNDED || !own.pool().is_node => {
-            let cause = format!("each pod needs {needed}, and the limits of {} allow no more", own.pool());
+            let cause = format!(
+                "each pod needs {needed}, and the limits of {} allow no more",
+                own.pool()
+            );
             Explanation::new(
                 cause,
                 limit,
@@ -101,29 +165,54 @@ fn by_resource(scene: &Scene<'_>, tenant: &Tenant<'_>, resource: &str, class: us
             )
         }
         _ => {
-            let free = scene.daemons.free(classes, resource).on(class).unwrap_or_default();
+            let free = scene
+                .daemons
+                .free(classes, resource)
+                .on(class)
+                .unwrap_or_default();
             let which = match count {
                 1 => "its only node".to_owned(),
                 UNBOUNDED => "the largest of its nodes".to_owned(),
                 _ => format!("the largest of its {count} nodes"),
             };
             let has = format!("{which} has {} free", say::amount(free, resource));
-            let (cause, lever) = match needs(tenant).find(|&(own, _)| own == resource && resource != "pods") {
-                Some((_, need)) => (
-                    format!("each pod needs {needed}, and {has}, enough for {}", free.holds(need)),
-                    "lower the request",
-                ),
-                None => (has, "raise the kubelet's `maxPods`"),
-            };
-            Explanation { cause, cures: vec![lever.to_owned(), "add nodes".to_owned()], ..Explanation::default() }
+            let (cause, lever) =
+                match needs(tenant).find(|&(own, _)| own == resource && resource != "pods") {
+                    Some((_, need)) => (
+                        format!(
+                            "each pod needs {needed}, and {has}, enough for {}",
+                            free.holds(need)
+                        ),
+                        "lower the request",
+                    ),
+                    None => (has, "raise the kubelet's `maxPods`"),
+                };
+            Explanation {
+                cause,
+                cures: vec![lever.to_owned(), "add nodes".to_owned()],
+                ..Explanation::default()
+            }
         }
     };
     let (taken, daemons) = room::daemon_share(scene, resource, scene.daemons.on(class));
     let request = (resource != "pods").then_some((span, note));
-    explanation.notes.extend(request.into_iter().chain(daemons).chain(room::size_notes(classes, class, resource)));
-    explanation.facts.extend(taken.map(|taken| format!("On {}, {taken}.", say::one_node(own))));
-    let total = tenant.sizes.requests.iter().find(|total| total.resource == resource);
-    explanation.facts.extend(total.map(|total| room::init_hint(total).to_owned()));
+    explanation.notes.extend(
+        request
+            .into_iter()
+            .chain(daemons)
+            .chain(room::size_notes(classes, class, resource)),
+    );
+    explanation
+        .facts
+        .extend(taken.map(|taken| format!("On {}, {taken}.", say::one_node(own))));
+    let total = tenant
+        .sizes
+        .requests
+        .iter()
+        .find(|total| total.resource == resource);
+    explanation
+        .facts
+        .extend(total.map(|total| room::init_hint(total).to_owned()));
     explanation
 }
 
@@ -135,45 +224,69 @@ fn by_spread(
     fewest: u64,
 ) -> Explanation {
     const SOFTEN: &str = "set `whenUnsatisfiable: ScheduleAnyway`";
-    let (key, skew) = (&spread.peers.topology_key, spread.max_skew.count().unwrap_or(1));
+    let (key, skew) = (
+        &spread.peers.topology_key,
+        spread.max_skew.count().unwrap_or(1),
+    );
     let unit = say::unit(key);
     let Some(class) = emptiest else {
         let cause = format!(
             "there are fewer {unit}s than its `minDomains`, so its spread constraint allows only {} per {unit}",
             words::count(skew, "pod")
         );
-        let span = spread.min_domains.map_or(spread.max_skew.span, |least| least.span);
+        let span = spread
+            .min_domains
+            .map_or(spread.max_skew.span, |least| least.span);
         let cures = ["lower `minDomains`", &format!("add {unit}s")];
-        return Explanation::new(cause, span, format!("a missing {unit} counts as an empty one"), &cures);
+        return Explanation::new(
+            cause,
+            span,
+            format!("a missing {unit} counts as an empty one"),
+            &cures,
+        );
     };
     let own = &scene.classes.classes[class];
     let domain = match scene.classes.column(key).of_class[class] {
         Value::Is(value) if unit != "node" => format!("{unit} {value}"),
         _ => say::one_node(own),
     };
-    let repelling = own.pool().taints.iter().find(|taint| repels(tenant, scene.classes, taint));
+    let repelling = own
+        .pool()
+        .taints
+        .iter()
+        .find(|taint| repels(tenant, scene.classes, taint));
     let (span, why, cures): (_, _, &[&str]) = match repelling.filter(|_| fewest == 0) {
         Some(taint) => (
             taint.span,
             format!("keeps the pods off, yet the {unit} counts"),
-            &["add `nodeTaintsPolicy: Honor` to the constraint, so that tainted nodes do not count"],
+            &[
+                "add `nodeTaintsPolicy: Honor` to the constraint, so that tainted nodes do not count",
+            ],
         ),
         None if fewest == 0 && !spread.honours_affinity() => (
             own.pool().span,
             "counts, although the pods do not select it".to_owned(),
             &["set `nodeAffinityPolicy: Honor`, so that only the nodes it selects count"],
         ),
-        None => {
-            (own.pool().span, format!("the {unit} with the least room"), &["add room there", "raise `maxSkew`", SOFTEN])
-        }
+        None => (
+            own.pool().span,
+            format!("the {unit} with the least room"),
+            &["add room there", "raise `maxSkew`", SOFTEN],
+        ),
     };
-    let holds =
-        if fewest == 0 { "none of its pods".to_owned() } else { format!("only {}", words::count(fewest, "pod")) };
+    let holds = if fewest == 0 {
+        "none of its pods".to_owned()
+    } else {
+        format!("only {}", words::count(fewest, "pod"))
+    };
     let cause = format!(
         "{domain} can take {holds}, so its spread constraint allows only {} per {unit}",
         fewest.saturating_add(skew)
     );
-    let note = format!("no {unit} may have more than {} above the emptiest", words::count(skew, "pod"));
+    let note = format!(
+        "no {unit} may have more than {} above the emptiest",
+        words::count(skew, "pod")
+    );
     let mut explanation = Explanation::new(cause, spread.max_skew.span, note, cures);
     explanation.notes.push((span, why));
     explanation

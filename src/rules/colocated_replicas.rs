@@ -8,8 +8,11 @@ use crate::manifest::workload::Form;
 use crate::schedule::exclusion::host_ports;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule =
-    Rule::new("colocated-replicas", Severity::Off, include_str!("../../rules/colocated-replicas.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "colocated-replicas",
+    Severity::Off,
+    include_str!("../../rules/colocated-replicas.md"),
+);
 
 pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
     let (pod, workload, replicas) = (admitted.pod, admitted.workload, admitted.scale.least);
@@ -20,14 +23,20 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         .map(|term| &term.peers)
         .chain(pod.spread.iter().map(|spread| &spread.peers));
     let mut selectors = parting.filter_map(|peers| peers.selector.as_ref());
-    let is_parted = selectors.any(|selector| selector.matches(|key| pod.label(key)) != crate::fit::Fit::No)
+    let is_parted = selectors
+        .any(|selector| selector.matches(|key| pod.label(key)) != crate::fit::Fit::No)
         || host_ports(pod).next().is_some();
-    if replicas < 2 || is_parted || workload.is_transient() || workload.form != Form::Whole || pod.placeholder.is_some()
+    if replicas < 2
+        || is_parted
+        || workload.is_transient()
+        || workload.form != Form::Whole
+        || pod.placeholder.is_some()
     {
         return None;
     }
-    let label =
-        pod.labels.first().map_or("KEY: VALUE".to_owned(), |label| format!("{}: {}", label.key, quoted(&label.value)));
+    let label = pod.labels.first().map_or("KEY: VALUE".to_owned(), |label| {
+        format!("{}: {}", label.key, quoted(&label.value))
+    });
     let finding = RULE.finding(
         format!("has {replicas} replicas, and nothing keeps them off one node"),
         admitted.scale.span,
@@ -40,5 +49,11 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         "  labelSelector:".to_owned(),
         format!("    matchLabels: {{{label}}}"),
     ];
-    Some(say::addition(finding, "Add", "topologySpreadConstraints", !pod.spread.is_empty(), &lines))
+    Some(say::addition(
+        finding,
+        "Add",
+        "topologySpreadConstraints",
+        !pod.spread.is_empty(),
+        &lines,
+    ))
 }

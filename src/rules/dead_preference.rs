@@ -9,32 +9,61 @@ use crate::schedule::{Scene, Tenant};
 use crate::words;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule =
-    Rule::new("dead-preference", Severity::Advice, include_str!("../../rules/dead-preference.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "dead-preference",
+    Severity::Advice,
+    include_str!("../../rules/dead-preference.md"),
+);
 
 pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> {
     let (pod, room) = (tenant.pod, &tenant.placement.room);
-    let unmet = |preference: &&Preference| Fits::of_term(scene.classes, &preference.term).possible.is_disjoint(room);
-    let preferences = pod.preferences.iter().filter(unmet).map(|Preference { term, .. }| {
-        let wanted =
-            if term.requirements.is_empty() { "an empty term".to_owned() } else { words::list(&term.requirements) };
-        let finding = RULE.finding(
-            format!("has a preference that none of its nodes meets: {wanted}"),
-            term.span,
-            "has no effect",
-        );
-        let unmet = term.requirements.iter().find(|own| Fits::of_requirement(scene.classes, own).possible.is_clear());
-        let instead = unmet
-            .map(|own| labels::Instead { pools: Vec::new(), ..labels::instead_of(scene.classes, own) })
-            .unwrap_or_default();
-        instead.add_to(finding).help("Correct the preference, or remove it.")
-    });
+    let unmet = |preference: &&Preference| {
+        Fits::of_term(scene.classes, &preference.term)
+            .possible
+            .is_disjoint(room)
+    };
+    let preferences = pod
+        .preferences
+        .iter()
+        .filter(unmet)
+        .map(|Preference { term, .. }| {
+            let wanted = if term.requirements.is_empty() {
+                "an empty term".to_owned()
+            } else {
+                words::list(&term.requirements)
+            };
+            let finding = RULE.finding(
+                format!("has a preference that none of its nodes meets: {wanted}"),
+                term.span,
+                "has no effect",
+            );
+            let unmet = term
+                .requirements
+                .iter()
+                .find(|own| Fits::of_requirement(scene.classes, own).possible.is_clear());
+            let instead = unmet
+                .map(|own| labels::Instead {
+                    pools: Vec::new(),
+                    ..labels::instead_of(scene.classes, own)
+                })
+                .unwrap_or_default();
+            instead
+                .add_to(finding)
+                .help("Correct the preference, or remove it.")
+        });
     let unkeyed = pod
         .all_peers()
-        .filter(|peers| Fits::of_key(scene.classes, &peers.topology_key).possible.is_disjoint(room))
+        .filter(|peers| {
+            Fits::of_key(scene.classes, &peers.topology_key)
+                .possible
+                .is_disjoint(room)
+        })
         .map(|peers| {
             let finding = RULE.finding(
-                format!("groups nodes by the label {}, which none of its nodes has", peers.topology_key),
+                format!(
+                    "groups nodes by the label {}, which none of its nodes has",
+                    peers.topology_key
+                ),
                 peers.span,
                 "has no effect",
             );
@@ -45,23 +74,39 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> 
         });
     let counts_nobody = |peers: &'a Peers| {
         scene.index.selects(tenant.deployed, peers, tenant.deployed) == Fit::No
-            && scene.everyone.others(tenant.deployed, peers).next().is_none()
+            && scene
+                .everyone
+                .others(tenant.deployed, peers)
+                .next()
+                .is_none()
     };
-    let idle = pod
-        .spread
-        .iter()
-        .filter(|spread| !pod.labels_open && (!spread.counts_pods() || counts_nobody(&spread.peers)))
-        .map(|Spread { peers, .. }| {
-            let span = peers.selector.as_ref().map_or(peers.span, |selector| selector.span);
-            let label = pod.labels.first().map(|label| format!("{}: {}", label.key, quoted(&label.value)));
-            let finding =
-                RULE.finding("has a spread constraint that counts no pods, not even its own", span, "spreads nothing");
-            match label {
-                Some(label) => finding
-                    .help("Select the pod's own labels:")
-                    .snippet(["labelSelector:", &format!("  matchLabels: {{{label}}}")]),
-                None => finding.help("Give the pod a label, and the constraint a labelSelector for it."),
-            }
-        });
+    let idle =
+        pod.spread
+            .iter()
+            .filter(|spread| {
+                !pod.labels_open && (!spread.counts_pods() || counts_nobody(&spread.peers))
+            })
+            .map(|Spread { peers, .. }| {
+                let span = peers
+                    .selector
+                    .as_ref()
+                    .map_or(peers.span, |selector| selector.span);
+                let label = pod
+                    .labels
+                    .first()
+                    .map(|label| format!("{}: {}", label.key, quoted(&label.value)));
+                let finding = RULE.finding(
+                    "has a spread constraint that counts no pods, not even its own",
+                    span,
+                    "spreads nothing",
+                );
+                match label {
+                    Some(label) => finding
+                        .help("Select the pod's own labels:")
+                        .snippet(["labelSelector:", &format!("  matchLabels: {{{label}}}")]),
+                    None => finding
+                        .help("Give the pod a label, and the constraint a labelSelector for it."),
+                }
+            });
     preferences.chain(unkeyed).chain(idle).collect()
 }

@@ -4,8 +4,11 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names;
 use crate::manifest::pod::Pod;
 
-pub(crate) static RULE: Rule =
-    Rule::new("deprecated-label", Severity::Advice, include_str!("../../rules/deprecated-label.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "deprecated-label",
+    Severity::Advice,
+    include_str!("../../rules/deprecated-label.md"),
+);
 
 pub(crate) fn check(pod: &Pod) -> impl Iterator<Item = Finding> {
     let keys = || {
@@ -15,10 +18,15 @@ pub(crate) fn check(pod: &Pod) -> impl Iterator<Item = Finding> {
     };
     keys().filter_map(move |key| {
         // Naming both is how a chart supports old and new clusters.
-        let successor = names::successor(key).filter(|&successor| keys().all(|other| *other != successor))?;
+        let successor =
+            names::successor(key).filter(|&successor| keys().all(|other| *other != successor))?;
         Some(
-            RULE.finding(format!("uses the retired label {key}"), key.span, "newer nodes may lack it")
-                .help(format!("Use `{successor}`.")),
+            RULE.finding(
+                format!("uses the retired label {key}"),
+                key.span,
+                "newer nodes may lack it",
+            )
+            .help(format!("Use `{successor}`.")),
         )
     })
 }

@@ -6,8 +6,11 @@ use crate::manifest::labels::Value;
 use crate::manifest::names::ZONE;
 use crate::schedule::{Scene, Tenant};
 
-pub(crate) static RULE: Rule =
-    Rule::new("fragile-placement", Severity::Advice, include_str!("../../rules/fragile-placement.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "fragile-placement",
+    Severity::Advice,
+    include_str!("../../rules/fragile-placement.md"),
+);
 
 pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
     let (classes, room, replicas) = (scene.classes, &tenant.placement.room, tenant.scale.least);
@@ -19,12 +22,24 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
         _ if room.count_ones(..) == 1 && classes.most_nodes(room) == 1 => {
             format!("one node, {}", Nodes::of(classes, room))
         }
-        Some((Value::Is(zone), _)) if zones.keys().filter(|value| matches!(value, Value::Is(_))).count() > 1 => {
+        Some((Value::Is(zone), _))
+            if zones
+                .keys()
+                .filter(|value| matches!(value, Value::Is(_)))
+                .count()
+                > 1 =>
+        {
             format!("one zone, {zone}")
         }
         _ => return None,
     };
     let (span, cause) = super::blocked::narrowest(classes, tenant)?;
-    let finding = RULE.finding(format!("has {replicas} replicas, but its constraints leave them {left}"), span, cause);
-    Some(finding.help("One failure takes every replica down. Let it use more nodes, or add such nodes elsewhere."))
+    let finding = RULE.finding(
+        format!("has {replicas} replicas, but its constraints leave them {left}"),
+        span,
+        cause,
+    );
+    Some(finding.help(
+        "One failure takes every replica down. Let it use more nodes, or add such nodes elsewhere.",
+    ))
 }

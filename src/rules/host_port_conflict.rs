@@ -5,32 +5,52 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::schedule::exclusion::{Cause, Exclusion, host_ports};
 use crate::schedule::{Scene, Tenant};
 
-pub(crate) static RULE: Rule =
-    Rule::new("host-port-conflict", Severity::Error, include_str!("../../rules/host-port-conflict.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "host-port-conflict",
+    Severity::Error,
+    include_str!("../../rules/host-port-conflict.md"),
+);
 
-const CURE: &str =
-    "Give one of them another host port, replace its host port with a Service, or select different nodes for each.";
+const CURE: &str = "Give one of them another host port, replace its host port with a Service, or select different nodes for each.";
 
 pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Finding> {
     let mut pairs = exclusion
         .rivals
         .iter()
         .filter_map(|&(rival, cause)| match cause {
-            Cause::Ports(owner, a, b) => Some(if owner == exclusion.loser { (rival, a, b) } else { (rival, b, a) }),
+            Cause::Ports(owner, a, b) => Some(if owner == exclusion.loser {
+                (rival, a, b)
+            } else {
+                (rival, b, a)
+            }),
             Cause::Term(..) => None,
         })
         .peekable();
     let (&(_, own, _), phrases) = (pairs.peek()?, rivals::phrases(scene, exclusion));
-    let message =
-        format!("{}: each needs host port {}/{}; {}", phrases.lead, own.number.value?, own.protocol, phrases.shortfall);
-    let notes = pairs
-        .take(3)
-        .map(|(rival, _, theirs)| (theirs.number.span, format!("{} takes the same port", scene.tenants[rival].id())));
+    let message = format!(
+        "{}: each needs host port {}/{}; {}",
+        phrases.lead, own.number.value?, own.protocol, phrases.shortfall
+    );
+    let notes = pairs.take(3).map(|(rival, _, theirs)| {
+        (
+            theirs.number.span,
+            format!("{} takes the same port", scene.tenants[rival].id()),
+        )
+    });
     let finding = RULE
-        .finding(message, own.number.span, how_taken(&scene.tenants[exclusion.loser]))
+        .finding(
+            message,
+            own.number.span,
+            how_taken(&scene.tenants[exclusion.loser]),
+        )
         .notes(notes)
         .notes(phrases.notes);
-    Some(finding.help(phrases.help).help(CURE).unproved_if(!phrases.is_proved))
+    Some(
+        finding
+            .help(phrases.help)
+            .help(CURE)
+            .unproved_if(!phrases.is_proved),
+    )
 }
 
 pub(super) fn how_taken(tenant: &Tenant<'_>) -> &'static str {
@@ -41,12 +61,23 @@ pub(super) fn how_taken(tenant: &Tenant<'_>) -> &'static str {
     }
 }
 
-pub(super) fn in_trial(tenant: &Tenant<'_>, rival: &Tenant<'_>, message: String) -> Option<Finding> {
-    let (own, theirs) = host_ports(tenant.pod)
-        .find_map(|own| Some((own, host_ports(rival.pod).find(|&theirs| own.clashes(theirs))?)))?;
+pub(super) fn in_trial(
+    tenant: &Tenant<'_>,
+    rival: &Tenant<'_>,
+    message: String,
+) -> Option<Finding> {
+    let (own, theirs) = host_ports(tenant.pod).find_map(|own| {
+        Some((
+            own,
+            host_ports(rival.pod).find(|&theirs| own.clashes(theirs))?,
+        ))
+    })?;
     Some(
         RULE.finding(message, own.number.span, how_taken(tenant))
-            .note(theirs.number.span, format!("{} takes the same port", rival.id()))
+            .note(
+                theirs.number.span,
+                format!("{} takes the same port", rival.id()),
+            )
             .help(CURE),
     )
 }

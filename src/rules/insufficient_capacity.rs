@@ -8,16 +8,34 @@ use crate::schedule::capacity::Shortage;
 use crate::schedule::{Scene, Tenant};
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("insufficient-capacity", Severity::Error, include_str!("../../rules/insufficient-capacity.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "insufficient-capacity",
+    Severity::Error,
+    include_str!("../../rules/insufficient-capacity.md"),
+);
 
 pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Finding) {
     let resource = shortage.resource;
-    let members: Vec<_> = shortage.consumers.iter().map(|&(tenant, _)| tenant).collect();
-    let (loser, nodes) = (scene.loser(&members), Nodes::of(scene.classes, &shortage.nodes));
+    let members: Vec<_> = shortage
+        .consumers
+        .iter()
+        .map(|&(tenant, _)| tenant)
+        .collect();
+    let (loser, nodes) = (
+        scene.loser(&members),
+        Nodes::of(scene.classes, &shortage.nodes),
+    );
     let amount = |millis: u128| Quantity::from_millis(millis.try_into().unwrap_or(i128::MAX));
-    let need = format!("{} {}", words::count(members.len(), "workload"), words::agree(members.len(), "needs", "need"));
-    let (has, wanted, available) = (nodes.verb("has", "have"), shortage.wanted, shortage.available);
+    let need = format!(
+        "{} {}",
+        words::count(members.len(), "workload"),
+        words::agree(members.len(), "needs", "need")
+    );
+    let (has, wanted, available) = (
+        nodes.verb("has", "have"),
+        shortage.wanted,
+        shortage.available,
+    );
     let cause = match shortage.slot {
         None => format!(
             "{need} {}, and {nodes} {has} only {} free",
@@ -39,47 +57,90 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
             format!("{} needs {}", scene.tenants[entry.0].id(), share(entry)),
         )
     };
-    let (span, own) = shortage.consumers.iter().find(|&&(tenant, _)| tenant == loser).map(note).unwrap_or_default();
-    let largest = words::list(
-        shortage
-            .consumers
-            .iter()
-            .map(|entry| format!("{} ({})", scene.tenants[entry.0].deployed.object.meta.name, share(entry))),
-    );
-    let is_lowest = members.iter().any(|&other| scene.tenants[other].displaces(&scene.tenants[loser]));
-    let who_loses =
-        if is_lowest { "This one has the lowest priority, so it loses." } else { "Whichever is scheduled last loses." };
+    let (span, own) = shortage
+        .consumers
+        .iter()
+        .find(|&&(tenant, _)| tenant == loser)
+        .map(note)
+        .unwrap_or_default();
+    let largest = words::list(shortage.consumers.iter().map(|entry| {
+        format!(
+            "{} ({})",
+            scene.tenants[entry.0].deployed.object.meta.name,
+            share(entry)
+        )
+    }));
+    let is_lowest = members
+        .iter()
+        .any(|&other| scene.tenants[other].displaces(&scene.tenants[loser]));
+    let who_loses = if is_lowest {
+        "This one has the lowest priority, so it loses."
+    } else {
+        "Whichever is scheduled last loses."
+    };
     let is_confined = shortage.nodes != scene.classes.all();
-    let lower = if resource == "pods" { "lower the replicas" } else { "lower the requests or replicas" };
-    let cures = [Some(lower), is_confined.then_some("let some of them use other nodes"), Some("add nodes")];
+    let lower = if resource == "pods" {
+        "lower the replicas"
+    } else {
+        "lower the requests or replicas"
+    };
+    let cures = [
+        Some(lower),
+        is_confined.then_some("let some of them use other nodes"),
+        Some("add nodes"),
+    ];
     let class = shortage.nodes.minimum().unwrap_or_default();
     let (taken, _) = room::daemon_share(scene, resource, scene.daemons.on(class));
     let finding = RULE
-        .finding(format!("does not fit beside the others: {cause}"), span, own)
+        .finding(
+            format!("does not fit beside the others: {cause}"),
+            span,
+            own,
+        )
         .notes(shortage.consumers.iter().take(3).map(note))
         .notes(room::size_notes(scene.classes, class, resource))
         .notes(room::count_notes(scene.classes, &shortage.nodes))
-        .help(if members.len() > 3 { format!("The largest are {largest}.") } else { String::new() })
+        .help(if members.len() > 3 {
+            format!("The largest are {largest}.")
+        } else {
+            String::new()
+        })
         .help(
             taken
-                .map(|taken| format!("On {}, {taken}.", say::one_node(&scene.classes.classes[class])))
+                .map(|taken| {
+                    format!(
+                        "On {}, {taken}.",
+                        say::one_node(&scene.classes.classes[class])
+                    )
+                })
                 .unwrap_or_default(),
         );
-    (loser, finding.help(who_loses).help(words::choices(cures.into_iter().flatten())))
+    (
+        loser,
+        finding
+            .help(who_loses)
+            .help(words::choices(cures.into_iter().flatten())),
+    )
 }
 
 /// A workload that fits only by displacing a DaemonSet's pods, which makes that the loser.
-pub(crate) fn displacing_a_daemon<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Option<(usize, Finding)> {
+pub(crate) fn displacing_a_daemon<'a>(
+    scene: &Scene<'a>,
+    tenant: &Tenant<'a>,
+) -> Option<(usize, Finding)> {
     use crate::schedule::room::{Limit, Room};
     let (nodes, wanted) = (&tenant.placement.room, tenant.scale.least);
-    let Limit::Resource { resource, class } = Room::new(scene, tenant).short_of(wanted, nodes)?.limit else {
+    let Limit::Resource { resource, class } =
+        Room::new(scene, tenant).short_of(wanted, nodes)?.limit
+    else {
         return None;
     };
-    let daemon = scene
-        .daemons
-        .on(class)
-        .last()
-        .filter(|_| scene.daemons.on(class).all(|daemon| tenant.displaces(&scene.tenants[daemon])))?;
+    let daemon = scene.daemons.on(class).last().filter(|_| {
+        scene
+            .daemons
+            .on(class)
+            .all(|daemon| tenant.displaces(&scene.tenants[daemon]))
+    })?;
     Room::new(scene, tenant).without_daemons().short_of(wanted, nodes).is_none().then(|| {
         let message = format!(
             "loses pods to {}, which has a higher priority and needs the {} for its {wanted} replicas",
@@ -95,10 +156,15 @@ pub(crate) fn displacing_a_daemon<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) ->
 
 pub(super) fn in_trial(tenant: &Tenant<'_>, resource: &str, message: String) -> Finding {
     let (span, _, needed) = request(tenant, resource);
-    let lever = if resource == "pods" { "raise the kubelet's `maxPods`" } else { "lower the requests" };
-    RULE.finding(message, span, format!("each pod needs {needed}")).help(words::choices([
-        lever,
-        "keep other workloads off the nodes that this one needs",
-        "add nodes",
-    ]))
+    let lever = if resource == "pods" {
+        "raise the kubelet's `maxPods`"
+    } else {
+        "lower the requests"
+    };
+    RULE.finding(message, span, format!("each pod needs {needed}"))
+        .help(words::choices([
+            lever,
+            "keep other workloads off the nodes that this one needs",
+            "add nodes",
+        ]))
 }

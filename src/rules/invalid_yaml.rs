@@ -4,7 +4,11 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::source::Span;
 use crate::yaml::{Fault, SyntaxError};
 
-pub(crate) static RULE: Rule = Rule::new("invalid-yaml", Severity::Error, include_str!("../../rules/invalid-yaml.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "invalid-yaml",
+    Severity::Error,
+    include_str!("../../rules/invalid-yaml.md"),
+);
 
 pub(crate) fn check(error: &SyntaxError) -> Finding {
     let finding = |lead| RULE.finding(format!("{lead}: {}", error.message), error.span, "here");

@@ -8,18 +8,36 @@ use crate::manifest::admission::mounts::Mount;
 use crate::manifest::admission::sizes::{Clash, Figure, Side};
 use crate::manifest::resources::{self, described};
 
-pub(crate) static RULE: Rule = Rule::new("limit-range", Severity::Error, include_str!("../../rules/limit-range.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "limit-range",
+    Severity::Error,
+    include_str!("../../rules/limit-range.md"),
+);
 
 pub(crate) fn check(admitted: &Admitted<'_>) -> Vec<Finding> {
     if admitted.limit_ranges.is_empty() {
         return Vec::new();
     }
-    let clashes = admitted.sizes.clashes().into_iter().filter_map(|found| clash(admitted, &found));
-    let breaches = limit_range::breaches(admitted).into_iter().map(|found| breach(admitted, &found));
+    let clashes = admitted
+        .sizes
+        .clashes()
+        .into_iter()
+        .filter_map(|found| clash(admitted, &found));
+    let breaches = limit_range::breaches(admitted)
+        .into_iter()
+        .map(|found| breach(admitted, &found));
     // A request above the maximum also exceeds the limit that the maximum defaults to: one cause, one finding.
     let mut findings: Vec<Finding> = Vec::new();
-    for finding in breaches.chain(clashes).chain(admitted.mounts.iter().filter_map(|mount| claim(admitted, mount))) {
-        if findings.iter().all(|earlier| earlier.primary.span != finding.primary.span) {
+    for finding in breaches.chain(clashes).chain(
+        admitted
+            .mounts
+            .iter()
+            .filter_map(|mount| claim(admitted, mount)),
+    ) {
+        if findings
+            .iter()
+            .all(|earlier| earlier.primary.span != finding.primary.span)
+        {
             findings.push(finding);
         }
     }
@@ -32,28 +50,41 @@ fn unless_defaults_compete<'f>(
     mut figures: impl Iterator<Item = &'f Figure<'f>>,
 ) -> Finding {
     if figures.any(|figure| {
-        figure.limit_range().is_some() && limit_range::defaults_compete(&admitted.limit_ranges, figure.resource)
+        figure.limit_range().is_some()
+            && limit_range::defaults_compete(&admitted.limit_ranges, figure.resource)
     }) {
-        return finding
-            .unproved_because("Several LimitRanges have a default for this, and Kubernetes does not say which wins.");
+        return finding.unproved_because(
+            "Several LimitRanges have a default for this, and Kubernetes does not say which wins.",
+        );
     }
     finding
 }
 
 fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
     let (range, resource) = (say::object(clash.limit_range()?), clash.bound.resource);
-    let (stated, bound) = (clash.greater.quantity.show(resource), clash.bound.quantity?.show(resource));
+    let (stated, bound) = (
+        clash.greater.quantity.show(resource),
+        clash.bound.quantity?.show(resource),
+    );
     let (side, bound_side) = (say::side(clash.side), say::side(clash.bound_side));
     let source = match clash.bound.limit_range() {
         Some(_) => format!("that {range} sets by default"),
         None => format!("that {} states", say::holder(clash.bound.container)),
     };
     // Devices and huge pages cannot be overcommitted, so there a lower request is refused too.
-    let verb = if Some(clash.greater.quantity) > clash.bound.quantity { "exceeds" } else { "must equal" };
+    let verb = if Some(clash.greater.quantity) > clash.bound.quantity {
+        "exceeds"
+    } else {
+        "must equal"
+    };
     let (lead, sum) = (say::refused(admitted), say::sum(&clash.greater));
-    let message = format!("{lead}: its {side} of {sum} {verb} the {bound_side} of {bound} {source}");
+    let message =
+        format!("{lead}: its {side} of {sum} {verb} the {bound_side} of {bound} {source}");
     let ((span, note), parts) = say::parts(admitted, &clash.greater, clash.side);
-    let finding = RULE.finding(message, span, note).notes(parts).notes([say::origin(&clash.bound, clash.bound_side)]);
+    let finding = RULE
+        .finding(message, span, note)
+        .notes(parts)
+        .notes([say::origin(&clash.bound, clash.bound_side)]);
     let finding = match clash.bound.limit_range() {
         Some(_) => finding
             .help(format!(
@@ -61,15 +92,29 @@ fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
                 say::holder(clash.bound.container)
             ))
             .snippet(["limits:", &format!("  {resource}: {stated}")]),
-        None => finding.help(format!("State each container's {resource} {side}, so that the default is not used.")),
+        None => finding.help(format!(
+            "State each container's {resource} {side}, so that the default is not used."
+        )),
     };
-    Some(unless_defaults_compete(finding, admitted, clash.greater.parts.iter().chain([&clash.bound])))
+    Some(unless_defaults_compete(
+        finding,
+        admitted,
+        clash.greater.parts.iter().chain([&clash.bound]),
+    ))
 }
 
 fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
-    let (range, bound, side) = (say::object(breach.range), breach.bound, say::side(breach.side));
+    let (range, bound, side) = (
+        say::object(breach.range),
+        breach.bound,
+        say::side(breach.side),
+    );
     let (resource, limit) = (&bound.resource, &bound.text);
-    let each = if breach.container.is_some() { "container" } else { "pod" };
+    let each = if breach.container.is_some() {
+        "container"
+    } else {
+        "pod"
+    };
     let (rule, cure) = match breach.kind {
         Bound::Min => (
             format!("demands at least {limit} for each {each}"),
@@ -81,7 +126,9 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
         ),
         Bound::Ratio => (
             format!("allows a ratio of limit to request of at most {limit}"),
-            format!("State a {resource} request and limit, with the limit at most {limit} x the request."),
+            format!(
+                "State a {resource} request and limit, with the limit at most {limit} x the request."
+            ),
         ),
     };
     let lead = say::refused(admitted);
@@ -89,13 +136,22 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
         Some(total) => {
             let ((span, note), parts) = say::parts(admitted, total, breach.side);
             let finding = RULE
-                .finding(format!("{lead}: it has a {side} of {}, and {range} {rule}", say::sum(total)), span, note)
+                .finding(
+                    format!(
+                        "{lead}: it has a {side} of {}, and {range} {rule}",
+                        say::sum(total)
+                    ),
+                    span,
+                    note,
+                )
                 .notes(parts);
             unless_defaults_compete(finding, admitted, total.parts.iter())
         }
         None => {
-            let message =
-                format!("{lead}: {} has no {resource} {side}, and {range} {rule}", say::holder(breach.container));
+            let message = format!(
+                "{lead}: {} has no {resource} {side}, and {range} {rule}",
+                say::holder(breach.container)
+            );
             RULE.finding(
                 message,
                 say::own_span(admitted, None, breach.container),
@@ -112,18 +168,26 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
         Some((_, figures)) if breach.kind == Bound::Ratio => figures.get(Side::Request, resource),
         _ => None,
     };
-    finding.notes(request.map(|figure| say::origin(&figure, Side::Request))).note(limit.span, "the bound").help(cure)
+    finding
+        .notes(request.map(|figure| say::origin(&figure, Side::Request)))
+        .note(limit.span, "the bound")
+        .help(cure)
 }
 
 fn claim(admitted: &Admitted<'_>, mount: &Mount<'_>) -> Option<Finding> {
     let size = mount.claim.size.as_ref()?;
     let wanted = size.quantity?;
     admitted.limit_ranges.iter().find_map(|&(object, range)| {
-        let bound = |list| resources::find(list, "storage").and_then(|bound| Some((bound, bound.quantity?)));
+        let bound = |list| {
+            resources::find(list, "storage").and_then(|bound| Some((bound, bound.quantity?)))
+        };
         let (rule, (bound, _)) = range.on("PersistentVolumeClaim").find_map(|limits| {
-            let too_small =
-                bound(&limits.min).filter(|&(_, least)| wanted < least).map(|found| ("demands at least", found));
-            too_small.or(bound(&limits.max).filter(|&(_, most)| wanted > most).map(|found| ("allows at most", found)))
+            let too_small = bound(&limits.min)
+                .filter(|&(_, least)| wanted < least)
+                .map(|found| ("demands at least", found));
+            too_small.or(bound(&limits.max)
+                .filter(|&(_, most)| wanted > most)
+                .map(|found| ("allows at most", found)))
         })?;
         let message = format!(
             "cannot start: claim {} asks for {}, and {} {rule} {}",
@@ -135,6 +199,10 @@ fn claim(admitted: &Admitted<'_>, mount: &Mount<'_>) -> Option<Finding> {
         let finding = RULE
             .finding(message, size.text.span, "the claim will be refused")
             .note(bound.text.span, format!("{rule} this"));
-        Some(finding.note(mount.span, "the pod needs this claim").help("Change the claim's size, or the LimitRange."))
+        Some(
+            finding
+                .note(mount.span, "the pod needs this claim")
+                .help("Change the claim's size, or the LimitRange."),
+        )
     })
 }

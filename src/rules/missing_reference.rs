@@ -10,22 +10,44 @@ use crate::schedule::peers::PodIndex;
 use crate::words;
 use crate::yaml::Text;
 
-pub(crate) static RULE: Rule =
-    Rule::new("missing-reference", Severity::Error, include_str!("../../rules/missing-reference.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "missing-reference",
+    Severity::Error,
+    include_str!("../../rules/missing-reference.md"),
+);
 
 /// ConfigMaps that a control plane puts in every namespace.
 const PUBLISHED: [&str; 2] = ["kube-root-ca.crt", "openshift-service-ca.crt"];
 
 fn what_exists(context: Context<'_>, target: Target, name: &str, built_in: &[&str]) -> String {
     let mut names = context.everything.names(target, "");
-    names.extend(built_in.iter().filter(|name| !context.everything.has(target, "", name)));
-    let kind = if target == Target::CsiDriver { "CSI driver".to_owned() } else { format!("{target:?}") };
+    names.extend(
+        built_in
+            .iter()
+            .filter(|name| !context.everything.has(target, "", name)),
+    );
+    let kind = if target == Target::CsiDriver {
+        "CSI driver".to_owned()
+    } else {
+        format!("{target:?}")
+    };
     if names.is_empty() {
         format!("The cluster has no {kind}.")
     } else {
-        let plural = words::agree(names.len(), "", if target == Target::CsiDriver { "s" } else { "es" });
+        let plural = words::agree(
+            names.len(),
+            "",
+            if target == Target::CsiDriver {
+                "s"
+            } else {
+                "es"
+            },
+        );
         let guess = words::did_you_mean(name, names.iter().copied());
-        format!("The cluster has the {kind}{plural} {}. {guess}", words::list(&names))
+        format!(
+            "The cluster has the {kind}{plural} {}. {guess}",
+            words::list(&names)
+        )
     }
 }
 
@@ -33,14 +55,22 @@ fn what_exists(context: Context<'_>, target: Target, name: &str, built_in: &[&st
 pub(crate) fn classes(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Finding> {
     let priorities = PriorityClass::BUILT_IN.map(|(name, _)| name);
     let named = [
-        (Target::PriorityClass, &admitted.pod.priority_class, &priorities[..]),
+        (
+            Target::PriorityClass,
+            &admitted.pod.priority_class,
+            &priorities[..],
+        ),
         (Target::RuntimeClass, &admitted.pod.runtime_class, &[]),
     ];
     let missing = |(target, name, built_in): (Target, &Option<Text>, &[&str])| {
-        let name =
-            name.as_ref().filter(|name| context.lacks(target, "", name) && !built_in.contains(&name.as_str()))?;
+        let name = name
+            .as_ref()
+            .filter(|name| context.lacks(target, "", name) && !built_in.contains(&name.as_str()))?;
         let finding = RULE.finding(
-            format!("{}: {target:?} {name} does not exist", say::refused(admitted)),
+            format!(
+                "{}: {target:?} {name} does not exist",
+                say::refused(admitted)
+            ),
             name.span,
             "not in the inventory or the manifests",
         );
@@ -57,7 +87,10 @@ pub(crate) fn classes(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
 pub(crate) fn storage(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Finding> {
     let missing = |mount: &Mount<'_>| {
         let finding = |what: String, span| {
-            let message = format!("cannot be scheduled: claim {} needs {what}, which does not exist", mount.claim.name);
+            let message = format!(
+                "cannot be scheduled: claim {} needs {what}, which does not exist",
+                mount.claim.name
+            );
             RULE.finding(message, span, "not in the inventory or the manifests")
                 .note(mount.span, "the pod waits for this claim")
         };
@@ -82,21 +115,46 @@ pub(crate) fn storage(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
 }
 
 /// In a cluster marked `complete`. A controller may still make them, so this proves nothing.
-pub(crate) fn in_namespace(admitted: &Admitted<'_>, context: Context<'_>, others: &PodIndex<'_>) -> Vec<Finding> {
+pub(crate) fn in_namespace(
+    admitted: &Admitted<'_>,
+    context: Context<'_>,
+    others: &PodIndex<'_>,
+) -> Vec<Finding> {
     let (pod, namespace) = (admitted.pod, admitted.deployed.namespace);
-    let is_templated = |name: &&Text| admitted.workload.claim_templates.iter().any(|template| template.name == **name);
-    let claims =
-        pod.claim_names.iter().filter(|name| !is_templated(name)).map(|name| (Target::PersistentVolumeClaim, name));
-    let mut missing: Vec<_> =
-        claims.chain(pod.references.iter().map(|reference| (reference.target, &reference.name))).collect();
-    missing.retain(|&(target, name)| context.lacks(target, namespace, name) && !PUBLISHED.contains(&name.as_str()));
-    missing.retain(|&(target, name)| target != Target::PersistentVolumeClaim || !is_made_by(others, namespace, name));
+    let is_templated = |name: &&Text| {
+        admitted
+            .workload
+            .claim_templates
+            .iter()
+            .any(|template| template.name == **name)
+    };
+    let claims = pod
+        .claim_names
+        .iter()
+        .filter(|name| !is_templated(name))
+        .map(|name| (Target::PersistentVolumeClaim, name));
+    let mut missing: Vec<_> = claims
+        .chain(
+            pod.references
+                .iter()
+                .map(|reference| (reference.target, &reference.name)),
+        )
+        .collect();
+    missing.retain(|&(target, name)| {
+        context.lacks(target, namespace, name) && !PUBLISHED.contains(&name.as_str())
+    });
+    missing.retain(|&(target, name)| {
+        target != Target::PersistentVolumeClaim || !is_made_by(others, namespace, name)
+    });
     missing.sort_by_key(|&(target, name)| (target, name.as_str()));
     missing.dedup();
     let finding = |(target, name): (Target, &Text)| {
         let message = format!("cannot start: {target:?} {name} is not in namespace {namespace}");
         RULE.finding(message, name.span, "in no manifest of this cluster")
-            .help(words::did_you_mean(name, context.everything.names(target, namespace)))
+            .help(words::did_you_mean(
+                name,
+                context.everything.names(target, namespace),
+            ))
             .help("Add it to the manifests. If a controller makes it, ignore this finding.")
             .unproved()
     };
@@ -107,7 +165,11 @@ pub(crate) fn in_namespace(admitted: &Admitted<'_>, context: Context<'_>, others
 fn is_made_by(workloads: &PodIndex<'_>, namespace: &str, claim: &str) -> bool {
     let stem = claim.trim_end_matches(|last: char| last.is_ascii_digit());
     workloads.in_namespace(namespace).any(|set| {
-        let mut templates = set.object.workload().into_iter().flat_map(|workload| &workload.claim_templates);
+        let mut templates = set
+            .object
+            .workload()
+            .into_iter()
+            .flat_map(|workload| &workload.claim_templates);
         templates.any(|template| stem == template.stem_in(&set.object.meta.name))
     })
 }

@@ -6,13 +6,29 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names;
 use crate::manifest::pod::Peers;
 
-pub(crate) static RULE: Rule =
-    Rule::new("missing-topology-key", Severity::Error, include_str!("../../rules/missing-topology-key.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "missing-topology-key",
+    Severity::Error,
+    include_str!("../../rules/missing-topology-key.md"),
+);
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
-    let (classes, key, keyed) = (blocked.classes, &peers.topology_key, &blocked.conflict.last.fits.possible);
-    let (what, soften) = if blocked.admitted.pod.spread.iter().any(|spread| std::ptr::eq(&spread.peers, peers)) {
-        ("topology spread constraint", "Set `whenUnsatisfiable: ScheduleAnyway`")
+    let (classes, key, keyed) = (
+        blocked.classes,
+        &peers.topology_key,
+        &blocked.conflict.last.fits.possible,
+    );
+    let (what, soften) = if blocked
+        .admitted
+        .pod
+        .spread
+        .iter()
+        .any(|spread| std::ptr::eq(&spread.peers, peers))
+    {
+        (
+            "topology spread constraint",
+            "Set `whenUnsatisfiable: ScheduleAnyway`",
+        )
     } else {
         ("pod affinity", "Make the affinity preferred")
     };
@@ -21,18 +37,32 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
         blocked.consequence(),
         blocked.qualifier()
     );
-    let example = blocked.conflict.left.minimum().map(|class| classes.classes[class].pool());
+    let example = blocked
+        .conflict
+        .left
+        .minimum()
+        .map(|class| classes.classes[class].pool());
     let instead = labels::without_key(classes, key, keyed);
-    let finding = instead.add_to(RULE.finding(message, peers.span, "rules out every node without this label"));
+    let finding = instead.add_to(RULE.finding(
+        message,
+        peers.span,
+        "rules out every node without this label",
+    ));
     if !instead.guess.is_empty() {
         return finding;
     }
     let finding = finding.notes(example.map(|pool| (pool.span, format!("has no label {key}"))));
     match example {
-        _ if !names::is_label_key(key) => finding.help("No label can have that key. Use one that the nodes have."),
+        _ if !names::is_label_key(key) => {
+            finding.help("No label can have that key. Use one that the nodes have.")
+        }
         Some(node) if node.is_node => finding
-            .help(format!("{soften}, or give each node the label and refresh the inventory:"))
+            .help(format!(
+                "{soften}, or give each node the label and refresh the inventory:"
+            ))
             .snippet([format!("kubectl label node {} {key}=VALUE", node.name)]),
-        _ => finding.help(format!("{soften}, or label the nodes and add the label to their pool's `labels`.")),
+        _ => finding.help(format!(
+            "{soften}, or label the nodes and add the label to their pool's `labels`."
+        )),
     }
 }

@@ -105,6 +105,13 @@ pub(crate) static BETWEEN_WORKLOADS: [&Rule; 5] = [
 pub(crate) fn find(id: &str) -> Result<&'static Rule, String> {
     ALL.into_iter().find(|rule| rule.id == id).ok_or_else(|| {
         let guess = words::did_you_mean(id, ALL.iter().map(|rule| rule.id));
-        format!("there is no rule `{id}`. {}", if guess.is_empty() { "`podlint rules` lists them." } else { &guess })
+        format!(
+            "there is no rule `{id}`. {}",
+            if guess.is_empty() {
+                "`podlint rules` lists them."
+            } else {
+                &guess
+            }
+        )
     })
 }

@@ -8,7 +8,11 @@ use crate::manifest::security::{Profile, Violation};
 use crate::manifest::workload::Form;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new("pod-security", Severity::Error, include_str!("../../rules/pod-security.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "pod-security",
+    Severity::Error,
+    include_str!("../../rules/pod-security.md"),
+);
 
 pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
     let namespace = admitted.namespace?;
@@ -18,12 +22,19 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         "restricted" => Profile::Restricted,
         _ => return None,
     };
-    let version = labels::find(&namespace.labels, "pod-security.kubernetes.io/enforce-version");
-    let minor = version.and_then(|version| version.value.strip_prefix("v1.")?.parse().ok()).unwrap_or(u32::MAX);
+    let version = labels::find(
+        &namespace.labels,
+        "pod-security.kubernetes.io/enforce-version",
+    );
+    let minor = version
+        .and_then(|version| version.value.strip_prefix("v1.")?.parse().ok())
+        .unwrap_or(u32::MAX);
     // What a pod that is not all there lacks, something else may add.
     let is_whole = admitted.workload.form == Form::Whole;
     let applies = |violation: &&Violation| {
-        violation.profile <= profile && violation.since <= minor && (is_whole || violation.cure.is_empty())
+        violation.profile <= profile
+            && violation.since <= minor
+            && (is_whole || violation.cure.is_empty())
     };
     let violations: Vec<_> = admitted.pod.violations.iter().filter(applies).collect();
     let distinct = |part: fn(&Violation) -> &'static str| {
@@ -36,7 +47,13 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         parts
     };
     let first = violations.first()?;
-    let forbidden = words::list(distinct(|violation| if violation.cure.is_empty() { violation.what } else { "" }));
+    let forbidden = words::list(distinct(|violation| {
+        if violation.cure.is_empty() {
+            violation.what
+        } else {
+            ""
+        }
+    }));
     let cures = distinct(|violation| violation.cure);
     let demands = [
         (!forbidden.is_empty()).then(|| format!("forbids {forbidden}")),
@@ -47,10 +64,16 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         say::refused(admitted),
         admitted.deployed.namespace,
         enforce.value,
-        demands.into_iter().flatten().collect::<Vec<_>>().join(", and ")
+        demands
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", and ")
     );
     let note = |violation: &Violation| {
-        let here = violations.iter().filter(|other| other.span == violation.span);
+        let here = violations
+            .iter()
+            .filter(|other| other.span == violation.span);
         let fields = here.filter_map(|other| Some(other.cure.split_once(':')?.0));
         if violation.cure.is_empty() {
             "forbidden".to_owned()
@@ -58,9 +81,12 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
             format!("falls short on {}", words::list(fields))
         }
     };
-    let mut finding = RULE
-        .finding(message, first.span, note(first))
-        .notes(violations.iter().take(16).map(|violation| (violation.span, note(violation))));
+    let mut finding = RULE.finding(message, first.span, note(first)).notes(
+        violations
+            .iter()
+            .take(16)
+            .map(|violation| (violation.span, note(violation))),
+    );
     if !cures.is_empty() {
         finding = finding
             .help("Set this on each container, init containers too:")
@@ -68,7 +94,9 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
             .snippet(cures.iter().map(|cure| format!("  {cure}")));
     }
     if violations.iter().any(|violation| violation.cure.is_empty()) {
-        finding = finding.help("Remove what is forbidden, or run the pod in a namespace with a more lenient profile.");
+        finding = finding.help(
+            "Remove what is forbidden, or run the pod in a namespace with a more lenient profile.",
+        );
     }
     Some(finding.note(enforce.span, "enforced here"))
 }

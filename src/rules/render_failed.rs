@@ -3,15 +3,25 @@
 use crate::finding::{Finding, Rule, Severity};
 use crate::source::Span;
 
-pub(crate) static RULE: Rule =
-    Rule::new("render-failed", Severity::Warning, include_str!("../../rules/render-failed.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "render-failed",
+    Severity::Warning,
+    include_str!("../../rules/render-failed.md"),
+);
 
 pub(crate) fn check(program: &str, what: &str, span: Span, output: &str) -> Finding {
-    let mut lines = output.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let mut lines = output
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
     let first = lines.next().unwrap_or("it gave no reason");
-    let finding =
-        RULE.finding(format!("{program} could not render {what}: {first}"), span, "checked unrendered instead");
-    let cure =
-        format!("Correct what {program} reports. Until then, the pods that it would make are not checked in full.");
+    let finding = RULE.finding(
+        format!("{program} could not render {what}: {first}"),
+        span,
+        "checked unrendered instead",
+    );
+    let cure = format!(
+        "Correct what {program} reports. Until then, the pods that it would make are not checked in full."
+    );
     lines.take(12).fold(finding, Finding::help).help(cure)
 }

@@ -10,8 +10,11 @@ use crate::manifest::labels::{Operator, Requirement};
 use crate::manifest::workload::Form;
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("required-selector", Severity::Error, include_str!("../../rules/required-selector.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "required-selector",
+    Severity::Error,
+    include_str!("../../rules/required-selector.md"),
+);
 
 pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Option<Finding> {
     let (pod, namespace) = (admitted.pod, admitted.deployed.namespace);
@@ -22,21 +25,36 @@ pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Opt
     let selects = |key: Option<&str>| {
         let demands = |requirement: &Requirement| {
             let is_key = key.is_none_or(|key| requirement.key.known().is_none_or(|own| own == key));
-            is_key && !matches!(requirement.test, Some(Operator::NotIn | Operator::DoesNotExist))
+            is_key
+                && !matches!(
+                    requirement.test,
+                    Some(Operator::NotIn | Operator::DoesNotExist)
+                )
         };
-        pod.node_selector.iter().chain(admitted.added.iter().map(|added| added.requirement)).any(demands)
-            || pod
-                .node_affinity
-                .as_ref()
-                .is_some_and(|affinity| affinity.terms.iter().all(|term| term.requirements.iter().any(demands)))
+        pod.node_selector
+            .iter()
+            .chain(admitted.added.iter().map(|added| added.requirement))
+            .any(demands)
+            || pod.node_affinity.as_ref().is_some_and(|affinity| {
+                affinity
+                    .terms
+                    .iter()
+                    .all(|term| term.requirements.iter().any(demands))
+            })
     };
     let applies = |policy: &&SelectorPolicy| {
         policy.namespaces.is_empty()
-            || policy.namespaces.iter().any(|pattern| WildMatch::new(pattern).matches(namespace))
+            || policy
+                .namespaces
+                .iter()
+                .any(|pattern| WildMatch::new(pattern).matches(namespace))
     };
     let applying = || policies.iter().filter(applies);
-    let mut missing: Vec<_> =
-        applying().flat_map(|policy| &policy.keys).map(String::as_str).filter(|&key| !selects(Some(key))).collect();
+    let mut missing: Vec<_> = applying()
+        .flat_map(|policy| &policy.keys)
+        .map(String::as_str)
+        .filter(|&key| !selects(Some(key)))
+        .collect();
     missing.sort_unstable();
     missing.dedup();
     let on = match missing.is_empty() {
@@ -44,10 +62,25 @@ pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Opt
         true => String::new(),
         false => format!(" on {}", words::list(&missing)),
     };
-    let lines: Vec<_> =
-        missing.iter().chain(missing.is_empty().then_some(&"KEY")).map(|key| format!("{key}: VALUE")).collect();
-    let message = format!("has no nodeSelector{on}, which the config's policy requires in namespace {namespace}");
-    let finding = RULE.finding(message, say::name(admitted), "does not say which nodes it is for");
-    let finding = say::addition(finding, "Add", "nodeSelector", !pod.node_selector.is_empty(), &lines);
+    let lines: Vec<_> = missing
+        .iter()
+        .chain(missing.is_empty().then_some(&"KEY"))
+        .map(|key| format!("{key}: VALUE"))
+        .collect();
+    let message = format!(
+        "has no nodeSelector{on}, which the config's policy requires in namespace {namespace}"
+    );
+    let finding = RULE.finding(
+        message,
+        say::name(admitted),
+        "does not say which nodes it is for",
+    );
+    let finding = say::addition(
+        finding,
+        "Add",
+        "nodeSelector",
+        !pod.node_selector.is_empty(),
+        &lines,
+    );
     Some(finding.unproved_if(pod.placeholder.is_some()))
 }

@@ -19,7 +19,12 @@ pub(super) struct Phrases {
 
 pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
     let (loser, unit) = (&scene.tenants[exclusion.loser], unit(exclusion.key));
-    let rivals = || exclusion.rivals.iter().map(|&(rival, _)| &scene.tenants[rival]);
+    let rivals = || {
+        exclusion
+            .rivals
+            .iter()
+            .map(|&(rival, _)| &scene.tenants[rival])
+    };
     let names = words::list(rivals().map(|rival| rival.id()));
     let who_loses = if rivals().all(|rival| rival.displaces(loser)) {
         "This one has the lower priority, so it loses."
@@ -35,10 +40,19 @@ pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
     };
     let (verb, shortfall, help, is_proved) = match &exclusion.shortfall {
         Shortfall::Held { nodes, room } => {
-            let (exists, nodes) =
-                (nodes.ones().any(|class| scene.classes.classes[class].exists()), Nodes::of(scene.classes, nodes));
+            let (exists, nodes) = (
+                nodes
+                    .ones()
+                    .any(|class| scene.classes.classes[class].exists()),
+                Nodes::of(scene.classes, nodes),
+            );
             match loser.workload.per_node {
-                true => ("is kept off nodes by", format!("both select {nodes}"), who_loses.to_owned(), exists),
+                true => (
+                    "is kept off nodes by",
+                    format!("both select {nodes}"),
+                    who_loses.to_owned(),
+                    exists,
+                ),
                 false => (
                     "is kept out by",
                     format!("that rules out {nodes}, and leaves {}", room_for(*room)),
@@ -47,11 +61,21 @@ pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
                 ),
             }
         }
-        Shortfall::Domains { nodes, needed, available } => {
-            let help = format!("They can use {}. {who_loses}", Nodes::of(scene.classes, nodes));
+        Shortfall::Domains {
+            nodes,
+            needed,
+            available,
+        } => {
+            let help = format!(
+                "They can use {}. {who_loses}",
+                Nodes::of(scene.classes, nodes)
+            );
             (
                 "is kept out by",
-                format!("together they need {}, and can use only {available}", words::count(*needed, unit)),
+                format!(
+                    "together they need {}, and can use only {available}",
+                    words::count(*needed, unit)
+                ),
                 help,
                 true,
             )
@@ -68,8 +92,16 @@ pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
         ),
     };
     let notes = match &exclusion.shortfall {
-        Shortfall::Domains { nodes, .. } if unit == "node" => room::count_notes(scene.classes, nodes),
+        Shortfall::Domains { nodes, .. } if unit == "node" => {
+            room::count_notes(scene.classes, nodes)
+        }
         _ => Vec::new(),
     };
-    Phrases { lead: format!("{verb} {names}"), shortfall, help, notes, is_proved }
+    Phrases {
+        lead: format!("{verb} {names}"),
+        shortfall,
+        help,
+        notes,
+        is_proved,
+    }
 }

@@ -6,11 +6,19 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names::NODE_NAME;
 use crate::yaml::Text;
 
-pub(crate) static RULE: Rule = Rule::new("unknown-node", Severity::Error, include_str!("../../rules/unknown-node.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "unknown-node",
+    Severity::Error,
+    include_str!("../../rules/unknown-node.md"),
+);
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, name: &Text) -> Finding {
     let message = format!("{}: no node is named {name}", blocked.consequence());
-    let finding = RULE.finding(message, name.span, "bypasses the scheduler, so the pod waits with no event");
+    let finding = RULE.finding(
+        message,
+        name.span,
+        "bypasses the scheduler, so the pod waits with no event",
+    );
     labels::other_name(blocked.classes, NODE_NAME, name)
         .add_to(finding)
         .help("Name a node that exists, or use a nodeSelector, which still works when a node is replaced.")

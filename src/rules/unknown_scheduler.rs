@@ -5,30 +5,57 @@ use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::references::Target;
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("unknown-scheduler", Severity::Warning, include_str!("../../rules/unknown-scheduler.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "unknown-scheduler",
+    Severity::Warning,
+    include_str!("../../rules/unknown-scheduler.md"),
+);
 
 /// Schedulers that a cloud runs out of sight.
-const MANAGED: [&str; 3] = ["fargate-scheduler", "gke.io/optimize-utilization-scheduler", "gke.io/default-scheduler"];
+const MANAGED: [&str; 3] = [
+    "fargate-scheduler",
+    "gke.io/optimize-utilization-scheduler",
+    "gke.io/default-scheduler",
+];
 
 pub(crate) fn check(admitted: &Admitted<'_>, context: Context<'_>) -> Option<Finding> {
-    let name = admitted.pod.scheduler.as_ref().filter(|_| admitted.pod.node_name.is_none())?;
+    let name = admitted
+        .pod
+        .scheduler
+        .as_ref()
+        .filter(|_| admitted.pod.node_name.is_none())?;
     let is_listed = context.listed.contains(&Target::Scheduler);
-    if context.everything.has(Target::Scheduler, "", name.known()?) || (!is_listed && MANAGED.contains(&name.as_str()))
+    if context.everything.has(Target::Scheduler, "", name.known()?)
+        || (!is_listed && MANAGED.contains(&name.as_str()))
     {
         return None;
     }
     let known = context.everything.names(Target::Scheduler, "");
-    let consequence = if is_listed { "cannot be scheduled" } else { "may never be scheduled" };
+    let consequence = if is_listed {
+        "cannot be scheduled"
+    } else {
+        "may never be scheduled"
+    };
     let finding = RULE.finding(
         format!("{consequence}: nothing declares the scheduler {name}"),
         name.span,
         "if no such scheduler runs, the pod waits with no event",
     );
     let finding = finding
-        .help(if known.is_empty() { String::new() } else { format!("The cluster has {}.", words::list(&known)) })
-        .help(words::did_you_mean(name, known.iter().copied().chain(["default-scheduler"])))
+        .help(if known.is_empty() {
+            String::new()
+        } else {
+            format!("The cluster has {}.", words::list(&known))
+        })
+        .help(words::did_you_mean(
+            name,
+            known.iter().copied().chain(["default-scheduler"]),
+        ))
         .help("Remove `schedulerName` to use the default.")
         .help("If the cluster does run this one, list it under `schedulers` in a pool file.");
-    Some(if is_listed { finding.severity(Severity::Error) } else { finding })
+    Some(if is_listed {
+        finding.severity(Severity::Error)
+    } else {
+        finding
+    })
 }

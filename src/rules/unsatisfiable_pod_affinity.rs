@@ -28,15 +28,28 @@ pub(crate) fn needs_company<'a>(
     own: Deployed<'a>,
     pod: &crate::manifest::pod::Pod,
 ) -> bool {
-    pod.node_name.is_none() && pod.required_affinity().any(|peers| index.selects(own, peers, own) != Fit::Yes)
+    pod.node_name.is_none()
+        && pod
+            .required_affinity()
+            .any(|peers| index.selects(own, peers, own) != Fit::Yes)
 }
 
 /// `has_blind_spots` if an unrendered chart might hold the target.
-pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, has_blind_spots: bool) -> Option<Finding> {
+pub(crate) fn check<'a>(
+    scene: &Scene<'a>,
+    tenant: &Tenant<'a>,
+    has_blind_spots: bool,
+) -> Option<Finding> {
     let (own, terms) = (tenant.deployed, tenant.pod.required_affinity());
     let first = terms.clone().next()?;
     // One pod must meet all of the terms.
-    let meets = |other| Fit::all(terms.clone().map(|peers| scene.everyone.selects(own, peers, other)));
+    let meets = |other| {
+        Fit::all(
+            terms
+                .clone()
+                .map(|peers| scene.everyone.selects(own, peers, other)),
+        )
+    };
     if meets(own) != Fit::No || tenant.pod.node_name.is_some() {
         return None;
     }
@@ -56,14 +69,24 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, has_blind_spots:
         .filter(|other| meets(other.deployed) == Fit::Yes)
         .take(MOST_TARGETS)
         .collect();
-    let target = targets.first().filter(|_| targets.len() == count && targets.iter().all(|target| target.runs))?;
+    let target = targets
+        .first()
+        .filter(|_| targets.len() == count && targets.iter().all(|target| target.runs))?;
     if !tenant.scale.idle && !has_blind_spots && targets.iter().all(|target| target.scale.idle) {
-        let message = format!("cannot be scheduled: it must run beside {}, which has no pods", target.id());
-        let finding = RULE.finding(message, first.span, "needs a pod of its target").note(target.scale.span, "no pods");
+        let message = format!(
+            "cannot be scheduled: it must run beside {}, which has no pods",
+            target.id()
+        );
+        let finding = RULE
+            .finding(message, first.span, "needs a pod of its target")
+            .note(target.scale.span, "no pods");
         return Some(finding.help("Start the target, or make the affinity preferred."));
     }
-    let peers =
-        terms.clone().find(|peers| targets.iter().all(|target| !has_room_beside(scene, tenant, target, peers)))?;
+    let peers = terms.clone().find(|peers| {
+        targets
+            .iter()
+            .all(|target| !has_room_beside(scene, tenant, target, peers))
+    })?;
     let is_apart = !shares_domain(scene, tenant, target, peers, |_| true);
     let (unit, name) = (say::unit(&peers.topology_key), target.id());
     let finding = |cause: String| {
@@ -74,22 +97,38 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, has_blind_spots:
         )
     };
     if is_apart {
-        let (own, theirs) =
-            (Nodes::of(scene.classes, &tenant.placement.room), Nodes::of(scene.classes, &target.placement.room));
+        let (own, theirs) = (
+            Nodes::of(scene.classes, &tenant.placement.room),
+            Nodes::of(scene.classes, &target.placement.room),
+        );
         let help = format!(
             "It can use {own}, and its target can use {theirs}. Give them a {unit} in common, or make the affinity preferred."
         );
         return Some(
-            finding(format!("and they have no {unit} in common")).note(say::name(target), "its target").help(help),
+            finding(format!("and they have no {unit} in common"))
+                .note(say::name(target), "its target")
+                .help(help),
         );
     }
-    let class = tenant.placement.room.intersection(&target.placement.room).next()?;
-    let (resource, need) = together(tenant, target)
-        .find(|&(resource, need)| scene.daemons.free(scene.classes, resource).holds(class, need) == 0)?;
+    let class = tenant
+        .placement
+        .room
+        .intersection(&target.placement.room)
+        .next()?;
+    let (resource, need) = together(tenant, target).find(|&(resource, need)| {
+        scene
+            .daemons
+            .free(scene.classes, resource)
+            .holds(class, need)
+            == 0
+    })?;
     let requests = [tenant, *target]
         .map(|each| request(each, resource))
         .map(|(span, _, needed)| (span, format!("needs {needed}")));
-    let cause = format!("and no node has the {} that they need together", resources::described(need, resource));
+    let cause = format!(
+        "and no node has the {} that they need together",
+        resources::described(need, resource)
+    );
     Some(
         finding(cause)
             .notes(requests)
@@ -99,10 +138,10 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, has_blind_spots:
 }
 
 fn no_target<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, peers: &'a Peers) -> Finding {
-    let (span, wanted) = peers
-        .selector
-        .as_ref()
-        .map_or((peers.span, "a missing labelSelector".to_owned()), |selector| (selector.span, selector.to_string()));
+    let (span, wanted) = peers.selector.as_ref().map_or(
+        (peers.span, "a missing labelSelector".to_owned()),
+        |selector| (selector.span, selector.to_string()),
+    );
     let is_local = peers.namespaces.is_empty() && peers.namespace_selector.is_none();
     let place = if is_local {
         format!("namespace {}", tenant.deployed.namespace)
@@ -134,9 +173,19 @@ fn no_target<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, peers: &'a Peers) -> Fi
 /// A guess at the value that the selector's first label was meant to have.
 fn near_miss(scene: &Scene<'_>, peers: &Peers) -> Option<String> {
     let wanted = peers.selector.as_ref()?.requirements.first()?;
-    let pods = scene.everyone.members.iter().take(MOST_COMPARED).map(|&(_, pod)| pod);
-    let held = pods.filter_map(|pod| labels::find(&pod.labels, &wanted.key)).map(|label| label.value.as_str());
-    let value = wanted.values.first().filter(|value| held.clone().all(|other| other != value.as_str()))?;
+    let pods = scene
+        .everyone
+        .members
+        .iter()
+        .take(MOST_COMPARED)
+        .map(|&(_, pod)| pod);
+    let held = pods
+        .filter_map(|pod| labels::find(&pod.labels, &wanted.key))
+        .map(|label| label.value.as_str());
+    let value = wanted
+        .values
+        .first()
+        .filter(|value| held.clone().all(|other| other != value.as_str()))?;
     Some(words::did_you_mean(value, held))
 }
 
@@ -146,7 +195,8 @@ fn together<'a>(
     target: &Tenant<'a>,
 ) -> impl Iterator<Item = (&'a str, crate::manifest::quantity::Quantity)> {
     let theirs = move |resource| need_of(target, resource).filter(|_| !target.workload.per_node);
-    needs(tenant).map(move |(resource, need)| (resource, need + theirs(resource).unwrap_or_default()))
+    needs(tenant)
+        .map(move |(resource, need)| (resource, need + theirs(resource).unwrap_or_default()))
 }
 
 /// `holds_both` is asked of a class where the two would be on one node.
@@ -158,29 +208,60 @@ fn shares_domain(
     holds_both: impl Fn(usize) -> bool,
 ) -> bool {
     let (own, theirs) = (&tenant.placement.room, &target.placement.room);
-    scene.classes.column(&peers.topology_key).by_value.iter().any(|(value, part)| match value {
-        Value::Absent => false,
-        Value::Unknown => !part.is_disjoint(own) || !part.is_disjoint(theirs),
-        Value::Is(_) if scene.classes.most_nodes(&(part & &(own | theirs))) > 1 => {
-            !part.is_disjoint(own) && !part.is_disjoint(theirs)
-        }
-        _ => part.intersection(own).any(|class| theirs.contains(class) && holds_both(class)),
-    })
+    scene
+        .classes
+        .column(&peers.topology_key)
+        .by_value
+        .iter()
+        .any(|(value, part)| match value {
+            Value::Absent => false,
+            Value::Unknown => !part.is_disjoint(own) || !part.is_disjoint(theirs),
+            Value::Is(_) if scene.classes.most_nodes(&(part & &(own | theirs))) > 1 => {
+                !part.is_disjoint(own) && !part.is_disjoint(theirs)
+            }
+            _ => part
+                .intersection(own)
+                .any(|class| theirs.contains(class) && holds_both(class)),
+        })
 }
 
-fn has_room_beside<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, target: &Tenant<'a>, peers: &Peers) -> bool {
+fn has_room_beside<'a>(
+    scene: &Scene<'a>,
+    tenant: &Tenant<'a>,
+    target: &Tenant<'a>,
+    peers: &Peers,
+) -> bool {
     let holds_both = |class| {
-        together(tenant, target)
-            .all(|(resource, need)| scene.daemons.free(scene.classes, resource).holds(class, need) > 0)
+        together(tenant, target).all(|(resource, need)| {
+            scene
+                .daemons
+                .free(scene.classes, resource)
+                .holds(class, need)
+                > 0
+        })
     };
     shares_domain(scene, tenant, target, peers, holds_both)
 }
 
-pub(super) fn in_trial<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, peers: &'a Peers, message: String) -> Finding {
-    let targets = scene.index.others(tenant.deployed, peers).map(|(other, _)| &scene.tenants[other]);
+pub(super) fn in_trial<'a>(
+    scene: &Scene<'a>,
+    tenant: &Tenant<'a>,
+    peers: &'a Peers,
+    message: String,
+) -> Finding {
+    let targets = scene
+        .index
+        .others(tenant.deployed, peers)
+        .map(|(other, _)| &scene.tenants[other]);
     let note = |target: &Tenant<'_>| match target.workload.per_node {
         true => (say::name(target), "its target".to_owned()),
-        false => (say::name(target), format!("its target, with {}", words::count(target.scale.least, "pod"))),
+        false => (
+            say::name(target),
+            format!(
+                "its target, with {}",
+                words::count(target.scale.least, "pod")
+            ),
+        ),
     };
     RULE.finding(message, peers.span, "leaves only the nodes near its target")
         .notes(targets.take(3).map(note))

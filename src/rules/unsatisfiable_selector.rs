@@ -13,17 +13,29 @@ use crate::source::Span;
 use crate::words;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule =
-    Rule::new("unsatisfiable-selector", Severity::Error, include_str!("../../rules/unsatisfiable-selector.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "unsatisfiable-selector",
+    Severity::Error,
+    include_str!("../../rules/unsatisfiable-selector.md"),
+);
 
 /// Prefixes of labels that say what a node is, so that setting one by hand cures nothing.
-const MANAGED: [&str; 4] = ["eks.amazonaws.com/", "cloud.google.com/", "kubernetes.azure.com/", "karpenter."];
+const MANAGED: [&str; 4] = [
+    "eks.amazonaws.com/",
+    "cloud.google.com/",
+    "kubernetes.azure.com/",
+    "karpenter.",
+];
 
 pub(super) fn check(blocked: &Blocked<'_, '_>) -> Finding {
     let conflict = blocked.conflict;
     match conflict.last.constraint {
-        Constraint::Label(requirement, Some(by)) if conflict.is_per_node => added_to_daemon(blocked, requirement, by),
-        Constraint::Label(requirement, by) if conflict.narrowing.is_empty() => alone(blocked, requirement, by),
+        Constraint::Label(requirement, Some(by)) if conflict.is_per_node => {
+            added_to_daemon(blocked, requirement, by)
+        }
+        Constraint::Label(requirement, by) if conflict.narrowing.is_empty() => {
+            alone(blocked, requirement, by)
+        }
         Constraint::Terms(selector) if conflict.narrowing.is_empty() => no_term(blocked, selector),
         _ => together(blocked),
     }
@@ -32,19 +44,39 @@ pub(super) fn check(blocked: &Blocked<'_, '_>) -> Finding {
 fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Object>) -> Finding {
     let classes = blocked.classes;
     let instead = labels::instead_of(classes, requirement);
-    let source = by.map_or(String::new(), |by| format!(", which {} adds", say::object(by)));
-    let headline = instead.headline.as_ref().map_or(String::new(), |headline| format!("; {headline}"));
-    let message = format!("{}: {}{source}{headline}", blocked.consequence(), unmet(requirement));
+    let source = by.map_or(String::new(), |by| {
+        format!(", which {} adds", say::object(by))
+    });
+    let headline = instead
+        .headline
+        .as_ref()
+        .map_or(String::new(), |headline| format!("; {headline}"));
+    let message = format!(
+        "{}: {}{source}{headline}",
+        blocked.consequence(),
+        unmet(requirement)
+    );
     let span = match &requirement.values[..] {
         [value] if !labels::values(classes, requirement.column()).is_empty() => value.span,
         _ => requirement.span,
     };
-    let finding = instead.add_to(pointing(blocked, message, by, span, say::matches(classes, &classes.none())));
+    let finding = instead.add_to(pointing(
+        blocked,
+        message,
+        by,
+        span,
+        say::matches(classes, &classes.none()),
+    ));
     let class = candidate(blocked, requirement);
-    let lack = instead.note.is_none().then(|| labels::held_by(classes, class, requirement.column()));
+    let lack = instead
+        .note
+        .is_none()
+        .then(|| labels::held_by(classes, class, requirement.column()));
     let finding = finding.notes(lack.filter(|_| !requirement.is_field));
     match labelling(blocked, requirement, class) {
-        Some((how, command)) => finding.help(format!("If the selector is right, {how}")).snippet(command),
+        Some((how, command)) => finding
+            .help(format!("If the selector is right, {how}"))
+            .snippet(command),
         None if instead.guess.is_empty() => {
             finding.help("Change or remove the constraint, or add a node that meets it.")
         }
@@ -53,23 +85,45 @@ fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Objec
 }
 
 /// Points at the requirement, and first at the line that brings it in if it is another object's.
-fn pointing(blocked: &Blocked<'_, '_>, message: String, by: Option<&Object>, span: Span, note: String) -> Finding {
-    let Some(by) = by else { return RULE.finding(message, span, note) };
+fn pointing(
+    blocked: &Blocked<'_, '_>,
+    message: String,
+    by: Option<&Object>,
+    span: Span,
+    note: String,
+) -> Finding {
+    let Some(by) = by else {
+        return RULE.finding(message, span, note);
+    };
     let (admitted, meta) = (blocked.admitted, &blocked.admitted.deployed.object.meta);
-    let named = if by.meta.kind == "RuntimeClass" { &admitted.pod.runtime_class } else { &meta.namespace };
+    let named = if by.meta.kind == "RuntimeClass" {
+        &admitted.pod.runtime_class
+    } else {
+        &meta.namespace
+    };
     let adder = named.as_ref().map_or(meta.name.span, |name| name.span);
-    RULE.finding(message, adder, format!("gets a selector from {}", say::object(by))).note(span, note)
+    RULE.finding(
+        message,
+        adder,
+        format!("gets a selector from {}", say::object(by)),
+    )
+    .note(span, note)
 }
 
 fn unmet(requirement: &Requirement) -> String {
     let (key, values) = (&requirement.key, words::either(&requirement.values));
     match requirement.test {
         _ if requirement.has_no_integer() => {
-            format!("{} needs a whole number, so `{values}` matches no node", requirement.operator)
+            format!(
+                "{} needs a whole number, so `{values}` matches no node",
+                requirement.operator
+            )
         }
         Some(Operator::In) if requirement.is_field => format!("no node is named {values}"),
         Some(Operator::NotIn) => format!("it rules out {key}={values}, which every node has"),
-        Some(Operator::DoesNotExist) => format!("it rules out the label {key}, which every node has"),
+        Some(Operator::DoesNotExist) => {
+            format!("it rules out the label {key}, which every node has")
+        }
         Some(Operator::Exists) => format!("no node has the label {key}"),
         _ => format!("no node has {requirement}"),
     }
@@ -77,11 +131,25 @@ fn unmet(requirement: &Requirement) -> String {
 
 /// The class to label: one that the pod could then use, and if possible one with no value to overwrite.
 fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
-    let (filters, held) = (&blocked.placement.filters, &blocked.classes.column(requirement.column()).of_class);
+    let (filters, held) = (
+        &blocked.placement.filters,
+        &blocked.classes.column(requirement.column()).of_class,
+    );
     // A taint marks a node as meant for something else, so it weighs more than any other obstacle.
-    let weight = |filter: &Filter<'_>| if matches!(filter.constraint, Constraint::Taints) { filters.len() } else { 1 };
-    let failures =
-        |class| filters.iter().filter(|filter| !filter.fits.possible.contains(class)).map(weight).sum::<usize>();
+    let weight = |filter: &Filter<'_>| {
+        if matches!(filter.constraint, Constraint::Taints) {
+            filters.len()
+        } else {
+            1
+        }
+    };
+    let failures = |class| {
+        filters
+            .iter()
+            .filter(|filter| !filter.fits.possible.contains(class))
+            .map(weight)
+            .sum::<usize>()
+    };
     blocked
         .conflict
         .left
@@ -91,41 +159,78 @@ fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
 }
 
 /// How to give a class the label, if that is a cure, and the command if there is one.
-fn labelling(blocked: &Blocked<'_, '_>, requirement: &Requirement, class: usize) -> Option<(String, Option<String>)> {
-    let (key, pool) = (requirement.key.as_str(), blocked.classes.classes[class].pool());
-    let value = requirement.values.first().map_or("true", |value| value.as_str());
+fn labelling(
+    blocked: &Blocked<'_, '_>,
+    requirement: &Requirement,
+    class: usize,
+) -> Option<(String, Option<String>)> {
+    let (key, pool) = (
+        requirement.key.as_str(),
+        blocked.classes.classes[class].pool(),
+    );
+    let value = requirement
+        .values
+        .first()
+        .map_or("true", |value| value.as_str());
     let is_fact = requirement.is_field
         || is_set_by_kubelet(key)
         || names::successor(key).is_some()
         || MANAGED.iter().any(|prefix| key.starts_with(prefix));
     let is_label = names::is_label_key(key) && names::is_label_value(value);
-    (matches!(requirement.test, Some(Operator::In | Operator::Exists)) && is_label && !is_fact).then(|| {
-        if !pool.is_node {
-            return (format!("label the nodes of a pool, and add `{key}: {}` to its `labels`.", quoted(value)), None);
-        }
-        let overwrite = if pool.labels.contains_key(key) { " --overwrite" } else { "" };
-        let command = format!("kubectl label node {} {key}={value}{overwrite}", pool.name);
-        ("label a node and refresh the inventory:".to_owned(), Some(command))
-    })
+    (matches!(requirement.test, Some(Operator::In | Operator::Exists)) && is_label && !is_fact)
+        .then(|| {
+            if !pool.is_node {
+                return (
+                    format!(
+                        "label the nodes of a pool, and add `{key}: {}` to its `labels`.",
+                        quoted(value)
+                    ),
+                    None,
+                );
+            }
+            let overwrite = if pool.labels.contains_key(key) {
+                " --overwrite"
+            } else {
+                ""
+            };
+            let command = format!("kubectl label node {} {key}={value}{overwrite}", pool.name);
+            (
+                "label a node and refresh the inventory:".to_owned(),
+                Some(command),
+            )
+        })
 }
 
 fn no_term(blocked: &Blocked<'_, '_>, selector: &NodeSelector) -> Finding {
     let classes = blocked.classes;
-    let message = format!("{}: no node matches any term of its required node affinity", blocked.consequence());
+    let message = format!(
+        "{}: no node matches any term of its required node affinity",
+        blocked.consequence()
+    );
     let mut finding = RULE.finding(message, selector.span, "one of these terms must hold");
     let mut explained = Vec::new();
     for term in selector.terms.iter().take(6) {
-        let matches_none = |requirement: &&Requirement| Fits::of_requirement(classes, requirement).possible.is_clear();
+        let matches_none = |requirement: &&Requirement| {
+            Fits::of_requirement(classes, requirement)
+                .possible
+                .is_clear()
+        };
         finding = match term.requirements.iter().find(matches_none) {
             Some(requirement) if explained.contains(&requirement.column()) => {
                 finding.note(requirement.span, unmet(requirement))
             }
             Some(requirement) => {
                 explained.push(requirement.column());
-                labels::instead_of(classes, requirement).add_to(finding.note(requirement.span, unmet(requirement)))
+                labels::instead_of(classes, requirement)
+                    .add_to(finding.note(requirement.span, unmet(requirement)))
             }
-            None if term.requirements.is_empty() => finding.note(term.span, "an empty term matches no node"),
-            None => finding.note(term.span, format!("no node has {}", words::all_of(&term.requirements))),
+            None if term.requirements.is_empty() => {
+                finding.note(term.span, "an empty term matches no node")
+            }
+            None => finding.note(
+                term.span,
+                format!("no node has {}", words::all_of(&term.requirements)),
+            ),
         };
     }
     finding.help("Correct a term, or add one that some node meets.")
@@ -135,18 +240,40 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
     let (classes, last) = (blocked.classes, blocked.conflict.last);
     let described = |constraint| match constraint {
         Constraint::Label(requirement, None) => requirement.to_string(),
-        Constraint::Label(requirement, Some(by)) => format!("{requirement} (from {})", say::object(by)),
+        Constraint::Label(requirement, Some(by)) => {
+            format!("{requirement} (from {})", say::object(by))
+        }
         Constraint::NodeName(name) => format!("the name {name}"),
         _ => "a match for its node affinity".to_owned(),
     };
-    let members = blocked.conflict.members().map(|filter| described(filter.constraint));
-    let message = format!("{}: no node has {}", blocked.consequence(), words::all_of(members));
-    let by = if let Constraint::Label(_, by) = last.constraint { by } else { None };
-    let mut finding =
-        pointing(blocked, message, by, place(blocked.admitted, last), say::leaves(classes, &last.fits.possible));
+    let members = blocked
+        .conflict
+        .members()
+        .map(|filter| described(filter.constraint));
+    let message = format!(
+        "{}: no node has {}",
+        blocked.consequence(),
+        words::all_of(members)
+    );
+    let by = if let Constraint::Label(_, by) = last.constraint {
+        by
+    } else {
+        None
+    };
+    let mut finding = pointing(
+        blocked,
+        message,
+        by,
+        place(blocked.admitted, last),
+        say::leaves(classes, &last.fits.possible),
+    );
     for filter in blocked.conflict.members() {
         let nodes = Nodes::of(classes, &filter.fits.possible);
-        let verb = if filter.fits.sure == filter.fits.possible { nodes.verb("has", "have") } else { "may have" };
+        let verb = if filter.fits.sure == filter.fits.possible {
+            nodes.verb("has", "have")
+        } else {
+            "may have"
+        };
         finding = finding.help(format!("{nodes} {verb} {}.", described(filter.constraint)));
     }
     let Constraint::Label(requirement, _) = last.constraint else {
@@ -155,19 +282,36 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
     let class = candidate(blocked, requirement);
     let finding = finding.notes([labels::held_by(classes, class, requirement.column())]);
     match labelling(blocked, requirement, class) {
-        Some((how, command)) => finding.help(format!("Change or remove one of them, or {how}")).snippet(command),
-        None => finding.help("Change or remove one of them, or add a node that meets them together."),
+        Some((how, command)) => finding
+            .help(format!("Change or remove one of them, or {how}"))
+            .snippet(command),
+        None => {
+            finding.help("Change or remove one of them, or add a node that meets them together.")
+        }
     }
 }
 
 fn added_to_daemon(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: &Object) -> Finding {
     let lack = blocked.left().verb("it lacks", "they lack");
-    let message = format!("{}: {} adds {requirement}, which {lack}", blocked.consequence(), say::object(by));
+    let message = format!(
+        "{}: {} adds {requirement}, which {lack}",
+        blocked.consequence(),
+        say::object(by)
+    );
     let note = "added to each pod, after the DaemonSet has chosen its node".to_owned();
-    let example =
-        blocked.conflict.left.minimum().map(|class| labels::held_by(blocked.classes, class, &requirement.key));
+    let example = blocked
+        .conflict
+        .left
+        .minimum()
+        .map(|class| labels::held_by(blocked.classes, class, &requirement.key));
     let line = format!("{}: {}", requirement.key, quoted(&requirement.values[0]));
     let finding = pointing(blocked, message, Some(by), requirement.span, note).notes(example);
     let is_there = !blocked.admitted.pod.node_selector.is_empty();
-    say::addition(finding, "So that no pod is made for other nodes, add", "nodeSelector", is_there, &[line])
+    say::addition(
+        finding,
+        "So that no pod is made for other nodes, add",
+        "nodeSelector",
+        is_there,
+        &[line],
+    )
 }

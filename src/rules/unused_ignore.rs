@@ -3,10 +3,17 @@
 use crate::finding::{Finding, Rule, Severity};
 use crate::source::Span;
 
-pub(crate) static RULE: Rule =
-    Rule::new("unused-ignore", Severity::Advice, include_str!("../../rules/unused-ignore.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "unused-ignore",
+    Severity::Advice,
+    include_str!("../../rules/unused-ignore.md"),
+);
 
 pub(crate) fn check(rule: &str, span: Span) -> Finding {
-    RULE.finding(format!("this ignores {rule}, which reports nothing there"), span, "unused")
-        .help("Remove it, so that it cannot hide a later fault.")
+    RULE.finding(
+        format!("this ignores {rule}, which reports nothing there"),
+        span,
+        "unused",
+    )
+    .help("Remove it, so that it cannot hide a later fault.")
 }

@@ -9,14 +9,20 @@ use crate::schedule::fits::Fits;
 use crate::schedule::{Scene, Tenant};
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("volume-node-conflict", Severity::Error, include_str!("../../rules/volume-node-conflict.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "volume-node-conflict",
+    Severity::Error,
+    include_str!("../../rules/volume-node-conflict.md"),
+);
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
     let (verb, source, reach, cure) = match &mount.supply {
-        Supply::Bound((object, volume)) => {
-            ("is bound to", Some(*object), volume.reach.first(), "move the data to a volume that the pod can reach")
-        }
+        Supply::Bound((object, volume)) => (
+            "is bound to",
+            Some(*object),
+            volume.reach.first(),
+            "move the data to a volume that the pod can reach",
+        ),
         Supply::Existing { volumes, .. } => (
             "would bind to",
             volumes.first().map(|&(object, _)| object),
@@ -30,7 +36,10 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
             "use a class that allows the pod's nodes",
         ),
     };
-    let (source, needed) = (source.map(say::object).unwrap_or_default(), reach.map(place).unwrap_or_default());
+    let (source, needed) = (
+        source.map(say::object).unwrap_or_default(),
+        reach.map(place).unwrap_or_default(),
+    );
     let message = format!(
         "{}: claim {} {verb} {source}, which needs {needed}, and no node{} has that",
         blocked.consequence(),
@@ -39,14 +48,23 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
     );
     let (classes, reachable) = (blocked.classes, &blocked.conflict.last.fits.possible);
     let first = reach.and_then(|reach| reach.requirements().next());
-    let span = first.map(|first| first.span).or(reach.map(|reach| reach.span));
+    let span = first
+        .map(|first| first.span)
+        .or(reach.map(|reach| reach.span));
     let finding = RULE
         .finding(message, mount.span, "ties the pod to the volume's nodes")
         .notes(span.map(|span| (span, say::matches(classes, reachable))));
     if reachable.is_clear() {
         let unmet = reach.into_iter().flat_map(NodeSelector::requirements);
-        let mut unmet = unmet.filter(|requirement| Fits::of_requirement(classes, requirement).possible.is_clear());
-        let instead = unmet.next().map(|requirement| labels::instead_of(classes, requirement)).unwrap_or_default();
+        let mut unmet = unmet.filter(|requirement| {
+            Fits::of_requirement(classes, requirement)
+                .possible
+                .is_clear()
+        });
+        let instead = unmet
+            .next()
+            .map(|requirement| labels::instead_of(classes, requirement))
+            .unwrap_or_default();
         // A volume is where it is, so a similar value is no guess at what was meant.
         let finding = finding.notes(instead.note).help(instead.facts);
         return finding.help(format!("Add a node where the volume is, or {cure}."));
@@ -55,7 +73,10 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
     let nodes = Nodes::of(classes, reachable);
     finding
         .notes(example.map(|(class, first)| labels::held_by(classes, class, first.column())))
-        .help(format!("Only {nodes} can reach the volume, and the pod cannot use {}.", nodes.verb("that", "those")))
+        .help(format!(
+            "Only {nodes} can reach the volume, and the pod cannot use {}.",
+            nodes.verb("that", "those")
+        ))
         .help(format!("Let the pod run where the volume is, or {cure}."))
 }
 
@@ -81,13 +102,25 @@ pub(crate) fn of_one_ordinal(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<F
 }
 
 pub(super) fn in_trial(mount: &Mount<'_>, message: String) -> Finding {
-    RULE.finding(message, mount.span, "is made in the zone of the first pod that mounts it")
-        .help("Keep the pods that share the claim in one zone, or give each a claim of its own.")
+    RULE.finding(
+        message,
+        mount.span,
+        "is made in the zone of the first pod that mounts it",
+    )
+    .help("Keep the pods that share the claim in one zone, or give each a claim of its own.")
 }
 
 /// A volume's zone label stands for further terms, about nodes that lack such labels, which nobody wrote.
 fn place(reach: &NodeSelector) -> String {
-    let is_written = |term: &&Term| term.requirements.iter().all(|own| own.test != Some(Operator::DoesNotExist));
-    let terms = reach.terms.iter().take(1).chain(reach.terms.iter().skip(1).filter(is_written));
+    let is_written = |term: &&Term| {
+        term.requirements
+            .iter()
+            .all(|own| own.test != Some(Operator::DoesNotExist))
+    };
+    let terms = reach
+        .terms
+        .iter()
+        .take(1)
+        .chain(reach.terms.iter().skip(1).filter(is_written));
     words::either(terms.map(|term| words::list(&term.requirements)))
 }

@@ -26,9 +26,14 @@ pub(crate) struct Shortage<'a> {
 /// One shortage for each set of nodes that has one, and none for a larger set around it.
 pub(crate) fn shortages<'a>(scene: &Scene<'a>) -> Vec<Shortage<'a>> {
     let tenants: Vec<_> = (0..scene.tenants.len())
-        .filter(|&place| scene.tenants[place].holds_room() && !scene.tenants[place].workload.per_node)
+        .filter(|&place| {
+            scene.tenants[place].holds_room() && !scene.tenants[place].workload.per_node
+        })
         .collect();
-    let sets: Vec<_> = tenants.iter().map(|&place| &scene.tenants[place].placement.room).collect();
+    let sets: Vec<_> = tenants
+        .iter()
+        .map(|&place| &scene.tenants[place].placement.room)
+        .collect();
     let mut found: Vec<Shortage<'a>> = Vec::new();
     let mut short = scene.classes.none();
     for (nodes, members) in confined::groups(&sets).into_iter() {
@@ -37,11 +42,16 @@ pub(crate) fn shortages<'a>(scene: &Scene<'a>) -> Vec<Shortage<'a>> {
         }
         let mut by_resource = BTreeMap::<_, Vec<_>>::new();
         for tenant in members.into_iter().map(|member| tenants[member]) {
-            needs(&scene.tenants[tenant])
-                .for_each(|(resource, need)| by_resource.entry(resource).or_default().push((tenant, need)));
+            needs(&scene.tenants[tenant]).for_each(|(resource, need)| {
+                by_resource
+                    .entry(resource)
+                    .or_default()
+                    .push((tenant, need))
+            });
         }
-        if let Some(shortage) =
-            by_resource.into_iter().find_map(|(resource, consumers)| shortage(scene, &nodes, resource, consumers))
+        if let Some(shortage) = by_resource
+            .into_iter()
+            .find_map(|(resource, consumers)| shortage(scene, &nodes, resource, consumers))
         {
             short.union_with(&nodes);
             found.push(shortage);
@@ -64,15 +74,30 @@ fn shortage<'a>(
             .iter()
             .map(|&(tenant, need)| units(need).saturating_mul(replicas(tenant).into()))
             .fold(0, u128::saturating_add);
-        let limit = |pool: &Pool| pool.limits.get(resource).map_or(u128::MAX, |&(limit, _)| units(limit));
-        (wanted, scene.classes.total_within(nodes.ones(), |class| free.on(class).map_or(u128::MAX, units), limit))
+        let limit = |pool: &Pool| {
+            pool.limits
+                .get(resource)
+                .map_or(u128::MAX, |&(limit, _)| units(limit))
+        };
+        (
+            wanted,
+            scene.classes.total_within(
+                nodes.ones(),
+                |class| free.on(class).map_or(u128::MAX, units),
+                limit,
+            ),
+        )
     };
     let (wanted, available) = in_units(Quantity::from_millis(1));
     let (slot, (wanted, available)) = if wanted > available {
         (None, (wanted, available))
     } else {
         // Cutting into slots wastes less than half of a node, so nodes that are less full need no look.
-        let mut sizes: Vec<_> = consumers.iter().map(|&(_, need)| need).filter(|_| wanted > available / 2).collect();
+        let mut sizes: Vec<_> = consumers
+            .iter()
+            .map(|&(_, need)| need)
+            .filter(|_| wanted > available / 2)
+            .collect();
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         sizes.dedup();
         sizes
@@ -83,5 +108,12 @@ fn shortage<'a>(
     };
     consumers.retain(|&(_, need)| slot.is_none_or(|slot| need >= slot));
     consumers.sort_by_key(|&(tenant, need)| std::cmp::Reverse(need.times(replicas(tenant))));
-    Some(Shortage { nodes: nodes.clone(), resource, consumers, slot, wanted, available })
+    Some(Shortage {
+        nodes: nodes.clone(),
+        resource,
+        consumers,
+        slot,
+        wanted,
+        available,
+    })
 }

@@ -21,21 +21,43 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
         distinct[place].1.push(member);
     }
     let mut candidates: Vec<ClassSet> = distinct.iter().map(|(set, _)| (*set).clone()).collect();
-    for (place, (set, _)) in distinct.iter().enumerate().filter(|_| distinct.len() <= PAIRWISE) {
+    for (place, (set, _)) in distinct
+        .iter()
+        .enumerate()
+        .filter(|_| distinct.len() <= PAIRWISE)
+    {
         candidates.extend(
-            distinct[..place].iter().filter(|(other, _)| !set.is_disjoint(other)).map(|(other, _)| *set | *other),
+            distinct[..place]
+                .iter()
+                .filter(|(other, _)| !set.is_disjoint(other))
+                .map(|(other, _)| *set | *other),
         );
     }
-    candidates.extend(distinct.iter().map(|(set, _)| (*set).clone()).reduce(|all, set| &all | &set));
+    candidates.extend(
+        distinct
+            .iter()
+            .map(|(set, _)| (*set).clone())
+            .reduce(|all, set| &all | &set),
+    );
     candidates.sort_by_cached_key(|set| (set.count_ones(..), set.clone()));
     candidates.dedup();
 
     let mut by_first_class = FxHashMap::<_, Vec<_>>::default();
-    distinct.iter().for_each(|entry| by_first_class.entry(entry.0.minimum()).or_default().push(entry));
+    distinct.iter().for_each(|entry| {
+        by_first_class
+            .entry(entry.0.minimum())
+            .or_default()
+            .push(entry)
+    });
     let (mut found, mut comparisons) = (Vec::new(), 0);
     for candidate in candidates {
-        let starting_here = candidate.ones().filter_map(|class| by_first_class.get(&Some(class))).flatten();
-        let within = starting_here.inspect(|_| comparisons += 1).filter(|(set, _)| set.is_subset(&candidate));
+        let starting_here = candidate
+            .ones()
+            .filter_map(|class| by_first_class.get(&Some(class)))
+            .flatten();
+        let within = starting_here
+            .inspect(|_| comparisons += 1)
+            .filter(|(set, _)| set.is_subset(&candidate));
         let mut members: Vec<usize> = within.flat_map(|(_, members)| members).copied().collect();
         members.sort_unstable();
         comparisons += members.len() + candidate.count_ones(..);

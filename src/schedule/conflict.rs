@@ -26,15 +26,22 @@ impl<'p, 'a> Conflict<'p, 'a> {
 
     /// Whether it would be gone if ExtendedResourceToleration were on.
     pub(crate) fn is_cured_by_admission(&self, placement: &Placement<'_>) -> bool {
-        let Some(lenient) = &placement.taints_if_admitted else { return false };
-        let others: Vec<_> = self.members().filter(|filter| !matches!(filter.constraint, Constraint::Taints)).collect();
+        let Some(lenient) = &placement.taints_if_admitted else {
+            return false;
+        };
+        let others: Vec<_> = self
+            .members()
+            .filter(|filter| !matches!(filter.constraint, Constraint::Taints))
+            .collect();
         !self.is_per_node && !passing(lenient, &others).is_clear()
     }
 }
 
 fn passing(start: &ClassSet, filters: &[&Filter<'_>]) -> ClassSet {
     let mut left = start.clone();
-    filters.iter().for_each(|filter| left.intersect_with(&filter.fits.possible));
+    filters
+        .iter()
+        .for_each(|filter| left.intersect_with(&filter.fits.possible));
     left
 }
 
@@ -44,13 +51,20 @@ pub(crate) fn conflicts<'p, 'a>(
     filters: impl Iterator<Item = &'p Filter<'a>>,
 ) -> Vec<Conflict<'p, 'a>> {
     let all = classes.all();
-    let mut filters: Vec<_> = filters.filter(|filter| filter.fits.possible != all).collect();
+    let mut filters: Vec<_> = filters
+        .filter(|filter| filter.fits.possible != all)
+        .collect();
     let mut found = Vec::new();
     while found.len() < MOST_CONFLICTS && passing(&all, &filters).is_clear() {
         let mut narrowing = smallest(&all, &filters);
         filters.retain(|&filter| !narrowing.iter().any(|&member| std::ptr::eq(member, filter)));
         let Some(last) = narrowing.pop() else { break };
-        found.push(Conflict { left: passing(&all, &narrowing), narrowing, last, is_per_node: false });
+        found.push(Conflict {
+            left: passing(&all, &narrowing),
+            narrowing,
+            last,
+            is_per_node: false,
+        });
     }
     found
 }
@@ -58,7 +72,9 @@ pub(crate) fn conflicts<'p, 'a>(
 fn smallest<'p, 'a>(all: &ClassSet, filters: &[&'p Filter<'a>]) -> Vec<&'p Filter<'a>> {
     let excludes_all = |chosen: &[&Filter<'_>]| passing(all, chosen).is_clear();
     let most = if filters.len() <= EXHAUSTIVE { 3 } else { 1 };
-    if let Some(found) = (1..=most).find_map(|size| choose(filters, size, &mut Vec::new(), &excludes_all)) {
+    if let Some(found) =
+        (1..=most).find_map(|size| choose(filters, size, &mut Vec::new(), &excludes_all))
+    {
         return found;
     }
     // Otherwise a set from which no member can be dropped.
@@ -78,7 +94,12 @@ fn smallest<'p, 'a>(all: &ClassSet, filters: &[&'p Filter<'a>]) -> Vec<&'p Filte
     chosen
 }
 
-fn choose<T: Copy>(from: &[T], size: usize, chosen: &mut Vec<T>, accepts: &impl Fn(&[T]) -> bool) -> Option<Vec<T>> {
+fn choose<T: Copy>(
+    from: &[T],
+    size: usize,
+    chosen: &mut Vec<T>,
+    accepts: &impl Fn(&[T]) -> bool,
+) -> Option<Vec<T>> {
     if chosen.len() == size {
         return accepts(chosen).then(|| chosen.clone());
     }
@@ -91,19 +112,38 @@ fn choose<T: Copy>(from: &[T], size: usize, chosen: &mut Vec<T>, accepts: &impl 
 }
 
 /// The filters that fail a DaemonSet's pods on nodes that its controller makes them for.
-pub(crate) fn per_node<'p, 'a>(classes: &Classes<'_>, placement: &'p Placement<'a>) -> Vec<Conflict<'p, 'a>> {
+pub(crate) fn per_node<'p, 'a>(
+    classes: &Classes<'_>,
+    placement: &'p Placement<'a>,
+) -> Vec<Conflict<'p, 'a>> {
     let conflict = |last: &'p Filter<'a>| {
         let left = stranded(classes, &placement.selected.sure, &last.fits.possible);
-        (!left.is_clear()).then_some(Conflict { narrowing: Vec::new(), last, left, is_per_node: true })
+        (!left.is_clear()).then_some(Conflict {
+            narrowing: Vec::new(),
+            last,
+            left,
+            is_per_node: true,
+        })
     };
-    placement.filters.iter().filter(|filter| !filter.foreseen).filter_map(conflict).take(MOST_CONFLICTS).collect()
+    placement
+        .filters
+        .iter()
+        .filter(|filter| !filter.foreseen)
+        .filter_map(conflict)
+        .take(MOST_CONFLICTS)
+        .collect()
 }
 
 /// The selected classes that fail. A pool that can choose among machines only fails if all of them do.
 pub(crate) fn stranded(classes: &Classes<'_>, selected: &ClassSet, passing: &ClassSet) -> ClassSet {
     let mut has_choice = vec![false; classes.groups.len()];
-    for class in selected.intersection(passing).map(|class| &classes.classes[class]) {
+    for class in selected
+        .intersection(passing)
+        .map(|class| &classes.classes[class])
+    {
         has_choice[class.group] = class.pool().machines.len() > 1;
     }
-    classes.those(selected, |class| !passing.contains(class) && !has_choice[classes.classes[class].group])
+    classes.those(selected, |class| {
+        !passing.contains(class) && !has_choice[classes.classes[class].group]
+    })
 }

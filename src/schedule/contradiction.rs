@@ -18,7 +18,10 @@ pub(crate) enum DeadTerm<'a> {
 
 /// For each term of required node affinity, why it is dead, if it is.
 pub(crate) fn dead_terms(pod: &Pod) -> Vec<Option<DeadTerm<'_>>> {
-    let terms = pod.node_affinity.iter().flat_map(|affinity| &affinity.terms);
+    let terms = pod
+        .node_affinity
+        .iter()
+        .flat_map(|affinity| &affinity.terms);
     terms
         .map(|term| match term.requirements.is_empty() {
             true => (!term.open).then_some(DeadTerm::Empty(term)),
@@ -28,12 +31,27 @@ pub(crate) fn dead_terms(pod: &Pod) -> Vec<Option<DeadTerm<'_>>> {
 }
 
 /// A set of requirements that cannot hold together, and of which none can be left out.
-pub(crate) fn clash<'a>(requirements: impl Iterator<Item = &'a Requirement>) -> Option<Vec<&'a Requirement>> {
+pub(crate) fn clash<'a>(
+    requirements: impl Iterator<Item = &'a Requirement>,
+) -> Option<Vec<&'a Requirement>> {
     let mut by_key = BTreeMap::<_, Vec<_>>::new();
-    requirements.for_each(|requirement| by_key.entry(requirement.column()).or_default().push(requirement));
-    let is_small =
-        |on_key: &Vec<&Requirement>| on_key.iter().map(|each| 1 + each.values.len()).sum::<usize>() <= MOST_VALUES;
-    let mut clashing = by_key.into_values().filter(is_small).find(|on_key| !is_satisfiable(on_key))?;
+    requirements.for_each(|requirement| {
+        by_key
+            .entry(requirement.column())
+            .or_default()
+            .push(requirement)
+    });
+    let is_small = |on_key: &Vec<&Requirement>| {
+        on_key
+            .iter()
+            .map(|each| 1 + each.values.len())
+            .sum::<usize>()
+            <= MOST_VALUES
+    };
+    let mut clashing = by_key
+        .into_values()
+        .filter(is_small)
+        .find(|on_key| !is_satisfiable(on_key))?;
     for index in (0..clashing.len()).rev() {
         let member = clashing.remove(index);
         if is_satisfiable(&clashing) {
@@ -58,27 +76,47 @@ fn is_satisfiable(on_key: &[&Requirement]) -> bool {
     // Leading zeros keep the number out of any `NotIn` list.
     let number = format!("{least:060}");
     let listed = with(Operator::In).map(|value| value.known().map_or(Value::Unknown, Value::Is));
-    let mut candidates = [Value::Absent, Value::Is("\0"), Value::Is(&number)].into_iter().chain(listed);
-    candidates.any(|value| on_key.iter().all(|requirement| requirement.admits(value) != Fit::No))
+    let mut candidates = [Value::Absent, Value::Is("\0"), Value::Is(&number)]
+        .into_iter()
+        .chain(listed);
+    candidates.any(|value| {
+        on_key
+            .iter()
+            .all(|requirement| requirement.admits(value) != Fit::No)
+    })
 }
 
 /// An affinity term and an anti-affinity term that forbids every pod it asks for, in the same place.
 pub(crate) fn attracted_and_repelled(pod: &Pod) -> Option<(&Peers, &Peers)> {
-    pod.required_affinity()
-        .find_map(|wanted| Some((wanted, pod.required_anti_affinity().find(|banned| covers(banned, wanted))?)))
+    pod.required_affinity().find_map(|wanted| {
+        Some((
+            wanted,
+            pod.required_anti_affinity()
+                .find(|banned| covers(banned, wanted))?,
+        ))
+    })
 }
 
 fn covers(banned: &Peers, wanted: &Peers) -> bool {
     let is_plain = |peers: &Peers| {
-        peers.namespace_selector.is_none() && peers.match_keys.is_empty() && peers.mismatch_keys.is_empty()
+        peers.namespace_selector.is_none()
+            && peers.match_keys.is_empty()
+            && peers.mismatch_keys.is_empty()
     };
-    let same = |a: &Requirement, b: &Requirement| a.key == b.key && a.operator == b.operator && a.values == b.values;
-    let (Some(ban), Some(wish)) = (&banned.selector, &wanted.selector) else { return false };
+    let same = |a: &Requirement, b: &Requirement| {
+        a.key == b.key && a.operator == b.operator && a.values == b.values
+    };
+    let (Some(ban), Some(wish)) = (&banned.selector, &wanted.selector) else {
+        return false;
+    };
     [banned, wanted].into_iter().all(is_plain)
         && !ban.open
         && banned.topology_key == wanted.topology_key
         && banned.namespaces == wanted.namespaces
-        && ban.requirements.iter().all(|part| wish.requirements.iter().any(|other| same(part, other)))
+        && ban
+            .requirements
+            .iter()
+            .all(|part| wish.requirements.iter().any(|other| same(part, other)))
 }
 
 #[cfg(test)]
@@ -92,7 +130,9 @@ mod tests {
     fn random(rng: &mut fastrand::Rng) -> Requirement {
         let operator = Operator::parse(Operator::NAMES[rng.usize(..6)]).unwrap();
         let values: Vec<_> = match operator {
-            Operator::In | Operator::NotIn => (0..rng.usize(1..4)).map(|_| WORDS[rng.usize(..6)]).collect(),
+            Operator::In | Operator::NotIn => (0..rng.usize(1..4))
+                .map(|_| WORDS[rng.usize(..6)])
+                .collect(),
             Operator::Gt | Operator::Lt => vec![["0", "1", "2", "4", "a"][rng.usize(..5)]],
             _ => Vec::new(),
         };
@@ -107,8 +147,14 @@ mod tests {
 
     /// Kubernetes' rules, written apart from the code under test.
     fn holds(requirement: &Requirement, label: Option<&str>) -> bool {
-        let is_listed = label.is_some_and(|label| requirement.values.iter().any(|value| *value == label));
-        let numbers = || label?.parse::<i64>().ok().zip(requirement.values[0].parse::<i64>().ok());
+        let is_listed =
+            label.is_some_and(|label| requirement.values.iter().any(|value| *value == label));
+        let numbers = || {
+            label?
+                .parse::<i64>()
+                .ok()
+                .zip(requirement.values[0].parse::<i64>().ok())
+        };
         match requirement.test.unwrap() {
             Operator::In => is_listed,
             Operator::NotIn => !is_listed,
@@ -121,13 +167,21 @@ mod tests {
 
     #[test]
     fn finds_a_clash_exactly_when_brute_force_finds_no_node() {
-        let labels: Vec<_> =
-            WORDS.into_iter().chain(["other", "0", "01", "02", "3", "04", "5"]).map(Some).chain([None]).collect();
+        let labels: Vec<_> = WORDS
+            .into_iter()
+            .chain(["other", "0", "01", "02", "3", "04", "5"])
+            .map(Some)
+            .chain([None])
+            .collect();
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..3000 {
             let all: Vec<_> = (0..rng.usize(1..5)).map(|_| random(&mut rng)).collect();
             let has_node = |requirements: &[&Requirement]| {
-                let passes = |x, y| requirements.iter().all(|each| holds(each, if each.key == "x" { x } else { y }));
+                let passes = |x, y| {
+                    requirements
+                        .iter()
+                        .all(|each| holds(each, if each.key == "x" { x } else { y }))
+                };
                 labels.iter().any(|&x| labels.iter().any(|&y| passes(x, y)))
             };
             match clash(all.iter()) {

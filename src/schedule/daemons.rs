@@ -22,12 +22,20 @@ pub(crate) struct Daemons<'a> {
 
 /// What a pod needs of a node: its requests, and one pod slot.
 pub(crate) fn needs<'a>(admitted: &Admitted<'a>) -> impl Iterator<Item = (&'a str, Quantity)> {
-    let requests = admitted.sizes.requests.iter().filter(|total| resources::is_schedulable(total.resource));
-    requests.map(|total| (total.resource, total.quantity)).chain([("pods", Quantity::ONE)])
+    let requests = admitted
+        .sizes
+        .requests
+        .iter()
+        .filter(|total| resources::is_schedulable(total.resource));
+    requests
+        .map(|total| (total.resource, total.quantity))
+        .chain([("pods", Quantity::ONE)])
 }
 
 pub(crate) fn need_of(admitted: &Admitted<'_>, resource: &str) -> Option<Quantity> {
-    needs(admitted).find(|&(own, _)| own == resource).map(|(_, need)| need)
+    needs(admitted)
+        .find(|&(own, _)| own == resource)
+        .map(|(_, need)| need)
 }
 
 /// The room for one resource that DaemonSets leave.
@@ -45,8 +53,12 @@ impl Free<'_> {
     }
 
     pub(crate) fn taken(self, class: usize) -> Quantity {
-        let counts = !self.overlooked.is_some_and(|overlooked| overlooked.contains(class));
-        self.taken.filter(|_| counts).map_or(Quantity::ZERO, |taken| taken[class])
+        let counts = !self
+            .overlooked
+            .is_some_and(|overlooked| overlooked.contains(class));
+        self.taken
+            .filter(|_| counts)
+            .map_or(Quantity::ZERO, |taken| taken[class])
     }
 
     pub(crate) fn holds(self, class: usize, each: Quantity) -> u64 {
@@ -54,11 +66,17 @@ impl Free<'_> {
     }
 
     pub(crate) fn even_if_overfull(self) -> Self {
-        Self { overlooked: None, ..self }
+        Self {
+            overlooked: None,
+            ..self
+        }
     }
 
     pub(crate) fn without_daemons(self) -> Self {
-        Self { taken: None, ..self }
+        Self {
+            taken: None,
+            ..self
+        }
     }
 }
 
@@ -72,23 +90,32 @@ impl<'a> Daemons<'a> {
         for place in order {
             let tenant = &tenants[place];
             let wanted = &tenant.placement.selected.sure & &tenant.placement.fits.possible;
-            let free: Vec<_> = needs(tenant).map(|(resource, need)| (daemons.free(classes, resource), need)).collect();
+            let free: Vec<_> = needs(tenant)
+                .map(|(resource, need)| (daemons.free(classes, resource), need))
+                .collect();
             let held = classes.those(&wanted, |class| {
-                free.iter().all(|(free, need)| free.on(class).is_none_or(|free| free >= *need))
+                free.iter()
+                    .all(|(free, need)| free.on(class).is_none_or(|free| free >= *need))
             });
             for (resource, need) in needs(tenant) {
-                let taken =
-                    daemons.taken.entry(resource).or_insert_with(|| vec![Quantity::ZERO; classes.classes.len()]);
+                let taken = daemons
+                    .taken
+                    .entry(resource)
+                    .or_insert_with(|| vec![Quantity::ZERO; classes.classes.len()]);
                 held.ones().for_each(|class| taken[class] += need);
             }
             if held != wanted {
-                daemons
-                    .crowded_out
-                    .extend(Some((place, stranded(classes, &wanted, &held))).filter(|(_, lost)| !lost.is_clear()));
+                daemons.crowded_out.extend(
+                    Some((place, stranded(classes, &wanted, &held)))
+                        .filter(|(_, lost)| !lost.is_clear()),
+                );
             }
             daemons.members.push((place, held));
         }
-        daemons.overfull = daemons.crowded_out.iter().fold(classes.none(), |all, (_, lost)| &all | lost);
+        daemons.overfull = daemons
+            .crowded_out
+            .iter()
+            .fold(classes.none(), |all, (_, lost)| &all | lost);
         daemons
     }
 
@@ -102,10 +129,16 @@ impl<'a> Daemons<'a> {
 
     /// Those that other pods must make do beside.
     pub(crate) fn on(&self, class: usize) -> impl Iterator<Item = usize> {
-        (!self.overfull.contains(class)).then(|| self.all_on(class)).into_iter().flatten()
+        (!self.overfull.contains(class))
+            .then(|| self.all_on(class))
+            .into_iter()
+            .flatten()
     }
 
     pub(crate) fn all_on(&self, class: usize) -> impl Iterator<Item = usize> {
-        self.members.iter().filter(move |(_, held)| held.contains(class)).map(|&(tenant, _)| tenant)
+        self.members
+            .iter()
+            .filter(move |(_, held)| held.contains(class))
+            .map(|&(tenant, _)| tenant)
     }
 }

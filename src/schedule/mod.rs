@@ -70,13 +70,20 @@ impl<'a> Scene<'a> {
         index: PodIndex<'a>,
         everyone: &'a PodIndex<'a>,
     ) -> Self {
-        Self { daemons: Daemons::new(classes, &tenants), classes, tenants, index, everyone }
+        Self {
+            daemons: Daemons::new(classes, &tenants),
+            classes,
+            tenants,
+            index,
+            everyone,
+        }
     }
 
     /// A pod that runs once may be done before any other starts, so for a proof nothing is in its way.
     pub(crate) fn may_go_first(&self, tenant: &Tenant<'_>) -> bool {
         let lifetime = tenant.workload.lifetime;
-        lifetime == Lifetime::Apart || (lifetime.runs_once() && self.classes.outlook == Outlook::Proof)
+        lifetime == Lifetime::Apart
+            || (lifetime.runs_once() && self.classes.outlook == Outlook::Proof)
     }
 
     /// Of workloads that cannot all run, the one that gives way: that of least priority, or else the last.

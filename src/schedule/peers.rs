@@ -26,12 +26,20 @@ pub(crate) fn is_same(a: Deployed<'_>, b: Deployed<'_>) -> bool {
 
 /// Whether the term counts only the pods of its own pod's revision.
 pub(crate) fn is_per_revision(peers: &Peers) -> bool {
-    peers.match_keys.iter().any(|key| REVISION_LABELS.contains(&key.as_str()))
+    peers
+        .match_keys
+        .iter()
+        .any(|key| REVISION_LABELS.contains(&key.as_str()))
 }
 
 impl<'a> PodIndex<'a> {
-    pub(crate) fn new(workloads: impl Iterator<Item = Deployed<'a>>, catalog: &'a Catalog<'a>) -> Self {
-        let members = workloads.filter_map(|deployed| Some((deployed, &deployed.object.workload()?.pod))).collect();
+    pub(crate) fn new(
+        workloads: impl Iterator<Item = Deployed<'a>>,
+        catalog: &'a Catalog<'a>,
+    ) -> Self {
+        let members = workloads
+            .filter_map(|deployed| Some((deployed, &deployed.object.workload()?.pod)))
+            .collect();
         let mut index = Self {
             members,
             catalog,
@@ -47,9 +55,17 @@ impl<'a> PodIndex<'a> {
                 index.vague.push(place);
                 continue;
             }
-            index.by_namespace.entry(deployed.namespace).or_default().push(place);
+            index
+                .by_namespace
+                .entry(deployed.namespace)
+                .or_default()
+                .push(place);
             for label in &pod.labels {
-                index.by_label.entry((&label.key, &label.value)).or_default().push(place);
+                index
+                    .by_label
+                    .entry((&label.key, &label.value))
+                    .or_default()
+                    .push(place);
             }
         }
         index
@@ -67,16 +83,29 @@ impl<'a> PodIndex<'a> {
         judged.filter(move |&(place, fit)| fit != Fit::No && !is_same(owner, self.members[place].0))
     }
 
-    pub(crate) fn in_namespace<'s>(&'s self, namespace: &'s str) -> impl Iterator<Item = Deployed<'a>> + 's {
-        let places = self.by_namespace.get(namespace).into_iter().flatten().chain(&self.vague);
-        places.map(|&place| self.members[place].0).filter(move |member| member.namespace == namespace)
+    pub(crate) fn in_namespace<'s>(
+        &'s self,
+        namespace: &'s str,
+    ) -> impl Iterator<Item = Deployed<'a>> + 's {
+        let places = self
+            .by_namespace
+            .get(namespace)
+            .into_iter()
+            .flatten()
+            .chain(&self.vague);
+        places
+            .map(|&place| self.members[place].0)
+            .filter(move |member| member.namespace == namespace)
     }
 
     /// A member that has the labels, but is in a namespace where the term does not look.
     pub(crate) fn elsewhere(&self, owner: Deployed<'a>, peers: &'a Peers) -> Option<Deployed<'a>> {
-        let mut members = self.candidates(owner, peers, false).map(|place| self.members[place].0);
+        let mut members = self
+            .candidates(owner, peers, false)
+            .map(|place| self.members[place].0);
         members.find(|&other| {
-            by_labels(owner, peers, other) == Fit::Yes && self.by_namespace(owner, peers, other) == Fit::No
+            by_labels(owner, peers, other) == Fit::Yes
+                && self.by_namespace(owner, peers, other) == Fit::No
         })
     }
 
@@ -86,17 +115,26 @@ impl<'a> PodIndex<'a> {
         peers: &'a Peers,
         in_namespace: bool,
     ) -> Box<dyn Iterator<Item = usize> + 's> {
-        let Some(selector) = &peers.selector else { return Box::new(std::iter::empty()) };
+        let Some(selector) = &peers.selector else {
+            return Box::new(std::iter::empty());
+        };
         let list = |found: Option<&'s Vec<usize>>| found.map_or(&[][..], Vec::as_slice);
         let exact = selector.requirements.iter().filter(|requirement| {
-            let is_written =
-                !REVISION_LABELS.contains(&requirement.key.as_str()) && !requirement.key.contains("kubernetes.io/pod-");
+            let is_written = !REVISION_LABELS.contains(&requirement.key.as_str())
+                && !requirement.key.contains("kubernetes.io/pod-");
             is_written
                 && requirement.test == Some(Operator::In)
-                && requirement.values.iter().all(|value| value.known().is_some())
+                && requirement
+                    .values
+                    .iter()
+                    .all(|value| value.known().is_some())
         });
         let labelled = exact.map(|requirement| {
-            requirement.values.iter().map(|value| list(self.by_label.get(&(&requirement.key, value)))).collect()
+            requirement
+                .values
+                .iter()
+                .map(|value| list(self.by_label.get(&(&requirement.key, value))))
+                .collect()
         });
         let is_local = in_namespace
             && peers.namespaces.is_empty()
@@ -128,21 +166,30 @@ impl<'a> PodIndex<'a> {
         if peers.namespaces.is_empty() && peers.namespace_selector.is_none() {
             return is(owner.namespace);
         }
-        let label =
-            |key: &str| match self.catalog.find(Target::Namespace, other.namespace, other).map(|object| &object.body) {
-                _ if is_placeholder(other.namespace) => Value::Unknown,
-                _ if key == "kubernetes.io/metadata.name" => Value::Is(other.namespace),
-                Some(Body::Namespace(namespace)) => Value::of(&namespace.labels, key),
-                _ => Value::Unknown,
-            };
-        let selected = peers.namespace_selector.as_ref().map_or(Fit::No, |selector| selector.matches(label));
+        let label = |key: &str| match self
+            .catalog
+            .find(Target::Namespace, other.namespace, other)
+            .map(|object| &object.body)
+        {
+            _ if is_placeholder(other.namespace) => Value::Unknown,
+            _ if key == "kubernetes.io/metadata.name" => Value::Is(other.namespace),
+            Some(Body::Namespace(namespace)) => Value::of(&namespace.labels, key),
+            _ => Value::Unknown,
+        };
+        let selected = peers
+            .namespace_selector
+            .as_ref()
+            .map_or(Fit::No, |selector| selector.matches(label));
         Fit::any(peers.namespaces.iter().map(|name| is(name))).or(selected)
     }
 }
 
 fn by_labels(owner: Deployed<'_>, peers: &Peers, other: Deployed<'_>) -> Fit {
-    let (Some(selector), Some(own), Some(theirs)) = (&peers.selector, owner.object.workload(), other.object.workload())
-    else {
+    let (Some(selector), Some(own), Some(theirs)) = (
+        &peers.selector,
+        owner.object.workload(),
+        other.object.workload(),
+    ) else {
         return Fit::No;
     };
     // A key that the owner lacks is passed over.
@@ -156,5 +203,6 @@ fn by_labels(owner: Deployed<'_>, peers: &Peers, other: Deployed<'_>) -> Fit {
         peers.match_keys.iter().filter_map(|key| shares(key)),
         peers.mismatch_keys.iter().filter_map(|key| shares(key)),
     );
-    Fit::all(matching.chain(differing.map(|fit| !fit))).and(selector.matches(|key| theirs.pod.label(key)))
+    Fit::all(matching.chain(differing.map(|fit| !fit)))
+        .and(selector.matches(|key| theirs.pod.label(key)))
 }

@@ -16,24 +16,38 @@ pub(crate) fn asked_by<'a>(objects: impl Iterator<Item = &'a Object>) -> Questio
                 let pod = &workload.pod;
                 questions.test(pod.node_requirements());
                 questions.size(pod.amounts().chain(&pod.overhead));
-                questions.keys.extend(pod.all_peers().map(|peers| peers.topology_key.as_str()));
+                questions
+                    .keys
+                    .extend(pod.all_peers().map(|peers| peers.topology_key.as_str()));
                 questions.names.extend(pod.node_name.as_deref());
             }
-            Body::Namespace(namespace) => {
-                questions.test(namespace.node_selector.iter().chain(&namespace.project_selector))
-            }
+            Body::Namespace(namespace) => questions.test(
+                namespace
+                    .node_selector
+                    .iter()
+                    .chain(&namespace.project_selector),
+            ),
             Body::RuntimeClass(class) => {
                 questions.test(class.node_selector.iter());
                 questions.size(class.overhead.iter());
             }
             Body::LimitRange(range) => {
-                let lists = range
-                    .on("Container")
-                    .flat_map(|limits| [&limits.min, &limits.max, &limits.default, &limits.default_request]);
+                let lists = range.on("Container").flat_map(|limits| {
+                    [
+                        &limits.min,
+                        &limits.max,
+                        &limits.default,
+                        &limits.default_request,
+                    ]
+                });
                 questions.size(lists.flatten());
             }
-            Body::Volume(volume) => questions.test(volume.reach.iter().flat_map(NodeSelector::requirements)),
-            Body::StorageClass(class) => questions.test(class.topologies.iter().flat_map(NodeSelector::requirements)),
+            Body::Volume(volume) => {
+                questions.test(volume.reach.iter().flat_map(NodeSelector::requirements))
+            }
+            Body::StorageClass(class) => {
+                questions.test(class.topologies.iter().flat_map(NodeSelector::requirements))
+            }
             _ => {}
         }
     }
@@ -45,12 +59,14 @@ impl<'a> Questions<'a> {
         for requirement in requirements {
             self.keys.insert(requirement.column());
             if matches!(requirement.column(), HOSTNAME | NODE_NAME) {
-                self.names.extend(requirement.values.iter().map(|value| value.as_str()));
+                self.names
+                    .extend(requirement.values.iter().map(|value| value.as_str()));
             }
         }
     }
 
     fn size(&mut self, amounts: impl Iterator<Item = &'a Amount>) {
-        self.resources.extend(amounts.map(|amount| amount.resource.as_str()));
+        self.resources
+            .extend(amounts.map(|amount| amount.resource.as_str()));
     }
 }

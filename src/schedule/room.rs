@@ -59,13 +59,23 @@ pub(crate) struct Domain {
 /// The domains that some classes form under a key, and the classes that lack it or may lack it.
 pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Domain>, Vec<usize>) {
     let (mut domains, mut outside) = (Vec::new(), Vec::new());
-    for (value, part) in scene.classes.column(key).by_value.iter().filter(|(_, part)| !part.is_disjoint(among)) {
+    for (value, part) in scene
+        .classes
+        .column(key)
+        .by_value
+        .iter()
+        .filter(|(_, part)| !part.is_disjoint(among))
+    {
         let classes = part.intersection(among);
         match value {
-            Value::Is(_) => domains.push(Domain { classes: classes.collect(), is_each_node: false }),
-            Value::Own | Value::Unnamed => {
-                domains.extend(classes.map(|class| Domain { classes: vec![class], is_each_node: true }))
-            }
+            Value::Is(_) => domains.push(Domain {
+                classes: classes.collect(),
+                is_each_node: false,
+            }),
+            Value::Own | Value::Unnamed => domains.extend(classes.map(|class| Domain {
+                classes: vec![class],
+                is_each_node: true,
+            })),
             Value::Absent | Value::Unknown => outside.extend(classes),
         }
     }
@@ -76,25 +86,42 @@ pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Do
 impl<'s, 'a> Room<'s, 'a> {
     pub(crate) fn new(scene: &'s Scene<'a>, tenant: &'s Tenant<'a>) -> Self {
         let (pod, own) = (tenant.pod, tenant.deployed);
-        let selects_itself =
-            |peers: &&Peers| pod.node_name.is_none() && scene.index.selects(own, peers, own) == Fit::Yes;
+        let selects_itself = |peers: &&Peers| {
+            pod.node_name.is_none() && scene.index.selects(own, peers, own) == Fit::Yes
+        };
         // Another workload's pods could fill an empty domain, or open a second one to affinity.
-        let selects_only_itself =
-            |peers: &&'a Peers| selects_itself(peers) && scene.everyone.others(own, peers).next().is_none();
-        let is_binding = |spread: &&'a Spread| spread.counts_pods() && selects_only_itself(&&spread.peers);
+        let selects_only_itself = |peers: &&'a Peers| {
+            selects_itself(peers) && scene.everyone.others(own, peers).next().is_none()
+        };
+        let is_binding =
+            |spread: &&'a Spread| spread.counts_pods() && selects_only_itself(&&spread.peers);
         let all_affine = pod.required_affinity().all(|peers| selects_itself(&peers));
         let room = Self {
             scene,
             tenant,
             needs: needs(tenant)
-                .map(|(resource, need)| (resource, need, scene.daemons.free(scene.classes, resource)))
+                .map(|(resource, need)| {
+                    (resource, need, scene.daemons.free(scene.classes, resource))
+                })
                 .collect(),
-            host_port: super::exclusion::host_ports(pod).next().map(|port| port.number),
-            anti_affinity: pod.required_anti_affinity().filter(selects_itself).collect(),
-            affinity: pod.required_affinity().filter(|peers| all_affine && selects_only_itself(peers)).collect(),
+            host_port: super::exclusion::host_ports(pod)
+                .next()
+                .map(|port| port.number),
+            anti_affinity: pod
+                .required_anti_affinity()
+                .filter(selects_itself)
+                .collect(),
+            affinity: pod
+                .required_affinity()
+                .filter(|peers| all_affine && selects_only_itself(peers))
+                .collect(),
             spread: pod.required_spread().filter(is_binding).collect(),
         };
-        if scene.may_go_first(tenant) { room.without_daemons() } else { room }
+        if scene.may_go_first(tenant) {
+            room.without_daemons()
+        } else {
+            room
+        }
     }
 
     /// For old and new pods together: a term that tells revisions apart binds neither to the other.
@@ -106,7 +133,9 @@ impl<'s, 'a> Room<'s, 'a> {
     }
 
     pub(crate) fn without_daemons(mut self) -> Self {
-        self.needs.iter_mut().for_each(|(.., free)| *free = free.without_daemons());
+        self.needs
+            .iter_mut()
+            .for_each(|(.., free)| *free = free.without_daemons());
         self
     }
 
@@ -116,7 +145,11 @@ impl<'s, 'a> Room<'s, 'a> {
     }
 
     pub(crate) fn by_resources(&self, class: usize) -> u64 {
-        self.needs.iter().map(|&(_, need, free)| free.holds(class, need)).min().unwrap_or(UNBOUNDED)
+        self.needs
+            .iter()
+            .map(|&(_, need, free)| free.holds(class, need))
+            .min()
+            .unwrap_or(UNBOUNDED)
     }
 
     pub(crate) fn scarcest(&self, class: usize) -> &'a str {
@@ -128,8 +161,9 @@ impl<'s, 'a> Room<'s, 'a> {
 
     /// What allows only one pod on a node of the class.
     pub(crate) fn one_per_node(&self, class: usize) -> Option<Limit<'a>> {
-        let is_keyed =
-            |peers: &&&'a Peers| self.scene.classes.column(&peers.topology_key).of_class[class].exists() == Fit::Yes;
+        let is_keyed = |peers: &&&'a Peers| {
+            self.scene.classes.column(&peers.topology_key).of_class[class].exists() == Fit::Yes
+        };
         self.anti_affinity
             .iter()
             .find(is_keyed)
@@ -139,17 +173,28 @@ impl<'s, 'a> Room<'s, 'a> {
     }
 
     pub(crate) fn per_node(&self, class: usize) -> u64 {
-        self.by_resources(class).min(if self.one_per_node(class).is_some() { 1 } else { UNBOUNDED })
+        self.by_resources(class)
+            .min(if self.one_per_node(class).is_some() {
+                1
+            } else {
+                UNBOUNDED
+            })
     }
 
     /// The pods that some classes hold, with at most `most` on a node.
     pub(crate) fn held_by(&self, classes: impl IntoIterator<Item = usize>, most: u64) -> u64 {
         let by_limits = |pool: &Pool| {
-            let each =
-                self.needs.iter().filter_map(|&(resource, need, _)| Some(pool.limits.get(resource)?.0.holds(need)));
+            let each = self
+                .needs
+                .iter()
+                .filter_map(|&(resource, need, _)| Some(pool.limits.get(resource)?.0.holds(need)));
             each.min().map_or(u128::MAX, u128::from)
         };
-        let total = self.scene.classes.total_within(classes, |class| self.per_node(class).min(most).into(), by_limits);
+        let total = self.scene.classes.total_within(
+            classes,
+            |class| self.per_node(class).min(most).into(),
+            by_limits,
+        );
         total.try_into().unwrap_or(UNBOUNDED)
     }
 
@@ -160,100 +205,206 @@ impl<'s, 'a> Room<'s, 'a> {
         } else {
             self.held_by(domain.classes.iter().copied(), most)
         };
-        held.min(if self.anti_affinity.iter().any(|peers| peers.topology_key == key) { 1 } else { UNBOUNDED })
+        held.min(
+            if self
+                .anti_affinity
+                .iter()
+                .any(|peers| peers.topology_key == key)
+            {
+                1
+            } else {
+                UNBOUNDED
+            },
+        )
     }
 
     /// The least bound on the pods in `among`, if that is below `wanted`.
     pub(crate) fn short_of(&self, wanted: u64, among: &ClassSet) -> Option<Bound<'a>> {
-        let claim = self
-            .tenant
-            .admitted
-            .mounts
-            .iter()
-            .find(|mount| mount.is_shared && mount.claim.only_mode("ReadWriteOncePod").is_some());
-        let mut bounds: Vec<_> = claim.map(|mount| Bound { pods: 1, limit: Limit::Claim(mount) }).into_iter().collect();
+        let claim =
+            self.tenant.admitted.mounts.iter().find(|mount| {
+                mount.is_shared && mount.claim.only_mode("ReadWriteOncePod").is_some()
+            });
+        let mut bounds: Vec<_> = claim
+            .map(|mount| Bound {
+                pods: 1,
+                limit: Limit::Claim(mount),
+            })
+            .into_iter()
+            .collect();
         // Most workloads fit on the first few classes, which spares a look at the rest.
         if self.held_by(among.ones().take(8), UNBOUNDED) < wanted {
             bounds.push(self.by_nodes(among));
         }
         let mut most = UNBOUNDED;
-        let (by_host, by_zone): (Vec<&Spread>, _) =
-            self.spread.iter().partition(|spread| spread.peers.topology_key == HOSTNAME);
+        let (by_host, by_zone): (Vec<&Spread>, _) = self
+            .spread
+            .iter()
+            .partition(|spread| spread.peers.topology_key == HOSTNAME);
         for spread in by_host.into_iter().chain(by_zone) {
-            let Some((ceiling, limit)) = self.skew_ceiling(spread, among, most) else { continue };
-            bounds.push(Bound { pods: self.by_domains(&spread.peers, among, most, ceiling), limit });
+            let Some((ceiling, limit)) = self.skew_ceiling(spread, among, most) else {
+                continue;
+            };
+            bounds.push(Bound {
+                pods: self.by_domains(&spread.peers, among, most, ceiling),
+                limit,
+            });
             most = most.min(ceiling);
         }
-        for peers in self.anti_affinity.iter().filter(|peers| peers.topology_key != HOSTNAME) {
-            bounds.push(Bound { pods: self.by_domains(peers, among, most, 1), limit: Limit::AntiAffinity(peers) });
+        for peers in self
+            .anti_affinity
+            .iter()
+            .filter(|peers| peers.topology_key != HOSTNAME)
+        {
+            bounds.push(Bound {
+                pods: self.by_domains(peers, among, most, 1),
+                limit: Limit::AntiAffinity(peers),
+            });
         }
         for peers in &self.affinity {
             let (domains, unknown) = domains(self.scene, &peers.topology_key, among);
-            let largest =
-                domains.iter().map(|domain| self.in_domain(&peers.topology_key, domain, most)).max().unwrap_or(0);
+            let largest = domains
+                .iter()
+                .map(|domain| self.in_domain(&peers.topology_key, domain, most))
+                .max()
+                .unwrap_or(0);
             bounds.push(Bound {
                 pods: largest.saturating_add(self.held_by(unknown, most)),
                 limit: Limit::Affinity(peers),
             });
         }
-        bounds.into_iter().min_by_key(|bound| bound.pods).filter(|bound| bound.pods < wanted)
+        bounds
+            .into_iter()
+            .min_by_key(|bound| bound.pods)
+            .filter(|bound| bound.pods < wanted)
     }
 
     fn by_nodes(&self, among: &ClassSet) -> Bound<'a> {
-        let class = among.ones().rev().max_by_key(|&class| self.by_resources(class)).unwrap_or_default();
-        let rule = self.one_per_node(class).filter(|_| self.by_resources(class) > 0);
+        let class = among
+            .ones()
+            .rev()
+            .max_by_key(|&class| self.by_resources(class))
+            .unwrap_or_default();
+        let rule = self
+            .one_per_node(class)
+            .filter(|_| self.by_resources(class) > 0);
         Bound {
             pods: self.held_by(among.ones(), UNBOUNDED),
-            limit: rule.unwrap_or(Limit::Resource { resource: self.scarcest(class), class }),
+            limit: rule.unwrap_or(Limit::Resource {
+                resource: self.scarcest(class),
+                class,
+            }),
         }
     }
 
     /// The pods in all domains, with at most `most` on a node and `ceiling` in a domain.
     fn by_domains(&self, peers: &Peers, among: &ClassSet, most: u64, ceiling: u64) -> u64 {
         let (domains, outside) = domains(self.scene, &peers.topology_key, among);
-        let (nodes, shared): (Vec<_>, Vec<_>) = domains.iter().partition(|domain| domain.is_each_node);
-        let on_nodes = self.held_by(nodes.iter().map(|domain| domain.classes[0]), most.min(ceiling));
-        let each = shared.iter().map(|domain| self.in_domain(&peers.topology_key, domain, most).min(ceiling));
-        each.fold(on_nodes.saturating_add(self.held_by(outside, most)), u64::saturating_add)
+        let (nodes, shared): (Vec<_>, Vec<_>) =
+            domains.iter().partition(|domain| domain.is_each_node);
+        let on_nodes = self.held_by(
+            nodes.iter().map(|domain| domain.classes[0]),
+            most.min(ceiling),
+        );
+        let each = shared.iter().map(|domain| {
+            self.in_domain(&peers.topology_key, domain, most)
+                .min(ceiling)
+        });
+        each.fold(
+            on_nodes.saturating_add(self.held_by(outside, most)),
+            u64::saturating_add,
+        )
     }
 
     /// No domain gets more than `maxSkew` above the one that can hold the fewest.
-    fn skew_ceiling(&self, spread: &'a Spread, among: &ClassSet, most: u64) -> Option<(u64, Limit<'a>)> {
+    fn skew_ceiling(
+        &self,
+        spread: &'a Spread,
+        among: &ClassSet,
+        most: u64,
+    ) -> Option<(u64, Limit<'a>)> {
         let (classes, key) = (self.scene.classes, &spread.peers.topology_key);
         let max_skew = spread.max_skew.count()?;
         let counted = counted_nodes(self.scene, self.tenant, spread);
         let (possible, unknown) = domains(self.scene, key, &counted.possible);
-        let size = |domain: &Domain| if domain.is_each_node { classes.classes[domain.classes[0]].most } else { 1 };
+        let size = |domain: &Domain| {
+            if domain.is_each_node {
+                classes.classes[domain.classes[0]].most
+            } else {
+                1
+            }
+        };
         let most_domains = possible.iter().map(size).fold(0, u64::saturating_add);
-        if unknown.is_empty() && spread.min_domains.and_then(Number::count).is_some_and(|least| most_domains < least) {
-            return Some((max_skew, Limit::Spread { spread, emptiest: None, fewest: 0 }));
+        if unknown.is_empty()
+            && spread
+                .min_domains
+                .and_then(Number::count)
+                .is_some_and(|least| most_domains < least)
+        {
+            return Some((
+                max_skew,
+                Limit::Spread {
+                    spread,
+                    emptiest: None,
+                    fewest: 0,
+                },
+            ));
         }
         // A node whose domain is unknown could lend its room to any of them.
-        let lent = self.held_by(unknown.into_iter().filter(|&class| among.contains(class)), most);
+        let lent = self.held_by(
+            unknown.into_iter().filter(|&class| among.contains(class)),
+            most,
+        );
         let held = |domain: Domain| {
             let sure = *domain
                 .classes
                 .iter()
                 .find(|&&class| counted.sure.contains(class) && classes.classes[class].sure > 0)?;
             let usable = Domain {
-                classes: domain.classes.into_iter().filter(|&class| among.contains(class)).collect(),
+                classes: domain
+                    .classes
+                    .into_iter()
+                    .filter(|&class| among.contains(class))
+                    .collect(),
                 ..domain
             };
             Some((
-                if usable.classes.is_empty() { lent } else { self.in_domain(key, &usable, most).saturating_add(lent) },
+                if usable.classes.is_empty() {
+                    lent
+                } else {
+                    self.in_domain(key, &usable, most).saturating_add(lent)
+                },
                 sure,
             ))
         };
         let (fewest, emptiest) = possible.into_iter().filter_map(held).min()?;
-        Some((fewest.saturating_add(max_skew), Limit::Spread { spread, emptiest: Some(emptiest), fewest }))
+        Some((
+            fewest.saturating_add(max_skew),
+            Limit::Spread {
+                spread,
+                emptiest: Some(emptiest),
+                fewest,
+            },
+        ))
     }
 }
 
 /// The nodes whose domains a spread constraint counts, whether or not the pod can run there.
 pub(crate) fn counted_nodes(scene: &Scene<'_>, tenant: &Tenant<'_>, spread: &Spread) -> Fits {
     let classes = scene.classes;
-    let keyed = tenant.pod.required_spread().map(|each| Fits::of_key(classes, &each.peers.topology_key));
-    let selected = spread.honours_affinity().then(|| tenant.placement.by_labels(classes));
-    let tolerated = spread.honours_taints().then(|| filter::taints(tenant, classes, |taint| taint.is_cordon()));
-    keyed.chain(selected).chain(tolerated).fold(Fits::everywhere(classes, Fit::Yes), |all, next| all.and(&next))
+    let keyed = tenant
+        .pod
+        .required_spread()
+        .map(|each| Fits::of_key(classes, &each.peers.topology_key));
+    let selected = spread
+        .honours_affinity()
+        .then(|| tenant.placement.by_labels(classes));
+    let tolerated = spread
+        .honours_taints()
+        .then(|| filter::taints(tenant, classes, |taint| taint.is_cordon()));
+    keyed
+        .chain(selected)
+        .chain(tolerated)
+        .fold(Fits::everywhere(classes, Fit::Yes), |all, next| {
+            all.and(&next)
+        })
 }

@@ -30,33 +30,47 @@ fn characters(bytes: &[u8]) -> usize {
 impl Lines {
     pub(super) fn new(text: &str) -> Self {
         let bytes = text.as_bytes();
-        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
+            .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
         let tallies = bytes.chunks(BLOCK).scan(0, |sum, block| {
             *sum += characters(block) as u32;
             Some(*sum)
         });
         Self {
-            starts: std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect(),
+            starts: std::iter::once(0)
+                .chain(ends.map(|at| at as u32 + 1))
+                .collect(),
             characters_before_block: std::iter::once(0).chain(tallies).collect(),
         }
     }
 
     pub(super) fn number(&self, offset: usize) -> usize {
-        self.starts.partition_point(|&start| start as usize <= offset)
+        self.starts
+            .partition_point(|&start| start as usize <= offset)
     }
 
     pub(super) fn position(&self, text: &str, offset: usize) -> Position {
         let before = |at: usize| {
-            self.characters_before_block[at / BLOCK] as usize + characters(&text.as_bytes()[at - at % BLOCK..at])
+            self.characters_before_block[at / BLOCK] as usize
+                + characters(&text.as_bytes()[at - at % BLOCK..at])
         };
         let offset = offset.min(text.len());
         let line = self.number(offset);
-        Position { line, column: before(offset) - before(self.starts[line - 1] as usize) + 1 }
+        Position {
+            line,
+            column: before(offset) - before(self.starts[line - 1] as usize) + 1,
+        }
     }
 
     pub(super) fn range(&self, number: usize, length: usize) -> Option<Range<usize>> {
         let start = *self.starts.get(number.checked_sub(1)?)? as usize;
-        Some(start..self.starts.get(number).map_or(length, |&next| next as usize))
+        Some(
+            start
+                ..self
+                    .starts
+                    .get(number)
+                    .map_or(length, |&next| next as usize),
+        )
     }
 }
 
@@ -69,6 +83,12 @@ mod tests {
         let text = format!("a\r\nb\rc\n{}x", "é".repeat(3000));
         let lines = Lines::new(&text);
         assert_eq!(lines.position(&text, 5), Position { line: 3, column: 1 });
-        assert_eq!(lines.position(&text, text.len() - 1), Position { line: 4, column: 3001 });
+        assert_eq!(
+            lines.position(&text, text.len() - 1),
+            Position {
+                line: 4,
+                column: 3001
+            }
+        );
     }
 }

@@ -30,7 +30,11 @@ pub(crate) struct Span {
 impl Span {
     /// The limit on file size keeps every offset within 32 bits.
     pub(crate) fn new(file: FileId, range: Range<usize>) -> Self {
-        Self { file, start: range.start as u32, end: range.end as u32 }
+        Self {
+            file,
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     pub(crate) fn range(self) -> Range<usize> {
@@ -55,7 +59,13 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(id: FileId, name: String, path: Option<PathBuf>, decoded: Decoded) -> Self {
-        Self { id, name, path, decoded, lines: OnceLock::new() }
+        Self {
+            id,
+            name,
+            path,
+            decoded,
+            lines: OnceLock::new(),
+        }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -91,7 +101,9 @@ impl Source {
 
     /// A line, numbered from 1, with its line end.
     pub(crate) fn line(&self, number: usize) -> Option<&str> {
-        self.lines().range(number, self.text().len()).map(|range| &self.text()[range])
+        self.lines()
+            .range(number, self.text().len())
+            .map(|range| &self.text()[range])
     }
 
     fn lines(&self) -> &Lines {
@@ -123,18 +135,36 @@ impl Sources {
     /// Blanks all of a text but these parts, which keep their places.
     pub(crate) fn redact(&mut self, file: FileId, kept: &[Span]) {
         let text = &mut self.0[file.0 as usize].decoded.text;
-        let mut blank: String =
-            text.bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { byte as char } else { ' ' }).collect();
-        kept.iter().for_each(|span| blank.replace_range(span.range(), &text[span.range()]));
+        let mut blank: String = text
+            .bytes()
+            .map(|byte| {
+                if matches!(byte, b'\n' | b'\r') {
+                    byte as char
+                } else {
+                    ' '
+                }
+            })
+            .collect();
+        kept.iter()
+            .for_each(|span| blank.replace_range(span.range(), &text[span.range()]));
         *text = blank;
     }
 
     /// Reads a file that podlint cannot do without, or standard input for `-`.
     pub(crate) fn open(&mut self, path: &Path) -> Result<FileId> {
         let piped = path == Path::new("-");
-        let name = if piped { "<stdin>".to_owned() } else { paths::display(path) };
-        let decoded = if piped { read::stdin() } else { read::file(path) };
-        let decoded = decoded.map_err(|error| Fatal::new(format!("cannot read {name}: {error}")))?;
+        let name = if piped {
+            "<stdin>".to_owned()
+        } else {
+            paths::display(path)
+        };
+        let decoded = if piped {
+            read::stdin()
+        } else {
+            read::file(path)
+        };
+        let decoded =
+            decoded.map_err(|error| Fatal::new(format!("cannot read {name}: {error}")))?;
         Ok(self.add(name, (!piped).then(|| paths::absolute(path)), decoded))
     }
 }
@@ -150,6 +180,11 @@ impl Index<FileId> for Sources {
 #[cfg(test)]
 impl Source {
     pub(crate) fn of(text: &str) -> Self {
-        Self::new(FileId::default(), "test.yaml".to_owned(), None, Decoded::from(text.to_owned()))
+        Self::new(
+            FileId::default(),
+            "test.yaml".to_owned(),
+            None,
+            Decoded::from(text.to_owned()),
+        )
     }
 }

@@ -19,7 +19,11 @@ pub(crate) struct Decoded {
 
 impl From<String> for Decoded {
     fn from(text: String) -> Self {
-        Self { text, mark: None, lossy: false }
+        Self {
+            text,
+            mark: None,
+            lossy: false,
+        }
     }
 }
 
@@ -30,10 +34,18 @@ impl Decoded {
 
     /// `text` in the encoding that this was read from, or nothing if reading lost bytes.
     pub(crate) fn encode(&self, text: &str) -> Option<Vec<u8>> {
-        let marked = if self.mark.is_some() { format!("\u{feff}{text}") } else { text.to_owned() };
+        let marked = if self.mark.is_some() {
+            format!("\u{feff}{text}")
+        } else {
+            text.to_owned()
+        };
         (!self.lossy).then(|| match self.mark {
-            Some(mark) if mark == UTF_16LE => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Some(mark) if mark == UTF_16BE => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Some(mark) if mark == UTF_16LE => {
+                marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            Some(mark) if mark == UTF_16BE => {
+                marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
             _ => marked.into_bytes(),
         })
     }
@@ -57,8 +69,14 @@ fn stream(reader: impl Read, size: u64) -> io::Result<Decoded> {
         reader.take(limit + 1).read_to_end(&mut bytes)?;
     }
     if size.max(bytes.len() as u64) > limit {
-        return Err(io::Error::other(format!("it is over the limit on file size, {MOST_MEBIBYTES} MiB")));
+        return Err(io::Error::other(format!(
+            "it is over the limit on file size, {MOST_MEBIBYTES} MiB"
+        )));
     }
     let (text, _, lossy) = UTF_8.decode(&bytes);
-    Ok(Decoded { text: text.into_owned(), mark: Encoding::for_bom(&bytes).map(|(encoding, _)| encoding), lossy })
+    Ok(Decoded {
+        text: text.into_owned(),
+        mark: Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
+        lossy,
+    })
 }

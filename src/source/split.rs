@@ -18,7 +18,10 @@ pub(crate) fn documents(source: &Source) -> Vec<Document> {
     let mut bad_separator = None;
     let mut push = |piece: &str, bad_separator| {
         // Files joined with `cat` keep their byte-order marks.
-        found.push(Document { span: source.span_of(piece.trim_start_matches('\u{feff}')), bad_separator });
+        found.push(Document {
+            span: source.span_of(piece.trim_start_matches('\u{feff}')),
+            bad_separator,
+        });
     };
     for at in memchr::memmem::find_iter(text.as_bytes(), "---") {
         let before = text[..at].strip_suffix('\u{feff}').unwrap_or(&text[..at]);
@@ -26,10 +29,18 @@ pub(crate) fn documents(source: &Source) -> Vec<Document> {
             continue;
         }
         push(&text[start..before.len()], bad_separator);
-        let rest = text[at + 3..].split(['\n', '\r']).next().unwrap_or_default();
+        let rest = text[at + 3..]
+            .split(['\n', '\r'])
+            .next()
+            .unwrap_or_default();
         let is_bad = !(rest.trim().is_empty() || rest.trim_start().starts_with('#'));
         bad_separator = is_bad.then(|| source.span(at..at + 3 + rest.len()));
-        start = at + 3 + rest.len() - if is_bad { rest.trim_start_matches(['-', ' ']).len() } else { 0 };
+        start = at + 3 + rest.len()
+            - if is_bad {
+                rest.trim_start_matches(['-', ' ']).len()
+            } else {
+                0
+            };
     }
     push(&text[start..], bad_separator);
     found
@@ -41,8 +52,10 @@ fn json_values(source: &Source, found: &mut Vec<Document>) -> usize {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let mut end = 0;
     while text[end..].trim_start().starts_with('{') && matches!(values.next(), Some(Ok(_))) {
-        found
-            .push(Document { span: source.span_of(text[end..values.byte_offset()].trim_start()), bad_separator: None });
+        found.push(Document {
+            span: source.span_of(text[end..values.byte_offset()].trim_start()),
+            bad_separator: None,
+        });
         end = values.byte_offset();
     }
     end
@@ -50,8 +63,11 @@ fn json_values(source: &Source, found: &mut Vec<Document>) -> usize {
 
 /// The template that Helm names in a comment at the head of a document.
 pub(crate) fn helm_template(document: &str) -> Option<&str> {
-    let head = filled_lines(document).map(str::trim).take_while(|line| line.is_empty() || line.starts_with('#'));
-    head.filter_map(|line| line.strip_prefix("# Source: ")).last()
+    let head = filled_lines(document)
+        .map(str::trim)
+        .take_while(|line| line.is_empty() || line.starts_with('#'));
+    head.filter_map(|line| line.strip_prefix("# Source: "))
+        .last()
 }
 
 #[cfg(test)]
@@ -60,17 +76,26 @@ mod tests {
 
     fn pieces(text: &str) -> Vec<String> {
         let source = Source::of(text);
-        documents(&source).iter().map(|document| source.slice(document.span).trim().to_owned()).collect()
+        documents(&source)
+            .iter()
+            .map(|document| source.slice(document.span).trim().to_owned())
+            .collect()
     }
 
     #[test]
     fn splits_only_at_the_margin() {
-        assert_eq!(pieces("a: |\n  ---\r\n--- # two\nb: 1\n\u{feff}---\nc: 2"), ["a: |\n  ---", "b: 1", "c: 2"]);
+        assert_eq!(
+            pieces("a: |\n  ---\r\n--- # two\nb: 1\n\u{feff}---\nc: 2"),
+            ["a: |\n  ---", "b: 1", "c: 2"]
+        );
     }
 
     #[test]
     fn splits_json_objects_in_a_row() {
-        assert_eq!(pieces("{\"a\": 1}{\"b\": \"}\"}\n"), ["{\"a\": 1}", "{\"b\": \"}\"}", ""]);
+        assert_eq!(
+            pieces("{\"a\": 1}{\"b\": \"}\"}\n"),
+            ["{\"a\": 1}", "{\"b\": \"}\"}", ""]
+        );
     }
 
     #[test]

@@ -18,7 +18,11 @@ pub(crate) struct Listing {
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension))
+    })
 }
 
 /// Such as `deployment.yaml.j2`.
@@ -46,11 +50,15 @@ pub(crate) fn walk(root: &Path, depth: Option<usize>) -> Listing {
         .run(|| {
             Box::new(|entry| {
                 let found = match entry {
-                    Ok(entry) if is_folder(&entry) || !is_wanted(entry.path()) => return WalkState::Continue,
+                    Ok(entry) if is_folder(&entry) || !is_wanted(entry.path()) => {
+                        return WalkState::Continue;
+                    }
                     Ok(entry) => regular_file(entry),
                     Err(error) => Err(located(error, root)),
                 };
-                sender.send(found).map_or(WalkState::Quit, |()| WalkState::Continue)
+                sender
+                    .send(found)
+                    .map_or(WalkState::Quit, |()| WalkState::Continue)
             })
         });
     let mut listing = Listing::default();

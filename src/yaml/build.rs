@@ -43,57 +43,106 @@ struct Builder<'t> {
 }
 
 /// `text` starts at `base` in `source`.
-pub(super) fn tree<'t>(source: &'t Source, text: &'t str, base: u32) -> Result<Tree<'t>, SyntaxError> {
+pub(super) fn tree<'t>(
+    source: &'t Source,
+    text: &'t str,
+    base: u32,
+) -> Result<Tree<'t>, SyntaxError> {
     if let Some(at) = memchr::memchr(0, text.as_bytes()) {
-        let message = "it has NUL bytes: it is binary, or UTF-16 without a byte-order mark".to_owned();
+        let message =
+            "it has NUL bytes: it is binary, or UTF-16 without a byte-order mark".to_owned();
         let at = base as usize + at;
-        return Err(SyntaxError { message, span: source.span(at..at + 1), fault: Fault::Invalid });
+        return Err(SyntaxError {
+            message,
+            span: source.span(at..at + 1),
+            fault: Fault::Invalid,
+        });
     }
     let room = (text.len() / 16).min(1 << 16);
     let (slots, children) = (Vec::with_capacity(room), Vec::with_capacity(room));
-    let tree = Tree { source, slots, children, root: None, duplicates: Vec::new(), ignored_tail: None };
-    let mut builder =
-        Builder { tree, open: Vec::new(), pending: Vec::new(), anchors: FxHashMap::default(), aliased_values: 0 };
+    let tree = Tree {
+        source,
+        slots,
+        children,
+        root: None,
+        duplicates: Vec::new(),
+        ignored_tail: None,
+    };
+    let mut builder = Builder {
+        tree,
+        open: Vec::new(),
+        pending: Vec::new(),
+        anchors: FxHashMap::default(),
+        aliased_values: 0,
+    };
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
         bom_inside_document_as_content: true,
     };
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, place) = event.map_err(|error| SyntaxError::from_scanner(&error, source, text, base))?;
+        let (event, place) =
+            event.map_err(|error| SyntaxError::from_scanner(&error, source, text, base))?;
         let range = place.byte_range().unwrap_or_default();
         let span = source.span(base as usize + range.start..base as usize + range.end);
         if matches!(event, Event::DocumentEnd { .. }) {
-            let marked = text.get(range.start..).and_then(|rest| rest.strip_prefix("..."));
+            let marked = text
+                .get(range.start..)
+                .and_then(|rest| rest.strip_prefix("..."));
             let mut lines = marked.unwrap_or_default().lines().map(str::trim);
-            let tail = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '%']) && *line != "...");
+            let tail = lines
+                .find(|line| !line.is_empty() && !line.starts_with(['#', '%']) && *line != "...");
             builder.tree.ignored_tail = tail.map(|line| {
                 let start = base as usize + (line.as_ptr().addr() - text.as_ptr().addr());
                 source.span(start..start + line.len())
             });
             break;
         }
-        builder.take(event, span, |span| &text[(span.start - base) as usize..(span.end - base) as usize])?;
+        builder.take(event, span, |span| {
+            &text[(span.start - base) as usize..(span.end - base) as usize]
+        })?;
     }
     Ok(builder.tree)
 }
 
 impl<'t> Builder<'t> {
-    fn take(&mut self, event: Event<'t>, span: Span, slice: impl Fn(Span) -> &'t str) -> Result<(), SyntaxError> {
+    fn take(
+        &mut self,
+        event: Event<'t>,
+        span: Span,
+        slice: impl Fn(Span) -> &'t str,
+    ) -> Result<(), SyntaxError> {
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let typed_by_tag = tag.map(|tag| matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")));
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                let typed_by_tag = tag.map(|tag| {
+                    matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
+                });
                 let style = match style {
                     ScalarStyle::Literal { .. } => Style::Literal,
-                    _ if typed_by_tag.unwrap_or(matches!(style, ScalarStyle::Plain { .. })) => Style::Plain,
+                    _ if typed_by_tag.unwrap_or(matches!(style, ScalarStyle::Plain { .. })) => {
+                        Style::Plain
+                    }
                     _ => Style::String,
                 };
-                let extent = Extent { values: 1 + value.len() / BYTES_A_VALUE, depth: 0 };
+                let extent = Extent {
+                    values: 1 + value.len() / BYTES_A_VALUE,
+                    depth: 0,
+                };
                 let id = self.add(Data::Scalar(value, style), span)?;
                 self.finish(id, extent, anchor_id, span.end);
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, span)?,
-            Event::SequenceStart { style, anchor_id, .. } => self.begin(false, style, anchor_id, span)?,
-            Event::MappingStart { style, anchor_id, .. } => self.begin(true, style, anchor_id, span)?,
+            Event::SequenceStart {
+                style, anchor_id, ..
+            } => self.begin(false, style, anchor_id, span)?,
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => self.begin(true, style, anchor_id, span)?,
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span, slice)?,
             _ => {}
         }
@@ -107,7 +156,11 @@ impl<'t> Builder<'t> {
                 format!("it is over the limit of {MOST_VALUES} values a document"),
             ));
         }
-        self.tree.slots.push(Slot { data, start: span.start, end: span.end });
+        self.tree.slots.push(Slot {
+            data,
+            start: span.start,
+            end: span.end,
+        });
         Ok(self.tree.slots.len() as Id - 1)
     }
 
@@ -128,11 +181,16 @@ impl<'t> Builder<'t> {
     fn alias(&mut self, anchor: usize, span: Span) -> Result<(), SyntaxError> {
         let Some(&(id, extent)) = self.anchors.get(&anchor) else {
             let message = "an alias stands inside its own anchor".to_owned();
-            return Err(SyntaxError { message, span, fault: Fault::Invalid });
+            return Err(SyntaxError {
+                message,
+                span,
+                fault: Fault::Invalid,
+            });
         };
         self.aliased_values += extent.values;
         if self.aliased_values > MOST_ALIASED_VALUES {
-            let message = format!("it is over the limit on alias expansion, {MOST_ALIASED_VALUES} values");
+            let message =
+                format!("it is over the limit on alias expansion, {MOST_ALIASED_VALUES} values");
             return Err(SyntaxError::over_limit(span, message));
         }
         if self.open.len() + extent.depth > MOST_DEPTH {
@@ -142,30 +200,64 @@ impl<'t> Builder<'t> {
         Ok(())
     }
 
-    fn begin(&mut self, is_mapping: bool, style: StructureStyle, anchor: usize, span: Span) -> Result<(), SyntaxError> {
+    fn begin(
+        &mut self,
+        is_mapping: bool,
+        style: StructureStyle,
+        anchor: usize,
+        span: Span,
+    ) -> Result<(), SyntaxError> {
         if self.open.len() == MOST_DEPTH {
             return Err(SyntaxError::too_deep(span));
         }
         let (is_flow, first_pending) = (style == StructureStyle::Flow, self.pending.len());
-        let extent = Extent { values: 1, depth: 1 };
-        self.open.push(Open { is_mapping, is_flow, start: span.start, end: span.start, anchor, first_pending, extent });
+        let extent = Extent {
+            values: 1,
+            depth: 1,
+        };
+        self.open.push(Open {
+            is_mapping,
+            is_flow,
+            start: span.start,
+            end: span.start,
+            anchor,
+            first_pending,
+            extent,
+        });
         Ok(())
     }
 
     fn end(&mut self, closer: Span, slice: impl Fn(Span) -> &'t str) -> Result<(), SyntaxError> {
-        let Some(open) = self.open.pop() else { return Ok(()) };
-        let span =
-            Span { start: open.start, end: if open.is_flow { closer.end.max(open.end) } else { open.end }, ..closer };
+        let Some(open) = self.open.pop() else {
+            return Ok(());
+        };
+        let span = Span {
+            start: open.start,
+            end: if open.is_flow {
+                closer.end.max(open.end)
+            } else {
+                open.end
+            },
+            ..closer
+        };
         let first = self.tree.children.len() as u32;
         let data = if open.is_mapping && open.is_flow && slice(span).starts_with("{{") {
             // `{{ x }}` is a mapping to the parser, and a template's hole to its author.
             Data::Scalar(Cow::Borrowed(slice(span)), Style::String)
         } else if open.is_mapping {
             self.store_entries(open.first_pending);
-            Data::Mapping { first, length: self.tree.children.len() as u32 - first }
+            Data::Mapping {
+                first,
+                length: self.tree.children.len() as u32 - first,
+            }
         } else {
-            self.tree.children.extend_from_slice(&self.pending[open.first_pending..]);
-            Data::Sequence { first, length: self.tree.children.len() as u32 - first }
+            self.tree
+                .children
+                .extend_from_slice(&self.pending[open.first_pending..]);
+            Data::Sequence {
+                first,
+                length: self.tree.children.len() as u32 - first,
+            }
         };
         self.pending.truncate(open.first_pending);
         let id = self.add(data, span)?;
@@ -191,12 +283,15 @@ impl<'t> Builder<'t> {
 /// kubectl assigns entries in the order written, so the last wins even if a merge key brings it.
 fn resolve_entries(tree: &Tree<'_>, written: &[Id]) -> (Vec<[Id; 2]>, Vec<[Id; 4]>) {
     let slot = |id: Id| &tree.slots[id as usize];
-    let children = |first: u32, length: u32| &tree.children[first as usize..(first + length) as usize];
+    let children =
+        |first: u32, length: u32| &tree.children[first as usize..(first + length) as usize];
     let (mut entries, mut duplicates) = (Vec::<[Id; 2]>::new(), Vec::new());
     let mut places = FxHashMap::default();
     let mut spelt_out = FxHashMap::default();
     let mut assign = |entry: [Id; 2]| {
-        let place = slot(entry[0]).scalar().map(|key| *places.entry(key).or_insert(entries.len()));
+        let place = slot(entry[0])
+            .scalar()
+            .map(|key| *places.entry(key).or_insert(entries.len()));
         match place.and_then(|place| entries.get_mut(place)) {
             Some(earlier) => *earlier = entry,
             None => entries.push(entry),
@@ -210,12 +305,20 @@ fn resolve_entries(tree: &Tree<'_>, written: &[Id]) -> (Vec<[Id; 2]>, Vec<[Id; 4
             };
             for &mapping in merged.iter().rev() {
                 if let Data::Mapping { first, length } = slot(mapping).data {
-                    children(first, length).as_chunks().0.iter().copied().for_each(&mut assign);
+                    children(first, length)
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .copied()
+                        .for_each(&mut assign);
                 }
             }
             continue;
         }
-        if let Some([lost_key, lost]) = slot(key).scalar().and_then(|text| spelt_out.insert(text, [key, value])) {
+        if let Some([lost_key, lost]) = slot(key)
+            .scalar()
+            .and_then(|text| spelt_out.insert(text, [key, value]))
+        {
             duplicates.push([lost_key, lost, key, value]);
         }
         assign([key, value]);

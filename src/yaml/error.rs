@@ -23,16 +23,27 @@ pub(crate) enum Fault {
 
 impl SyntaxError {
     pub(super) fn too_deep(span: Span) -> Self {
-        Self::over_limit(span, format!("it is over the limit on nesting depth, {MOST_DEPTH} levels"))
+        Self::over_limit(
+            span,
+            format!("it is over the limit on nesting depth, {MOST_DEPTH} levels"),
+        )
     }
 
     pub(super) fn over_limit(span: Span, message: String) -> Self {
-        Self { message, span, fault: Fault::OverLimit }
+        Self {
+            message,
+            span,
+            fault: Fault::OverLimit,
+        }
     }
 
     pub(super) fn from_scanner(error: &ScanError, source: &Source, text: &str, base: u32) -> Self {
         let at = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
-        let width = text[at..].chars().next().filter(|next| !matches!(next, '\n' | '\r')).map_or(0, char::len_utf8);
+        let width = text[at..]
+            .chars()
+            .next()
+            .filter(|next| !matches!(next, '\n' | '\r'))
+            .map_or(0, char::len_utf8);
         let span = source.span(base as usize + at..base as usize + at + width);
         // The parser often gives up one line after the slip.
         let number = source.line_number(span.start);
@@ -42,26 +53,40 @@ impl SyntaxError {
             .any(|line| line.contains(['\u{a0}', '\u{3000}']));
         let (fault, message) = match error.kind() {
             ErrorKind::RecursionLimitExceeded => return Self::too_deep(span),
-            ErrorKind::CommentNotSeparated => (Fault::Tolerated, "a `#` has no space before it".to_owned()),
-            ErrorKind::PlainScalarStartsWithDashFlowIndicator => {
-                (Fault::Tolerated, "a lone `-` stands unquoted between brackets".to_owned())
+            ErrorKind::CommentNotSeparated => {
+                (Fault::Tolerated, "a `#` has no space before it".to_owned())
             }
-            ErrorKind::UnknownQuotedScalarEscape if only_escapes_apostrophes(&text[at..]) => {
-                (Fault::Tolerated, "`\\'` is no escape in a double-quoted string".to_owned())
-            }
+            ErrorKind::PlainScalarStartsWithDashFlowIndicator => (
+                Fault::Tolerated,
+                "a lone `-` stands unquoted between brackets".to_owned(),
+            ),
+            ErrorKind::UnknownQuotedScalarEscape if only_escapes_apostrophes(&text[at..]) => (
+                Fault::Tolerated,
+                "`\\'` is no escape in a double-quoted string".to_owned(),
+            ),
             _ if is_tab_in_flow(error.kind(), &text[..at]) => {
                 (Fault::Tolerated, "a tab stands between brackets".to_owned())
             }
             ErrorKind::FlowMappingValueAdjacentCollection
             | ErrorKind::InvalidQuotedScalarIndent
             | ErrorKind::InvalidFlowScalarIndent
-            | ErrorKind::InvalidMappingValueWhitespace => (Fault::Tolerated, error.kind().to_string()),
-            _ if has_odd_space => {
-                (Fault::Invalid, format!("{} (this line or the last has a no-break or wide space)", error.kind()))
+            | ErrorKind::InvalidMappingValueWhitespace => {
+                (Fault::Tolerated, error.kind().to_string())
             }
+            _ if has_odd_space => (
+                Fault::Invalid,
+                format!(
+                    "{} (this line or the last has a no-break or wide space)",
+                    error.kind()
+                ),
+            ),
             kind => (Fault::Invalid, kind.to_string()),
         };
-        Self { message, span, fault }
+        Self {
+            message,
+            span,
+            fault,
+        }
     }
 }
 

@@ -78,12 +78,17 @@ impl<'t> Tree<'t> {
 
     pub(crate) fn duplicates(&self) -> impl Iterator<Item = Duplicate<'_>> {
         let entry = |key, value| Node::new(self, Some(key), Some(value));
-        self.duplicates.iter().map(move |&[a, b, c, d]| Duplicate { first: entry(a, b), last: entry(c, d) })
+        self.duplicates.iter().map(move |&[a, b, c, d]| Duplicate {
+            first: entry(a, b),
+            last: entry(c, d),
+        })
     }
 
     /// Whether a `#` at this offset is part of a string, and so starts no comment.
     pub(crate) fn is_inside_scalar(&self, offset: u32) -> bool {
-        self.slots.iter().any(|slot| matches!(slot.data, Data::Scalar(..)) && (slot.start..slot.end).contains(&offset))
+        self.slots.iter().any(|slot| {
+            matches!(slot.data, Data::Scalar(..)) && (slot.start..slot.end).contains(&offset)
+        })
     }
 }
 

@@ -58,30 +58,41 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn get(self, key: &str) -> Self {
-        self.entries().find(|entry| entry.name() == key).unwrap_or(self.absent())
+        self.entries()
+            .find(|entry| entry.name() == key)
+            .unwrap_or(self.absent())
     }
 
     /// Follows keys joined by dots. An empty path leads here.
     pub(crate) fn at(self, path: &str) -> Self {
         let mut keys = path.split('.').filter(|key| !key.is_empty());
-        keys.try_fold(self, |node, key| node.value.map(|_| node.get(key))).unwrap_or(self.absent())
+        keys.try_fold(self, |node, key| node.value.map(|_| node.get(key)))
+            .unwrap_or(self.absent())
     }
 
     /// The values of a mapping, each of which knows its key.
     pub(crate) fn entries(self) -> impl Iterator<Item = Self> + Clone {
         let ids = match self.slot().map(|slot| &slot.data) {
-            Some(&Data::Mapping { first, length }) => &self.tree.children[first as usize..(first + length) as usize],
+            Some(&Data::Mapping { first, length }) => {
+                &self.tree.children[first as usize..(first + length) as usize]
+            }
             _ => &[],
         };
-        ids.as_chunks().0.iter().map(move |&[key, value]| Self::new(self.tree, Some(key), Some(value)))
+        ids.as_chunks()
+            .0
+            .iter()
+            .map(move |&[key, value]| Self::new(self.tree, Some(key), Some(value)))
     }
 
     pub(crate) fn items(self) -> impl Iterator<Item = Self> + Clone {
         let ids = match self.slot().map(|slot| &slot.data) {
-            Some(&Data::Sequence { first, length }) => &self.tree.children[first as usize..(first + length) as usize],
+            Some(&Data::Sequence { first, length }) => {
+                &self.tree.children[first as usize..(first + length) as usize]
+            }
             _ => &[],
         };
-        ids.iter().map(move |&id| Self::new(self.tree, None, Some(id)))
+        ids.iter()
+            .map(move |&id| Self::new(self.tree, None, Some(id)))
     }
 
     pub(crate) fn children(self) -> impl Iterator<Item = Self> {
@@ -109,12 +120,23 @@ impl<'a> Node<'a> {
 
     /// The scalar, if it is not empty: to Kubernetes an empty string is an unset field.
     pub(crate) fn text(self) -> Option<Text> {
-        self.str().filter(|text| !text.is_empty()).map(|text| Text::new(text, self.span()))
+        self.str()
+            .filter(|text| !text.is_empty())
+            .map(|text| Text::new(text, self.span()))
     }
 
     /// The scalar, where empty is a value like any other.
     pub(crate) fn text_or_empty(self) -> Text {
-        self.text().unwrap_or_else(|| Text::new("", if self.exists() { self.span() } else { self.place() }))
+        self.text().unwrap_or_else(|| {
+            Text::new(
+                "",
+                if self.exists() {
+                    self.span()
+                } else {
+                    self.place()
+                },
+            )
+        })
     }
 
     pub(crate) fn texts(self) -> Vec<Text> {
@@ -134,7 +156,9 @@ impl<'a> Node<'a> {
         let plain = self.plain()?;
         match scalar::kind(plain) {
             Kind::Integer => scalar::integer(plain),
-            Kind::Float => scalar::float(plain).filter(|number| number.fract() == 0.0).map(|number| number as i128),
+            Kind::Float => scalar::float(plain)
+                .filter(|number| number.fract() == 0.0)
+                .map(|number| number as i128),
             _ => None,
         }
     }
@@ -146,19 +170,27 @@ impl<'a> Node<'a> {
     /// The first key or value at or below this node that is a placeholder.
     pub(crate) fn placeholder(self) -> Option<Span> {
         let here = self.is_placeholder() || self.key().is_placeholder();
-        here.then(|| self.place()).or_else(|| self.children().find_map(Self::placeholder))
+        here.then(|| self.place())
+            .or_else(|| self.children().find_map(Self::placeholder))
     }
 
     pub(crate) fn span(self) -> Span {
         let (start, end) = self.slot().map_or((0, 0), |slot| (slot.start, slot.end));
-        Span { file: self.tree.source.id, start, end }
+        Span {
+            file: self.tree.source.id,
+            start,
+            end,
+        }
     }
 
     /// What to underline: `key: value` for a scalar, else the key, else the first thing in it.
     pub(crate) fn place(self) -> Span {
         let (key, value) = (self.key().span(), self.span());
         match self.key {
-            Some(_) if self.str().is_some() && key.end <= value.start => Span { end: value.end, ..key },
+            Some(_) if self.str().is_some() && key.end <= value.start => Span {
+                end: value.end,
+                ..key
+            },
             Some(_) => key,
             None => self.entries().next().map_or(value, Self::place),
         }
@@ -167,13 +199,19 @@ impl<'a> Node<'a> {
     /// Reads a string as YAML. Spans in a `|` block are exact; those in any other string cover the whole of it.
     pub(crate) fn embedded(self) -> Option<Tree<'a>> {
         let (source, span) = (self.tree.source, self.span());
-        let Data::Scalar(text, style) = &self.slot()?.data else { return None };
+        let Data::Scalar(text, style) = &self.slot()?.data else {
+            return None;
+        };
         if *style == Style::Literal {
-            let start = source.text()[..span.start as usize].trim_end_matches(' ').len();
+            let start = source.text()[..span.start as usize]
+                .trim_end_matches(' ')
+                .len();
             return Tree::parse(source, source.span(start..span.end as usize)).ok();
         }
         let mut tree = build::tree(source, text, 0).ok()?;
-        tree.slots.iter_mut().for_each(|slot| (slot.start, slot.end) = (span.start, span.end));
+        tree.slots
+            .iter_mut()
+            .for_each(|slot| (slot.start, slot.end) = (span.start, span.end));
         Some(tree)
     }
 
@@ -181,7 +219,11 @@ impl<'a> Node<'a> {
     pub(crate) fn ancestors_of(self, range: std::ops::Range<u32>) -> Vec<Self> {
         let holds = |node: &Self| {
             let (key, value) = (node.key().span(), node.span());
-            let start = if node.key.is_some() && key.end <= value.start { key.start } else { value.start };
+            let start = if node.key.is_some() && key.end <= value.start {
+                key.start
+            } else {
+                value.start
+            };
             (start <= range.start && range.end <= value.end.max(key.end))
                 || (node.key.is_some() && key.start == range.start && range.end <= key.end)
         };
@@ -198,11 +240,17 @@ impl<'a> Node<'a> {
         match self.kind() {
             Kind::Null => serde_json::Value::Null,
             Kind::Boolean => self.is_true().into(),
-            Kind::Integer => self.integer().and_then(serde_json::Number::from_i128).into(),
+            Kind::Integer => self
+                .integer()
+                .and_then(serde_json::Number::from_i128)
+                .into(),
             Kind::Float => scalar::float(text).into(),
             Kind::String => text.into(),
             Kind::Sequence => self.items().map(Self::to_json).collect(),
-            Kind::Mapping => self.entries().map(|entry| (entry.name(), entry.to_json())).collect(),
+            Kind::Mapping => self
+                .entries()
+                .map(|entry| (entry.name(), entry.to_json()))
+                .collect(),
         }
     }
 
@@ -211,6 +259,9 @@ impl<'a> Node<'a> {
         self.kind() == other.kind()
             && self.str() == other.str()
             && self.children().count() == other.children().count()
-            && self.children().zip(other.children()).all(|(a, b)| a.name() == b.name() && a.same_as(b))
+            && self
+                .children()
+                .zip(other.children())
+                .all(|(a, b)| a.name() == b.name() && a.same_as(b))
     }
 }

@@ -41,8 +41,12 @@ pub(super) fn is_null(plain: &str) -> bool {
 
 pub(super) fn boolean(plain: &str) -> Option<bool> {
     match plain {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Some(true),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Some(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Some(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Some(false)
+        }
         _ => None,
     }
 }
@@ -57,20 +61,38 @@ pub(super) fn integer(plain: &str) -> Option<i128> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let size = i128::from(u64::from_str_radix(body, radix).ok().filter(|_| !body.starts_with('+'))?);
+    let size = i128::from(
+        u64::from_str_radix(body, radix)
+            .ok()
+            .filter(|_| !body.starts_with('+'))?,
+    );
     Some(if digits.starts_with('-') { -size } else { size })
 }
 
 pub(super) fn float(plain: &str) -> Option<f64> {
-    let is_numeric = plain.bytes().all(|byte| byte.is_ascii_digit() || b"+-._eE".contains(&byte));
-    is_numeric.then(|| plain.replace('_', "").parse().ok().filter(|number: &f64| number.is_finite()))?
+    let is_numeric = plain
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || b"+-._eE".contains(&byte));
+    is_numeric.then(|| {
+        plain
+            .replace('_', "")
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    })?
 }
 
 /// `text` as YAML that reads back as that string.
 pub(crate) fn quoted(text: &str) -> String {
     let is_simple = text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    if is_simple && kind(text) == Kind::String { text.to_owned() } else { serde_json::Value::from(text).to_string() }
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+    if is_simple && kind(text) == Kind::String {
+        text.to_owned()
+    } else {
+        serde_json::Value::from(text).to_string()
+    }
 }
 
 #[cfg(test)]
@@ -97,6 +119,9 @@ mod tests {
 
     #[test]
     fn quotes_only_what_would_change_type() {
-        assert_eq!(["ssd", "true", "3", "", "a b"].map(quoted), ["ssd", "\"true\"", "\"3\"", "\"\"", "\"a b\""]);
+        assert_eq!(
+            ["ssd", "true", "3", "", "a b"].map(quoted),
+            ["ssd", "\"true\"", "\"3\"", "\"\"", "\"a b\""]
+        );
     }
 }

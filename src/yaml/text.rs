@@ -13,7 +13,10 @@ pub(crate) struct Text {
 
 impl Text {
     pub(crate) fn new(value: impl Into<Box<str>>, span: Span) -> Self {
-        Self { value: value.into(), span }
+        Self {
+            value: value.into(),
+            span,
+        }
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -31,7 +34,11 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
     let bytes = value.as_bytes();
     let opens_a_hole = |at: usize| match (bytes[at], bytes.get(at + 1)) {
         (b'$', Some(next)) => matches!(next, b'{' | b'(' | b'_') || next.is_ascii_alphabetic(),
-        (b'{', next) => matches!(next, Some(b'{' | b'%')) || bytes[..at].ends_with(b"%") || bytes[..at].ends_with(b"#"),
+        (b'{', next) => {
+            matches!(next, Some(b'{' | b'%'))
+                || bytes[..at].ends_with(b"%")
+                || bytes[..at].ends_with(b"#")
+        }
         _ => false,
     };
     let is_wrapped = match bytes {
@@ -76,9 +83,18 @@ mod tests {
 
     #[test]
     fn holes_are_told_from_values() {
-        for hole in
-            ["${A}", "x-$(A)", "$A", "{{ a }}", "%{a}", "ENC[AES256_GCM,data:x]", "<node>", "__A__", "@A@", "((a))"]
-        {
+        for hole in [
+            "${A}",
+            "x-$(A)",
+            "$A",
+            "{{ a }}",
+            "%{a}",
+            "ENC[AES256_GCM,data:x]",
+            "<node>",
+            "__A__",
+            "@A@",
+            "((a))",
+        ] {
             assert!(is_placeholder(hole), "{hole}");
         }
         for value in ["ssd", "25%", "", "$", "a__b", "{a}", "<5"] {

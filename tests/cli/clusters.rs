@@ -12,24 +12,56 @@ clusters:
 /// `apps/web/web.yaml` fits on the cluster `slow` alone.
 fn two_clusters(files: &[(&str, &str)]) -> Folder {
     let (nodes, web) = (NODES.replace("ssd", "hdd"), deployment("web", 1, HDD));
-    repo(&[&[("podlint.yaml", CONFIG), (".nodes/slow.yaml", &nodes), ("apps/web/web.yaml", &web)], files].concat())
+    repo(
+        &[
+            &[
+                ("podlint.yaml", CONFIG),
+                (".nodes/slow.yaml", &nodes),
+                ("apps/web/web.yaml", &web),
+            ],
+            files,
+        ]
+        .concat(),
+    )
 }
 
 /// Each finding, as "severity cluster namespace/name".
 fn blamed(folder: &Folder, args: &[&str]) -> Vec<String> {
     let line = |each: &serde_json::Value| {
         let object = &each["object"];
-        format!("{} {} {}/{}", each["severity"], each["cluster"], object["namespace"], object["name"]).replace('"', "")
+        format!(
+            "{} {} {}/{}",
+            each["severity"], each["cluster"], object["namespace"], object["name"]
+        )
+        .replace('"', "")
     };
-    folder.report(args)["findings"].as_array().unwrap().iter().map(line).collect()
+    folder.report(args)["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
 }
 
 #[test]
 fn a_shared_path_is_checked_against_each_cluster() {
     let sync = flux_kustomization("apps", "path: ./apps");
-    let folder = two_clusters(&[("clusters/fast/apps.yaml", &sync), ("clusters/slow/apps.yaml", &sync)]);
-    for args in [&[][..], &["apps"], &["apps/web/web.yaml"], &["clusters/fast"], &["--cluster", "fast"]] {
-        assert_eq!(blamed(&folder, args), ["error fast default/web"], "{args:?}");
+    let folder = two_clusters(&[
+        ("clusters/fast/apps.yaml", &sync),
+        ("clusters/slow/apps.yaml", &sync),
+    ]);
+    for args in [
+        &[][..],
+        &["apps"],
+        &["apps/web/web.yaml"],
+        &["clusters/fast"],
+        &["--cluster", "fast"],
+    ] {
+        assert_eq!(
+            blamed(&folder, args),
+            ["error fast default/web"],
+            "{args:?}"
+        );
     }
     assert_eq!(blamed(&folder, &["--cluster", "slow"]), [""; 0]);
     assert!(folder.run(&["--format", "short"]).stdout.contains("fast"));
@@ -38,24 +70,44 @@ fn a_shared_path_is_checked_against_each_cluster() {
 #[test]
 fn a_flux_kustomization_that_patches_or_is_patched_proves_nothing() {
     let patches = "patches: [{target: {kind: Deployment}, patch: '[]'}]";
-    let folder =
-        two_clusters(&[("clusters/fast/apps.yaml", &flux_kustomization("apps", &format!("path: apps\n{patches}")))]);
+    let folder = two_clusters(&[(
+        "clusters/fast/apps.yaml",
+        &flux_kustomization("apps", &format!("path: apps\n{patches}")),
+    )]);
     assert_eq!(blamed(&folder, &[]), ["warning fast default/web"]);
-    folder.write("clusters/fast/apps.yaml", flux_kustomization("apps", "path: apps"));
+    folder.write(
+        "clusters/fast/apps.yaml",
+        flux_kustomization("apps", "path: apps"),
+    );
     folder.write(
         "clusters/fast/kustomization.yaml",
-        format!("resources: [apps.yaml]\n{}", patches.replace("Deployment", "Kustomization")),
+        format!(
+            "resources: [apps.yaml]\n{}",
+            patches.replace("Deployment", "Kustomization")
+        ),
     );
     assert_eq!(blamed(&folder, &[]), ["warning fast default/web"]);
 }
 
 #[test]
 fn a_path_in_a_generated_artifact_leads_to_the_repository() {
-    let artifacts = "artifacts: [{name: apps, copy: [{from: '@repo/apps/**', to: '@artifact/all/'}]}]";
-    let generator = object("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "own", artifacts);
-    let sync = flux_kustomization("apps", "path: ./all/web\nsourceRef: {kind: ExternalArtifact, name: apps}");
+    let artifacts =
+        "artifacts: [{name: apps, copy: [{from: '@repo/apps/**', to: '@artifact/all/'}]}]";
+    let generator = object(
+        "source.extensions.fluxcd.io/v1beta1",
+        "ArtifactGenerator",
+        "own",
+        artifacts,
+    );
+    let sync = flux_kustomization(
+        "apps",
+        "path: ./all/web\nsourceRef: {kind: ExternalArtifact, name: apps}",
+    );
     assert_eq!(
-        blamed(&two_clusters(&[("clusters/fast/apps.yaml", &(generator + &sync))]), &[]),
+        blamed(
+            &two_clusters(&[("clusters/fast/apps.yaml", &(generator + &sync))]),
+            &[]
+        ),
         ["error fast default/web"]
     );
 }
@@ -66,37 +118,75 @@ fn an_application_takes_the_files_that_argo_cd_would() {
         ("{path: apps/web}", true),
         ("{path: apps}", false),
         ("{path: apps, directory: {recurse: true}}", true),
-        ("{path: apps, directory: {recurse: true, exclude: 'web/*'}}", false),
-        ("{path: apps, directory: {recurse: true, include: '{api.yaml,db.yaml}'}}", false),
+        (
+            "{path: apps, directory: {recurse: true, exclude: 'web/*'}}",
+            false,
+        ),
+        (
+            "{path: apps, directory: {recurse: true, include: '{api.yaml,db.yaml}'}}",
+            false,
+        ),
     ] {
-        let application = application("web", &format!("source: {source}\ndestination: {{namespace: shop}}"));
-        let found = blamed(&two_clusters(&[("clusters/fast/web.yaml", &application)]), &[]);
-        assert_eq!(found, Vec::from_iter(is_taken.then_some("error fast shop/web")), "{source}");
+        let application = application(
+            "web",
+            &format!("source: {source}\ndestination: {{namespace: shop}}"),
+        );
+        let found = blamed(
+            &two_clusters(&[("clusters/fast/web.yaml", &application)]),
+            &[],
+        );
+        assert_eq!(
+            found,
+            Vec::from_iter(is_taken.then_some("error fast shop/web")),
+            "{source}"
+        );
     }
 }
 
 #[test]
 fn what_passes_through_a_plugin_gets_warnings() {
     let application = application("web", "source: {path: apps/web, plugin: {name: own}}");
-    assert_eq!(blamed(&two_clusters(&[("clusters/fast/web.yaml", &application)]), &[]), ["warning fast default/web"]);
+    assert_eq!(
+        blamed(
+            &two_clusters(&[("clusters/fast/web.yaml", &application)]),
+            &[]
+        ),
+        ["warning fast default/web"]
+    );
 }
 
 #[test]
 fn an_application_set_brings_in_what_it_generates() {
     for (generator, path, namespace) in [
-        ("git: {directories: [{path: apps/*}, {path: apps/old, exclude: true}]}", "{{path}}", "{{ .path.basename }}"),
-        ("list: {elements: [{app: web}]}", "apps/{{ app }}", "{{app}}"),
-        ("matrix: {generators: [{clusters: {}}, {list: {elements: [{app: web}]}}]}", "apps/{{.app}}", "web"),
+        (
+            "git: {directories: [{path: apps/*}, {path: apps/old, exclude: true}]}",
+            "{{path}}",
+            "{{ .path.basename }}",
+        ),
+        (
+            "list: {elements: [{app: web}]}",
+            "apps/{{ app }}",
+            "{{app}}",
+        ),
+        (
+            "matrix: {generators: [{clusters: {}}, {list: {elements: [{app: web}]}}]}",
+            "apps/{{.app}}",
+            "web",
+        ),
     ] {
-        let template = format!("{{spec: {{source: {{path: '{path}'}}, destination: {{namespace: '{namespace}'}}}}}}");
+        let template = format!(
+            "{{spec: {{source: {{path: '{path}'}}, destination: {{namespace: '{namespace}'}}}}}}"
+        );
         let set = object(
             "argoproj.io/v1alpha1",
             "ApplicationSet",
             "all",
             &format!("generators:\n- {generator}\ntemplate: {template}"),
         );
-        let folder =
-            two_clusters(&[("clusters/fast/all.yaml", &set), ("apps/old/old.yaml", &deployment("old", 1, HDD))]);
+        let folder = two_clusters(&[
+            ("clusters/fast/all.yaml", &set),
+            ("apps/old/old.yaml", &deployment("old", 1, HDD)),
+        ]);
         assert_eq!(blamed(&folder, &[]), ["error fast web/web"], "{generator}");
     }
 }
@@ -110,25 +200,43 @@ fn a_path_that_cannot_be_followed_is_unchecked() {
         ("{path: jsonnet}", "it is applied, and holds no manifests"),
     ] {
         let application = application("web", &format!("source: {source}"));
-        let folder = two_clusters(&[("clusters/fast/web.yaml", &application), ("jsonnet/main.jsonnet", "{}")]);
+        let folder = two_clusters(&[
+            ("clusters/fast/web.yaml", &application),
+            ("jsonnet/main.jsonnet", "{}"),
+        ]);
         assert_eq!(unchecked(&folder.report(&[])), [reason]);
     }
 }
 
 #[test]
 fn a_chart_that_one_cluster_installs_is_counted_once() {
-    let release = helm_release("web", "chart: {spec: {chart: charts/web, sourceRef: {kind: GitRepository}}}");
-    let folder = two_clusters(&[("clusters/fast/web.yaml", &release), ("charts/web/Chart.yaml", "name: web")]);
-    assert_eq!(unchecked(&folder.report(&[])), ["it is a chart (use --render)"]);
+    let release = helm_release(
+        "web",
+        "chart: {spec: {chart: charts/web, sourceRef: {kind: GitRepository}}}",
+    );
+    let folder = two_clusters(&[
+        ("clusters/fast/web.yaml", &release),
+        ("charts/web/Chart.yaml", "name: web"),
+    ]);
+    assert_eq!(
+        unchecked(&folder.report(&[])),
+        ["it is a chart (use --render)"]
+    );
 }
 
 #[test]
 fn a_configured_chart_goes_to_the_cluster_of_its_values() {
     let entry = |cluster| format!("- {{path: web, values: clusters/{cluster}/values.yaml}}\n");
     let folder = two_clusters(&[
-        ("podlint.yaml", &format!("{CONFIG}charts:\n{}{}", entry("fast"), entry("slow"))),
+        (
+            "podlint.yaml",
+            &format!("{CONFIG}charts:\n{}{}", entry("fast"), entry("slow")),
+        ),
         ("web/Chart.yaml", "name: web"),
-        ("clusters/fast/values.yaml", "nodeSelector: {disktype: tape}"),
+        (
+            "clusters/fast/values.yaml",
+            "nodeSelector: {disktype: tape}",
+        ),
         ("clusters/slow/values.yaml", HDD),
     ]);
     assert_eq!(blamed(&folder, &[]), ["warning fast default/web"]);

@@ -12,7 +12,8 @@ fn the_committed_schemas_are_current() {
     ];
     for (name, text) in committed {
         assert!(
-            Folder::with(&[]).run(&["schema", name]).json() == serde_json::from_str::<Value>(text).unwrap(),
+            Folder::with(&[]).run(&["schema", name]).json()
+                == serde_json::from_str::<Value>(text).unwrap(),
             "out of date: run `cargo run -- schema {name} > docs/schemas/{name}.json`"
         );
     }
@@ -22,6 +23,9 @@ fn the_committed_schemas_are_current() {
 fn each_shell_completes_flags_and_subcommands() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = Folder::with(&[]).run(&["completions", shell]).stdout;
-        assert!(script.contains("fail-on-unchecked") && script.contains("completions"), "{shell}");
+        assert!(
+            script.contains("fail-on-unchecked") && script.contains("completions"),
+            "{shell}"
+        );
     }
 }

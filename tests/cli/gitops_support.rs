@@ -20,11 +20,18 @@ pub fn with_nodes<'a>(args: &[&'a str]) -> Vec<&'a str> {
 /// An object whose spec has these lines. The first of them is line 6.
 pub fn object(api_version: &str, kind: &str, name: &str, spec: &str) -> String {
     let lines: String = spec.lines().map(|line| format!("  {line}\n")).collect();
-    format!("---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: {name:?}}}\nspec:\n{lines}")
+    format!(
+        "---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: {name:?}}}\nspec:\n{lines}"
+    )
 }
 
 pub fn flux_kustomization(name: &str, spec: &str) -> String {
-    object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, spec)
+    object(
+        "kustomize.toolkit.fluxcd.io/v1",
+        "Kustomization",
+        name,
+        spec,
+    )
 }
 
 pub fn helm_release(name: &str, spec: &str) -> String {
@@ -37,19 +44,34 @@ pub fn application(name: &str, spec: &str) -> String {
 
 /// A patch for a Deployment's pod spec, which is on line 8.
 pub fn patch(name: &str, pod_spec: &str) -> String {
-    object("apps/v1", "Deployment", name, &format!("template:\n  spec:\n    {pod_spec}"))
+    object(
+        "apps/v1",
+        "Deployment",
+        name,
+        &format!("template:\n  spec:\n    {pod_spec}"),
+    )
 }
 
 /// Each workload, as "namespace/name verdict".
 pub fn workloads(report: &Value) -> Vec<String> {
-    let line = |each: &Value| format!("{}/{} {}", each["namespace"], each["name"], each["verdict"]).replace('"', "");
-    report["workloads"].as_array().unwrap().iter().map(line).collect()
+    let line = |each: &Value| {
+        format!("{}/{} {}", each["namespace"], each["name"], each["verdict"]).replace('"', "")
+    };
+    report["workloads"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
 }
 
 /// The reasons for what was not checked at all.
 pub fn unchecked(report: &Value) -> Vec<&str> {
     let skipped = report["summary"]["skipped"].as_array().unwrap().iter();
-    skipped.filter(|each| each["unchecked"] == true).map(|each| each["reason"].as_str().unwrap()).collect()
+    skipped
+        .filter(|each| each["unchecked"] == true)
+        .map(|each| each["reason"].as_str().unwrap())
+        .collect()
 }
 
 /// The folder of the example repository.

@@ -13,7 +13,8 @@ fn warning(place: &str) -> [String; 1] {
 #[test]
 fn each_block_is_checked_at_any_depth() {
     let terms = "{nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}";
-    let spread = "{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}";
+    let spread =
+        "{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}";
     let spec = format!(
         "values:\n  a: {{b: [{{{HDD}}}]}}\n  \
          c: {{affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {terms}}}}}}}\n  \
@@ -39,12 +40,23 @@ fn values_from_a_config_map_a_secret_or_a_generator() {
         )
     };
     for (kind, field) in [("ConfigMap", "data"), ("Secret", "stringData")] {
-        assert_eq!(findings(&[("a.yaml", &release(kind)), ("b.yaml", &store(kind, field))]), warning("b.yaml:7"));
+        assert_eq!(
+            findings(&[("a.yaml", &release(kind)), ("b.yaml", &store(kind, field))]),
+            warning("b.yaml:7")
+        );
     }
-    let generator = "resources: [a.yaml]\nconfigMapGenerator: [{name: web, files: [values.yaml=own.yaml]}]";
-    let folder = repo(&[("a.yaml", &release("ConfigMap")), ("kustomization.yaml", generator), ("own.yaml", HDD)]);
+    let generator =
+        "resources: [a.yaml]\nconfigMapGenerator: [{name: web, files: [values.yaml=own.yaml]}]";
+    let folder = repo(&[
+        ("a.yaml", &release("ConfigMap")),
+        ("kustomization.yaml", generator),
+        ("own.yaml", HDD),
+    ]);
     assert_eq!(folder.findings(&with_nodes(&[])), warning("own.yaml:1"));
-    assert_eq!(folder.findings(&with_nodes(&["own.yaml"])), warning("own.yaml:1"));
+    assert_eq!(
+        folder.findings(&with_nodes(&["own.yaml"])),
+        warning("own.yaml:1")
+    );
 }
 
 #[test]
@@ -54,7 +66,10 @@ fn a_config_map_in_another_namespace_is_another_one() {
     let store = format!(
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: web, namespace: b}}\ndata:\n  values.yaml: '{HDD}'"
     );
-    assert_eq!(findings(&[("a.yaml", &release), ("b.yaml", &store)]), [""; 0]);
+    assert_eq!(
+        findings(&[("a.yaml", &release), ("b.yaml", &store)]),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -62,22 +77,40 @@ fn values_of_an_application() {
     let source = "source:\n  repoURL: https://example.com\n  chart: web\n  helm:";
     for field in ["values: |", "valuesObject:"] {
         let application = application("web", &format!("{source}\n    {field}\n      {HDD}"));
-        assert_eq!(findings(&[("a.yaml", &application)]), warning("a.yaml:11"), "{field}");
+        assert_eq!(
+            findings(&[("a.yaml", &application)]),
+            warning("a.yaml:11"),
+            "{field}"
+        );
     }
-    let sources =
-        "sources:\n- {repoURL: https://example.com, chart: web, helm: {valueFiles: [$own/env/web.yaml]}}\n- {ref: own}";
-    assert_eq!(findings(&[("a.yaml", &application("web", sources)), ("env/web.yaml", HDD)]), warning("env/web.yaml:1"));
+    let sources = "sources:\n- {repoURL: https://example.com, chart: web, helm: {valueFiles: [$own/env/web.yaml]}}\n- {ref: own}";
+    assert_eq!(
+        findings(&[
+            ("a.yaml", &application("web", sources)),
+            ("env/web.yaml", HDD)
+        ]),
+        warning("env/web.yaml:1")
+    );
 }
 
 #[test]
 fn values_of_a_kustomization() {
     let chart = "helmCharts:\n- name: web\n  repo: https://example.com\n";
     assert_eq!(
-        findings(&[("kustomization.yaml", &format!("{chart}  valuesInline: {{{HDD}}}"))]),
+        findings(&[(
+            "kustomization.yaml",
+            &format!("{chart}  valuesInline: {{{HDD}}}")
+        )]),
         warning("kustomization.yaml:4")
     );
     assert_eq!(
-        findings(&[("kustomization.yaml", &format!("{chart}  valuesFile: v.yaml")), ("v.yaml", HDD)]),
+        findings(&[
+            (
+                "kustomization.yaml",
+                &format!("{chart}  valuesFile: v.yaml")
+            ),
+            ("v.yaml", HDD)
+        ]),
         warning("v.yaml:1")
     );
 }
@@ -87,10 +120,16 @@ fn layers_are_merged_as_helm_merges_them() {
     let over = |values: &str| {
         let release = helm_release(
             "web",
-            &format!("chart: {{spec: {{chart: web, sourceRef: {{kind: GitRepository}}}}}}\nvalues: {{app: {values}}}"),
+            &format!(
+                "chart: {{spec: {{chart: web, sourceRef: {{kind: GitRepository}}}}}}\nvalues: {{app: {values}}}"
+            ),
         );
         let defaults = format!("app: {{{HDD}, resources: {{requests: {{cpu: 1}}}}}}");
-        findings(&[("a.yaml", &release), ("web/Chart.yaml", "name: web"), ("web/values.yaml", &defaults)])
+        findings(&[
+            ("a.yaml", &release),
+            ("web/Chart.yaml", "name: web"),
+            ("web/values.yaml", &defaults),
+        ])
     };
     for cure in [
         "{nodeSelector: {disktype: ssd}}",
@@ -101,9 +140,11 @@ fn layers_are_merged_as_helm_merges_them() {
     ] {
         assert_eq!(over(cure), [""; 0], "{cure}");
     }
-    for no_cure in
-        ["{nodeSelector: {}}", "{nodeSelector: {kubernetes.io/os: linux}}", "{resources: {limits: {cpu: 64}}}"]
-    {
+    for no_cure in [
+        "{nodeSelector: {}}",
+        "{nodeSelector: {kubernetes.io/os: linux}}",
+        "{resources: {limits: {cpu: 64}}}",
+    ] {
         assert_eq!(over(no_cure), warning("web/values.yaml:1"), "{no_cure}");
     }
 }
@@ -121,16 +162,30 @@ fn look_alikes_are_silent() {
         "{extra: [{apiVersion: a/v1, kind: B, spec: {nodeSelector: {a: b}}}]}",
     ] {
         let release = helm_release("web", &format!("values: {values}"));
-        assert_eq!(findings(&[("a.yaml", &release), ("b.yaml", namespace)]), [""; 0], "{values}");
+        assert_eq!(
+            findings(&[("a.yaml", &release), ("b.yaml", namespace)]),
+            [""; 0],
+            "{values}"
+        );
     }
 }
 
 #[test]
 fn the_config_names_a_charts_values() {
     let config = "charts: [{path: web, values: [prod.yaml]}]";
-    let files = [("podlint.yaml", config), ("web/Chart.yaml", "name: web"), ("prod.yaml", HDD)];
+    let files = [
+        ("podlint.yaml", config),
+        ("web/Chart.yaml", "name: web"),
+        ("prod.yaml", HDD),
+    ];
     assert_eq!(findings(&files), warning("prod.yaml:1"));
-    assert_eq!(repo(&files).report(&with_nodes(&[]))["summary"]["skipped"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        repo(&files).report(&with_nodes(&[]))["summary"]["skipped"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -138,8 +193,14 @@ fn a_mistake_in_the_config_is_named() {
     for (config, expected) in [
         ("charts: [{path: gone}]", "gone/Chart.yaml does not exist"),
         ("renderTimeout: 0", "nonzero"),
-        ("customResources: [{group: a.io/v1, kind: A, path: spec}]", "`group` takes no version"),
-        ("customResources: [{group: a.io, kind: A, path: 'spec.sets[*]'}]", "is no path"),
+        (
+            "customResources: [{group: a.io/v1, kind: A, path: spec}]",
+            "`group` takes no version",
+        ),
+        (
+            "customResources: [{group: a.io, kind: A, path: 'spec.sets[*]'}]",
+            "is no path",
+        ),
     ] {
         let run = repo(&[("podlint.yaml", config)]).run(&[]);
         assert_eq!(run.code, 2, "{config}");

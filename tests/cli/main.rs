@@ -1,6 +1,9 @@
 //! Tests of the program as a user runs it.
 
-#![allow(clippy::unwrap_used, reason = "in a test, a panic is the failure report")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "in a test, a panic is the failure report"
+)]
 
 mod bad_input;
 mod changed;

@@ -6,15 +6,27 @@ use crate::support::Folder;
 
 fn example() -> Folder {
     Folder::with(&[
-        ("examples/shop.yaml", include_str!("../../examples/shop.yaml")),
-        ("examples/nodes.yaml", include_str!("../../examples/nodes.yaml")),
+        (
+            "examples/shop.yaml",
+            include_str!("../../examples/shop.yaml"),
+        ),
+        (
+            "examples/nodes.yaml",
+            include_str!("../../examples/nodes.yaml"),
+        ),
     ])
 }
 
 #[test]
 fn the_first_command_finds_the_faults_of_the_example() {
-    let command = include_str!("../../README.md").lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
-    let args: Vec<_> = command.split_whitespace().take_while(|&word| word != "#").collect();
+    let command = include_str!("../../README.md")
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run -- "))
+        .unwrap();
+    let args: Vec<_> = command
+        .split_whitespace()
+        .take_while(|&word| word != "#")
+        .collect();
     assert_eq!(example().run(&args).code, 0);
     let expected = [
         "error unsatisfiable-selector examples/shop.yaml:15",
@@ -26,11 +38,22 @@ fn the_first_command_finds_the_faults_of_the_example() {
 
 #[test]
 fn the_picture_is_real_output() {
-    let output = example().run(&["examples/shop.yaml", "--nodes", "examples/nodes.yaml", "--color", "always"]).stdout;
+    let output = example()
+        .run(&[
+            "examples/shop.yaml",
+            "--nodes",
+            "examples/nodes.yaml",
+            "--color",
+            "always",
+        ])
+        .stdout;
     let picture = anstyle_svg::Term::new().render_svg(output.split("\n\n").next().unwrap());
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/diagnostic.svg");
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
         std::fs::write(&path, &picture).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == picture, "out of date: run the tests with INSTA_UPDATE=always");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == picture,
+        "out of date: run the tests with INSTA_UPDATE=always"
+    );
 }

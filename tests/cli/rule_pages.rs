@@ -30,16 +30,26 @@ fn listed() -> Vec<[String; 3]> {
         let (level, summary) = rest.trim_start().split_once(' ').unwrap();
         [id, level, summary.trim_start()].map(str::to_owned)
     };
-    Folder::with(&[]).run(&["rules"]).stdout.lines().map(row).collect()
+    Folder::with(&[])
+        .run(&["rules"])
+        .stdout
+        .lines()
+        .map(row)
+        .collect()
 }
 
 fn page(id: &str) -> String {
-    fs::read_to_string(in_project(&format!("rules/{id}.md"))).unwrap().replace("\r\n", "\n")
+    fs::read_to_string(in_project(&format!("rules/{id}.md")))
+        .unwrap()
+        .replace("\r\n", "\n")
 }
 
 /// Each code block under a heading is a file, named by the comment on its first line.
 fn write_example(folder: &Folder, page: &str, heading: &str) {
-    let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
+    let section = page
+        .split("\n## ")
+        .find(|section| section.starts_with(heading))
+        .unwrap();
     let blocks: Vec<_> = section.split("```yaml\n# ").skip(1).collect();
     assert!(!blocks.is_empty(), "no example under {heading} in\n{page}");
     for block in blocks {
@@ -65,25 +75,42 @@ fn lint(folder: &Folder, format: &str) -> Run {
 
 /// Each rule with its bad example. The stand-in for helm needs a Unix shell.
 fn bad_examples() -> impl Iterator<Item = (String, Folder)> {
-    listed().into_iter().filter(|[id, ..]| cfg!(unix) || id != "render-failed").map(|[id, ..]| {
-        let folder = Folder::with(&[]);
-        write_example(&folder, &page(&id), "Bad");
-        (id, folder)
-    })
+    listed()
+        .into_iter()
+        .filter(|[id, ..]| cfg!(unix) || id != "render-failed")
+        .map(|[id, ..]| {
+            let folder = Folder::with(&[]);
+            write_example(&folder, &page(&id), "Bad");
+            (id, folder)
+        })
 }
 
 fn findings(folder: &Folder) -> Vec<Value> {
-    lint(folder, "json").json()["findings"].as_array().unwrap().clone()
+    lint(folder, "json").json()["findings"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 #[test]
 fn a_bad_example_gives_its_rule_with_help_and_no_other() {
     for (id, folder) in bad_examples() {
         let findings = findings(&folder);
-        let is_own =
-            |finding: &Value| finding["rule"] == *id && finding["help"].as_str().is_some_and(|help| !help.is_empty());
-        assert!(!findings.is_empty() && findings.iter().all(is_own), "{id}: {findings:#?}");
-        insta::assert_snapshot!(id, without_summary(&lint(&folder, "human").stdout), "its bad example");
+        let is_own = |finding: &Value| {
+            finding["rule"] == *id
+                && finding["help"]
+                    .as_str()
+                    .is_some_and(|help| !help.is_empty())
+        };
+        assert!(
+            !findings.is_empty() && findings.iter().all(is_own),
+            "{id}: {findings:#?}"
+        );
+        insta::assert_snapshot!(
+            id,
+            without_summary(&lint(&folder, "human").stdout),
+            "its bad example"
+        );
     }
 }
 
@@ -93,16 +120,23 @@ fn a_good_example_gives_nothing() {
         write_example(&folder, &page(&id), "Good");
         let report = lint(&folder, "json").json();
         assert_eq!(report["findings"], Value::Array(Vec::new()), "{id}");
-        assert_ne!(report["workloads"], Value::Array(Vec::new()), "{id}: nothing was checked");
+        assert_ne!(
+            report["workloads"],
+            Value::Array(Vec::new()),
+            "{id}: nothing was checked"
+        );
     }
 }
 
 #[test]
 fn there_is_one_page_for_each_rule() {
-    let names =
-        fs::read_dir(in_project("rules")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let (mut pages, mut rules): (Vec<_>, Vec<_>) =
-        (names.collect(), listed().iter().map(|[id, ..]| format!("{id}.md")).collect());
+    let names = fs::read_dir(in_project("rules"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let (mut pages, mut rules): (Vec<_>, Vec<_>) = (
+        names.collect(),
+        listed().iter().map(|[id, ..]| format!("{id}.md")).collect(),
+    );
     pages.sort();
     rules.sort();
     assert_eq!(pages, rules);
@@ -111,10 +145,14 @@ fn there_is_one_page_for_each_rule() {
 #[test]
 fn the_program_prints_each_page() {
     for [id, _, summary] in listed() {
-        let printed = Folder::with(&[]).run(&["rules", &id]).stdout.replace("\r\n", "\n");
+        let printed = Folder::with(&[])
+            .run(&["rules", &id])
+            .stdout
+            .replace("\r\n", "\n");
         assert_eq!(printed, page(&id));
         assert!(
-            printed.starts_with(&format!("# {id}\n\n{summary}\n\n")) && printed.contains("\n## Fix\n"),
+            printed.starts_with(&format!("# {id}\n\n{summary}\n\n"))
+                && printed.contains("\n## Fix\n"),
             "{printed}"
         );
     }
@@ -122,9 +160,18 @@ fn the_program_prints_each_page() {
 
 #[test]
 fn the_index_is_current() {
-    let row = |[id, level, summary]: [String; 3]| format!("| [`{id}`](../rules/{id}.md) | {level} | {summary} |");
+    let row = |[id, level, summary]: [String; 3]| {
+        format!("| [`{id}`](../rules/{id}.md) | {level} | {summary} |")
+    };
     let wanted: Vec<_> = listed().into_iter().map(row).collect();
     let index = fs::read_to_string(in_project("docs/rules.md")).unwrap();
-    let rows: Vec<_> = index.lines().filter(|line| line.starts_with("| [`")).collect();
-    assert!(rows == wanted, "the table in docs/rules.md should be:\n{}", wanted.join("\n"));
+    let rows: Vec<_> = index
+        .lines()
+        .filter(|line| line.starts_with("| [`"))
+        .collect();
+    assert!(
+        rows == wanted,
+        "the table in docs/rules.md should be:\n{}",
+        wanted.join("\n")
+    );
 }

@@ -21,7 +21,9 @@ pub fn replicas(name: &str, count: u32, pod_spec: &str) -> String {
 }
 
 pub fn daemon(name: &str, pod_spec: &str) -> String {
-    deployment(name, 1, pod_spec).replace("Deployment", "DaemonSet").replace("replicas: 1", "minReadySeconds: 1")
+    deployment(name, 1, pod_spec)
+        .replace("Deployment", "DaemonSet")
+        .replace("replicas: 1", "minReadySeconds: 1")
 }
 
 pub fn job(name: &str, pod_spec: &str) -> String {
@@ -33,12 +35,21 @@ pub fn job(name: &str, pod_spec: &str) -> String {
 /// Each error and warning, as "error rule-id object".
 pub fn judge(nodes: &str, files: &[&str], args: &[&str]) -> Vec<String> {
     let folder = Folder::with(&[("nodes.yaml", nodes)]);
-    files.iter().enumerate().for_each(|(index, text)| folder.write(&format!("{index}.yaml"), text));
+    files
+        .iter()
+        .enumerate()
+        .for_each(|(index, text)| folder.write(&format!("{index}.yaml"), text));
     let report = folder.report(&[&["--nodes", "nodes.yaml"], args].concat());
-    let serious = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "advice");
+    let serious = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["severity"] != "advice");
     serious
         .map(|each| {
-            [&each["severity"], &each["rule"], &each["object"]["name"]].map(|part| part.as_str().unwrap()).join(" ")
+            [&each["severity"], &each["rule"], &each["object"]["name"]]
+                .map(|part| part.as_str().unwrap())
+                .join(" ")
         })
         .collect()
 }

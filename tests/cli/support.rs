@@ -29,9 +29,15 @@ pub struct Run {
 
 /// A Deployment whose pod spec has these further lines. The first of them is line 13.
 pub fn deployment(name: &str, replicas: u32, pod_spec: &str) -> String {
-    let lines: String = pod_spec.lines().map(|line| format!("      {line}\n")).collect();
-    let containers =
-        if pod_spec.contains("containers:") { "" } else { "      containers: [{name: app, image: app}]\n" };
+    let lines: String = pod_spec
+        .lines()
+        .map(|line| format!("      {line}\n"))
+        .collect();
+    let containers = if pod_spec.contains("containers:") {
+        ""
+    } else {
+        "      containers: [{name: app, image: app}]\n"
+    };
     format!(
         "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\nspec:\n  replicas: {replicas}\n  \
          selector: {{matchLabels: {{app: {name}}}}}\n  template:\n    metadata:\n      labels: {{app: {name}}}\n    \
@@ -42,7 +48,9 @@ pub fn deployment(name: &str, replicas: u32, pod_spec: &str) -> String {
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| folder.write(name, text));
         folder
     }
 
@@ -66,7 +74,11 @@ impl Folder {
     /// Without the variables that would change its output on a CI runner.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_podlint"));
-        command.args(args).current_dir(self.root()).env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY");
+        command
+            .args(args)
+            .current_dir(self.root())
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_STEP_SUMMARY");
         command
     }
 
@@ -86,11 +98,21 @@ impl Folder {
     /// Each error and warning, as "error rule-id file:line".
     pub fn findings(&self, args: &[&str]) -> Vec<String> {
         let report = self.report(args);
-        let serious = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "advice");
+        let serious = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["severity"] != "advice");
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         serious
             .map(|each| {
-                format!("{} {} {}:{}", text(&each["severity"]), text(&each["rule"]), text(&each["file"]), each["line"])
+                format!(
+                    "{} {} {}:{}",
+                    text(&each["severity"]),
+                    text(&each["rule"]),
+                    text(&each["file"]),
+                    each["line"]
+                )
             })
             .collect()
     }
@@ -98,15 +120,25 @@ impl Folder {
 
 impl Run {
     pub fn of(command: &mut Command, input: &str) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A run that fails early never reads its input.
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.code, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("exit {}: {}", self.code, self.stderr))
     }
 }

@@ -14,11 +14,14 @@ fn claim(name: &str, spec: &str) -> String {
 }
 
 fn volume(spec: &str) -> String {
-    format!("---\n{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: disk}}, spec: {{{spec}}}}}\n")
+    format!(
+        "---\n{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: disk}}, spec: {{{spec}}}}}\n"
+    )
 }
 
 fn stateful_set(count: u32) -> String {
-    let template = format!("  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{{ONCE}}}}}]\n");
+    let template =
+        format!("  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{{ONCE}}}}}]\n");
     deployment("db", count, "").replace("Deployment", "StatefulSet") + &template
 }
 
@@ -26,21 +29,36 @@ fn stateful_set(count: u32) -> String {
 fn a_volume_that_is_meant_for_a_claim_must_suit_it() {
     let suitable = format!("storageClassName: manual, capacity: {{storage: 5Gi}}, {ONCE}");
     for naming in ["", "volumeName: disk"] {
-        let user = replicas("web", 1, MOUNTS) + &claim("data", &format!("storageClassName: manual, {ONCE}, {naming}"));
+        let user = replicas("web", 1, MOUNTS)
+            + &claim(
+                "data",
+                &format!("storageClassName: manual, {ONCE}, {naming}"),
+            );
         let with = |spec: &str| judge(NODES, &[&(user.clone() + &volume(spec))], &[]);
         assert_eq!(with(&suitable), NONE);
-        for (right, wrong) in
-            [("5Gi", "1Gi"), ("ReadWriteOnce", "ReadOnlyMany"), ("manual", "manual, volumeMode: Block")]
-        {
-            assert_eq!(with(&suitable.replace(right, wrong)), ["warning unbindable-volume web"], "{naming} {wrong}");
+        for (right, wrong) in [
+            ("5Gi", "1Gi"),
+            ("ReadWriteOnce", "ReadOnlyMany"),
+            ("manual", "manual, volumeMode: Block"),
+        ] {
+            assert_eq!(
+                with(&suitable.replace(right, wrong)),
+                ["warning unbindable-volume web"],
+                "{naming} {wrong}"
+            );
         }
     }
 }
 
 #[test]
 fn a_volume_serves_one_claim() {
-    let user = |name: &str| replicas(name, 1, &MOUNTS.replace("data", name)) + &claim(name, "volumeName: disk");
-    assert_eq!(judge(NODES, &[&(user("a") + &user("b") + &volume(""))], &[]), ["warning unbindable-volume b"]);
+    let user = |name: &str| {
+        replicas(name, 1, &MOUNTS.replace("data", name)) + &claim(name, "volumeName: disk")
+    };
+    assert_eq!(
+        judge(NODES, &[&(user("a") + &user("b") + &volume(""))], &[]),
+        ["warning unbindable-volume b"]
+    );
 }
 
 #[test]
@@ -58,8 +76,11 @@ fn a_stateful_sets_pod_needs_the_zone_of_its_own_claim() {
 fn a_stateful_set_makes_claims_that_others_may_mount() {
     let with = |name: &str| {
         let manifest = stateful_set(1) + &replicas("backup", 1, &MOUNTS.replace("data", name));
-        let files =
-            [("podlint.yaml", "{nodes: nodes.yaml, complete: true}"), ("nodes.yaml", NODES), ("a.yaml", &manifest)];
+        let files = [
+            ("podlint.yaml", "{nodes: nodes.yaml, complete: true}"),
+            ("nodes.yaml", NODES),
+            ("a.yaml", &manifest),
+        ];
         Folder::with(&files).findings(&[]).len()
     };
     assert_eq!((with("data-db-0"), with("data-other-0")), (0, 1));
@@ -68,12 +89,16 @@ fn a_stateful_set_makes_claims_that_others_may_mount() {
 #[test]
 fn only_a_volume_that_attaches_holds_up_an_update() {
     let with = |nodes: &str, class: &str| {
-        let manifest = deployment("web", 1, MOUNTS) + &claim("data", &format!("storageClassName: {class}, {ONCE}"));
+        let manifest = deployment("web", 1, MOUNTS)
+            + &claim("data", &format!("storageClassName: {class}, {ONCE}"));
         judge(nodes, &[&manifest], &[])
     };
     let hangs = ["warning rollout-deadlock web"];
     assert_eq!(with(NODES, "longhorn"), hangs);
-    assert_eq!(with(&NODES.replace("count: 3", "count: 6"), "aws-ebs"), hangs);
+    assert_eq!(
+        with(&NODES.replace("count: 3", "count: 6"), "aws-ebs"),
+        hangs
+    );
     for class in ["efs", "local-path", "aws-ebs"] {
         assert_eq!(with(NODES, class), NONE, "{class}");
     }
@@ -81,8 +106,13 @@ fn only_a_volume_that_attaches_holds_up_an_update() {
 
 #[test]
 fn a_job_that_comes_later_cannot_share_a_claim_for_one_pod() {
-    let (web, once) =
-        (replicas("web", 1, MOUNTS) + &claim("data", "accessModes: [ReadWriteOncePod]"), job("once", MOUNTS));
-    assert_eq!(judge(NODES, &[&format!("{web}{once}")], &[]), ["warning too-many-replicas once"]);
+    let (web, once) = (
+        replicas("web", 1, MOUNTS) + &claim("data", "accessModes: [ReadWriteOncePod]"),
+        job("once", MOUNTS),
+    );
+    assert_eq!(
+        judge(NODES, &[&format!("{web}{once}")], &[]),
+        ["warning too-many-replicas once"]
+    );
     assert_eq!(judge(NODES, &[&format!("{once}{web}")], &[]), NONE);
 }

@@ -9,7 +9,9 @@ pub struct Dice(RefCell<fastrand::Rng>);
 impl Dice {
     /// Each scenario has dice of its own, so it is the same however many others a run makes.
     pub fn new(seed: u32, scenario: u32) -> Self {
-        Self(RefCell::new(fastrand::Rng::with_seed(u64::from(seed) << 32 | u64::from(scenario))))
+        Self(RefCell::new(fastrand::Rng::with_seed(
+            u64::from(seed) << 32 | u64::from(scenario),
+        )))
     }
 
     pub fn percent(&self, odds: u32) -> bool {

@@ -38,6 +38,12 @@ fn sets_of_workloads_fail_when_the_cluster_says() {
     let recordings = Recordings::obtain(&settings, "set", sets::record);
     let score = sets::Score::measure(&recordings);
     println!("{score}");
-    assert!(score.has_no_false_error(), "podlint reports an error on a scenario that installs in full");
-    assert!(score.catches_enough(), "podlint is silent on too many scenarios that fail");
+    assert!(
+        score.has_no_false_error(),
+        "podlint reports an error on a scenario that installs in full"
+    );
+    assert!(
+        score.catches_enough(),
+        "podlint is silent on too many scenarios that fail"
+    );
 }

@@ -36,15 +36,21 @@ pub trait Object {
 
 impl Object for Value {
     fn text(&self, pointer: &str) -> &str {
-        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 
     fn count(&self, pointer: &str) -> usize {
-        self.pointer(pointer).and_then(Value::as_u64).unwrap_or_default() as usize
+        self.pointer(pointer)
+            .and_then(Value::as_u64)
+            .unwrap_or_default() as usize
     }
 
     fn list(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.pointer(pointer)
+            .and_then(Value::as_array)
+            .map_or(&[], Vec::as_slice)
     }
 }
 
@@ -61,13 +67,18 @@ pub fn api_version(kind: &str) -> &'static str {
 
 /// An object outside any namespace, with the top-level fields of `body`.
 pub fn global(kind: &str, name: &str, body: Value) -> Value {
-    let mut object = json!({"apiVersion": api_version(kind), "kind": kind, "metadata": {"name": name}});
+    let mut object =
+        json!({"apiVersion": api_version(kind), "kind": kind, "metadata": {"name": name}});
     merge(&mut object, body);
     object
 }
 
 pub fn namespaced(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
-    global(kind, name, json!({"metadata": {"namespace": namespace}, "spec": spec}))
+    global(
+        kind,
+        name,
+        json!({"metadata": {"namespace": namespace}, "spec": spec}),
+    )
 }
 
 /// Adds `more` to `target`: mappings are merged, lists are joined, and the rest is replaced.
@@ -86,7 +97,11 @@ pub fn merge(target: &mut Value, more: Value) {
 pub fn node(name: &str, allocatable: Value) -> Value {
     let labels = json!({HOSTNAME: name, "kubernetes.io/os": "linux"});
     let status = json!({"capacity": allocatable, "allocatable": allocatable});
-    global("Node", name, json!({"metadata": {"labels": labels}, "spec": {}, "status": status}))
+    global(
+        "Node",
+        name,
+        json!({"metadata": {"labels": labels}, "spec": {}, "status": status}),
+    )
 }
 
 /// A node selector, in the form that pods and volumes share, for one label.
@@ -110,5 +125,9 @@ pub const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
 /// A class whose claims are bound only once a pod needs them.
 pub fn late_binding_class(name: &str, provisioner: &str) -> Value {
-    global("StorageClass", name, json!({"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}))
+    global(
+        "StorageClass",
+        name,
+        json!({"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}),
+    )
 }

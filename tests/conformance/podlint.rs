@@ -33,21 +33,36 @@ impl Report {
     pub fn of(podlint: &Path, folder: &Path) -> Self {
         // The cluster has no classes but those in the manifests, and podlint calls none missing until it is told so.
         let classes = tempfile::NamedTempFile::new().expect("a temporary file");
-        std::fs::write(&classes, "{priorityClasses: [], runtimeClasses: []}").expect("a writable file");
+        std::fs::write(&classes, "{priorityClasses: [], runtimeClasses: []}")
+            .expect("a writable file");
         // The child starts in `folder`, where a relative path to the binary would mean something else.
         let output = Command::new(std::path::absolute(podlint).expect("a path to podlint"))
-            .args(["--format", "json", "--list-nodes", "--nodes", NODES, MANIFESTS])
+            .args([
+                "--format",
+                "json",
+                "--list-nodes",
+                "--nodes",
+                NODES,
+                MANIFESTS,
+            ])
             .arg("--nodes")
             .arg(classes.path())
             .current_dir(folder)
             .output()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", podlint.display()));
         let (folder, stderr) = (folder.display(), String::from_utf8_lossy(&output.stderr));
-        assert!(matches!(output.status.code(), Some(0 | 1)), "podlint failed in {folder}: {}\n{stderr}", output.status);
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|error| panic!("podlint's JSON in {folder}: {error}"))
+        assert!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "podlint failed in {folder}: {}\n{stderr}",
+            output.status
+        );
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|error| panic!("podlint's JSON in {folder}: {error}"))
     }
 
     pub fn first(&self, severity: &str) -> Option<&Finding> {
-        self.findings.iter().find(|finding| finding.severity == severity)
+        self.findings
+            .iter()
+            .find(|finding| finding.severity == severity)
     }
 }

@@ -59,7 +59,13 @@ pub struct Observation {
 impl Observation {
     /// For a workload with nothing running, of which one pod is wanted.
     pub fn of_one(outcome: Outcome, message: &str) -> Self {
-        Self { outcome, wanted: 1, running: 0, message: message.to_owned(), nodes: Vec::new() }
+        Self {
+            outcome,
+            wanted: 1,
+            running: 0,
+            message: message.to_owned(),
+            nodes: Vec::new(),
+        }
     }
 }
 
@@ -77,8 +83,18 @@ impl Recordings {
     /// Replays the folders whose names start with `prefix`, or else has `record` make new ones.
     pub fn obtain(settings: &Settings, prefix: &str, record: fn(&Settings, &mut Self)) -> Self {
         let scratch = TempDir::new().expect("a temporary folder");
-        let root = settings.replay.as_deref().or(settings.keep.as_deref()).unwrap_or(scratch.path()).to_owned();
-        let mut recordings = Self { root, names: Vec::new(), podlint: settings.podlint.clone(), _scratch: scratch };
+        let root = settings
+            .replay
+            .as_deref()
+            .or(settings.keep.as_deref())
+            .unwrap_or(scratch.path())
+            .to_owned();
+        let mut recordings = Self {
+            root,
+            names: Vec::new(),
+            podlint: settings.podlint.clone(),
+            _scratch: scratch,
+        };
         if settings.replay.is_some() {
             recordings.names = folders(&recordings.root, prefix);
         } else {
@@ -90,12 +106,25 @@ impl Recordings {
     pub fn add(&mut self, scenario: &Scenario, observed: &Observed) {
         let folder = self.root.join(&scenario.name);
         fs::create_dir_all(&folder).expect("a folder for the recording");
-        let write = |file: &str, text: String| fs::write(folder.join(file), text).expect("a writable folder");
+        let write = |file: &str, text: String| {
+            fs::write(folder.join(file), text).expect("a writable folder")
+        };
         let yaml = |object: &Value| serde_yaml::to_string(object).expect("JSON is YAML");
-        let documents: Vec<_> = scenario.context.iter().chain(&scenario.workloads).map(yaml).collect();
-        write(NODES, yaml(&json!({"apiVersion": "v1", "kind": "List", "items": scenario.nodes})));
+        let documents: Vec<_> = scenario
+            .context
+            .iter()
+            .chain(&scenario.workloads)
+            .map(yaml)
+            .collect();
+        write(
+            NODES,
+            yaml(&json!({"apiVersion": "v1", "kind": "List", "items": scenario.nodes})),
+        );
         write(MANIFESTS, documents.join("---\n"));
-        write(OBSERVED, serde_json::to_string_pretty(observed).expect("plain data") + "\n");
+        write(
+            OBSERVED,
+            serde_json::to_string_pretty(observed).expect("plain data") + "\n",
+        );
         self.names.push(scenario.name.clone());
     }
 
@@ -104,7 +133,8 @@ impl Recordings {
         self.names.iter().map(|name| {
             let folder = self.root.join(name);
             let text = fs::read_to_string(folder.join(OBSERVED)).expect("a whole recording");
-            let observed = serde_json::from_str(&text).unwrap_or_else(|error| panic!("{name}/{OBSERVED}: {error}"));
+            let observed = serde_json::from_str(&text)
+                .unwrap_or_else(|error| panic!("{name}/{OBSERVED}: {error}"));
             (name.as_str(), observed, Report::of(&self.podlint, &folder))
         })
     }
@@ -112,9 +142,16 @@ impl Recordings {
 
 fn folders(root: &Path, prefix: &str) -> Vec<String> {
     let entries = fs::read_dir(root).unwrap_or_else(|error| panic!("{}: {error}", root.display()));
-    let mut names: Vec<_> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> = entries
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
     names.retain(|name| name.starts_with(prefix) && root.join(name).join(OBSERVED).exists());
-    assert!(!names.is_empty(), "{} holds no recording named {prefix}*", root.display());
+    assert!(
+        !names.is_empty(),
+        "{} holds no recording named {prefix}*",
+        root.display()
+    );
     names.sort();
     names
 }

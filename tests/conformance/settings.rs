@@ -32,15 +32,21 @@ impl Settings {
             first: number("CONFORMANCE_FIRST", 0),
             keep: path("CONFORMANCE_KEEP"),
             replay: path("CONFORMANCE_REPLAY"),
-            podlint: path("CONFORMANCE_PODLINT").unwrap_or_else(|| env!("CARGO_BIN_EXE_podlint").into()),
+            podlint: path("CONFORMANCE_PODLINT")
+                .unwrap_or_else(|| env!("CARGO_BIN_EXE_podlint").into()),
         }
     }
 }
 
 fn number(name: &str, default: u32) -> u32 {
-    env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name}={text} is not a number")))
+    env::var(name).map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name}={text} is not a number"))
+    })
 }
 
 fn path(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }

@@ -1,6 +1,9 @@
 //! Tests of --render through the real helm and kustomize: `cargo test --test render -- --ignored`.
 
-#![allow(clippy::unwrap_used, reason = "in a test, a panic is the failure report")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "in a test, a panic is the failure report"
+)]
 
 mod charts;
 mod fetch;
@@ -18,8 +21,14 @@ use support::Folder;
 
 /// A chart in the folder `web`, with one Deployment that is named for the release.
 const CHART: [(&str, &str); 3] = [
-    ("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
-    ("web/values.yaml", "replicaCount: 1\nnodeSelector: {}\ncores: 100m\n"),
+    (
+        "web/Chart.yaml",
+        "{apiVersion: v2, name: web, version: 1.0.0}",
+    ),
+    (
+        "web/values.yaml",
+        "replicaCount: 1\nnodeSelector: {}\ncores: 100m\n",
+    ),
     ("web/templates/web.yaml", TEMPLATE),
 ];
 

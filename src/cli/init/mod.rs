@@ -34,25 +34,39 @@ const TAIL: &str = r#"
 "#;
 
 pub(super) fn run(terminal: &Terminal, sources: &mut Sources) -> Result<()> {
-    if let Some(name) = NAMES.iter().find(|name| Path::new(name).symlink_metadata().is_ok()) {
+    if let Some(name) = NAMES
+        .iter()
+        .find(|name| Path::new(name).symlink_metadata().is_ok())
+    {
         return Err(
-            Fatal::new(format!("{name} already exists, and was left as it is")).help("Remove it to start afresh.")
+            Fatal::new(format!("{name} already exists, and was left as it is"))
+                .help("Remove it to start afresh."),
         );
     }
     let survey = survey::survey(sources);
     File::create_new(NAMES[0])
         .and_then(|mut file| write!(file, "{HEAD}{}{TAIL}", nodes(&survey.inventories)))
         .map_err(|error| Fatal::new(format!("cannot write {}: {error}", NAMES[0])))?;
-    terminal.print(|out| advice(&survey).iter().try_for_each(|line| writeln!(out, "{}", visible(line))))
+    terminal.print(|out| {
+        advice(&survey)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{}", visible(line)))
+    })
 }
 
 /// The folder of the cluster that a file is in, such as `clusters/prod`.
 fn cluster_folder(path: &Path) -> Option<&Path> {
-    path.ancestors().skip(1).find(|folder| CLUSTER_FOLDERS.contains(&paths::file_name(paths::folder(folder))))
+    path.ancestors()
+        .skip(1)
+        .find(|folder| CLUSTER_FOLDERS.contains(&paths::file_name(paths::folder(folder))))
 }
 
 fn listed<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    match &files.into_iter().map(|path| quoted(&paths::display(path))).collect::<Vec<_>>()[..] {
+    match &files
+        .into_iter()
+        .map(|path| quoted(&paths::display(path)))
+        .collect::<Vec<_>>()[..]
+    {
         [only] => only.clone(),
         all => format!("[{}]", all.join(", ")),
     }
@@ -75,11 +89,22 @@ fn nodes(inventories: &[PathBuf]) -> String {
             listed(inventories)
         );
     }
-    let mut text = "# Each cluster's nodes, and the files that are deployed to it.\nclusters:\n".to_owned();
+    let mut text =
+        "# Each cluster's nodes, and the files that are deployed to it.\nclusters:\n".to_owned();
     for (name, folders) in clusters {
-        let own = inventories.iter().filter(|path| cluster_folder(path).is_none_or(|folder| folders.contains(&folder)));
-        let patterns: Vec<_> = folders.iter().map(|folder| quoted(&format!("{}/**", paths::display(folder)))).collect();
-        text += &format!("  {}:\n    nodes: {}\n    paths: [{}]\n", quoted(name), listed(own), patterns.join(", "));
+        let own = inventories
+            .iter()
+            .filter(|path| cluster_folder(path).is_none_or(|folder| folders.contains(&folder)));
+        let patterns: Vec<_> = folders
+            .iter()
+            .map(|folder| quoted(&format!("{}/**", paths::display(folder))))
+            .collect();
+        text += &format!(
+            "  {}:\n    nodes: {}\n    paths: [{}]\n",
+            quoted(name),
+            listed(own),
+            patterns.join(", ")
+        );
     }
     text
 }
@@ -93,17 +118,29 @@ fn advice(survey: &Survey) -> Vec<String> {
     } else {
         lines.push(format!("Found nodes in {}.", names(&survey.inventories)));
         if survey.is_only_karpenter {
-            lines.push("Those are all Karpenter's. Add the nodes that Karpenter itself runs on.".to_owned());
+            lines.push(
+                "Those are all Karpenter's. Add the nodes that Karpenter itself runs on."
+                    .to_owned(),
+            );
         }
     }
     if !survey.terraform.is_empty() {
         let files = names(&survey.terraform);
-        lines.push(format!("Found Terraform node pools in {files}. To add them, without the state's secrets:"));
+        lines.push(format!(
+            "Found Terraform node pools in {files}. To add them, without the state's secrets:"
+        ));
         lines.push("  terraform show -json | podlint nodes > pools.yaml".to_owned());
     }
-    let rendered = [(survey.charts, "chart"), (survey.kustomizations, "kustomization")];
-    let found =
-        words::list(rendered.iter().filter(|(count, _)| *count > 0).map(|&(count, noun)| words::count(count, noun)));
+    let rendered = [
+        (survey.charts, "chart"),
+        (survey.kustomizations, "kustomization"),
+    ];
+    let found = words::list(
+        rendered
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|&(count, noun)| words::count(count, noun)),
+    );
     lines.push(match found.is_empty() {
         true => "Next, run `podlint`.".to_owned(),
         false => format!("Found {found}. Next, run `podlint --render`."),

@@ -10,8 +10,12 @@ use crate::inventory::{self, Inventory};
 use crate::manifest::names::HOSTNAME;
 use crate::source::{Sources, paths, read};
 
-const TERRAFORM_POOLS: [&str; 4] =
-    ["aws_eks_node_group", "eks_managed_node_groups", "google_container_", "azurerm_kubernetes_cluster"];
+const TERRAFORM_POOLS: [&str; 4] = [
+    "aws_eks_node_group",
+    "eks_managed_node_groups",
+    "google_container_",
+    "azurerm_kubernetes_cluster",
+];
 
 /// Paths are from the working directory, in order.
 #[derive(Default)]
@@ -26,27 +30,52 @@ pub(super) struct Survey {
 }
 
 pub(super) fn survey(sources: &mut Sources) -> Survey {
-    let mut survey = Survey { is_only_karpenter: true, ..Survey::default() };
-    let entries = WalkBuilder::new(".").require_git(false).sort_by_file_path(Path::cmp).build().flatten();
+    let mut survey = Survey {
+        is_only_karpenter: true,
+        ..Survey::default()
+    };
+    let entries = WalkBuilder::new(".")
+        .require_git(false)
+        .sort_by_file_path(Path::cmp)
+        .build()
+        .flatten();
     for entry in entries.filter(|entry| entry.path().is_file()) {
-        let path = entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned();
-        let text = || read::file(&path).map(|decoded| decoded.text).unwrap_or_default();
-        match (paths::file_name(&path), path.extension().and_then(|extension| extension.to_str())) {
+        let path = entry
+            .path()
+            .strip_prefix(".")
+            .unwrap_or(entry.path())
+            .to_owned();
+        let text = || {
+            read::file(&path)
+                .map(|decoded| decoded.text)
+                .unwrap_or_default()
+        };
+        match (
+            paths::file_name(&path),
+            path.extension().and_then(|extension| extension.to_str()),
+        ) {
             ("Chart.yaml", _) => survey.charts += 1,
             (name, _) if kustomization::NAMES.contains(&name) => survey.kustomizations += 1,
             (_, Some("tf" | "tofu")) => {
                 let text = text();
-                survey.terraform.extend(TERRAFORM_POOLS.iter().any(|kind| text.contains(kind)).then_some(path));
+                survey.terraform.extend(
+                    TERRAFORM_POOLS
+                        .iter()
+                        .any(|kind| text.contains(kind))
+                        .then_some(path),
+                );
             }
             (_, Some("yaml" | "yml" | "json" | "txt"))
-                if !gitops::is_chart_template(&paths::absolute(&path)) && inventory::may_declare_nodes(&text()) =>
+                if !gitops::is_chart_template(&paths::absolute(&path))
+                    && inventory::may_declare_nodes(&text()) =>
             {
                 // A Node manifest that only sets some labels is no dump.
                 let is_whole = |pool: &Pool| !pool.is_node || pool.labels.contains_key(HOSTNAME);
                 if let Ok(found) = Inventory::load(std::slice::from_ref(&path), sources)
                     && found.pools.iter().all(is_whole)
                 {
-                    survey.is_only_karpenter &= !found.open && found.pools.iter().all(|pool| pool.menu.is_some());
+                    survey.is_only_karpenter &=
+                        !found.open && found.pools.iter().all(|pool| pool.menu.is_some());
                     survey.inventories.push(path);
                 }
             }

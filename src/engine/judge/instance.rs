@@ -45,17 +45,26 @@ pub(super) fn all<'a>(
     let (mut instances, mut patches) = (Vec::new(), FxHashMap::default());
     let mut first_users = FxHashMap::default();
     for (place, unit) in prepared.units.iter().enumerate() {
-        let shared =
-            workload_files(workspace, unit).filter(|&file| *first_users.entry(file).or_insert(place) != place).count();
+        let shared = workload_files(workspace, unit)
+            .filter(|&file| *first_users.entry(file).or_insert(place) != place)
+            .count();
         for member in &unit.members {
             for entry in &workspace.contents[&member.file].entries {
                 let (object, scope) = (&entry.object, &member.scope);
                 if member.role == Role::Resource {
-                    patches.extend(scope.patch_of(&object.meta).map(|patch| (object.meta.extent, patch)));
-                } else if member.role == Role::Patch && !matches!(object.body, Body::Workload(_) | Body::Other) {
+                    patches.extend(
+                        scope
+                            .patch_of(&object.meta)
+                            .map(|patch| (object.meta.extent, patch)),
+                    );
+                } else if member.role == Role::Patch
+                    && !matches!(object.body, Body::Workload(_) | Body::Other)
+                {
                     continue;
                 }
-                let namespace = scope.namespace_of(&object.meta).map_or(default_namespace, |namespace| namespace);
+                let namespace = scope
+                    .namespace_of(&object.meta)
+                    .map_or(default_namespace, |namespace| namespace);
                 instances.push(Instance {
                     doubt: unit.doubt.map(Doubt::Unseen),
                     is_relabelled: scope.relabels,
@@ -69,22 +78,38 @@ pub(super) fn all<'a>(
     }
     // A base that any overlay patches is in doubt for all of them.
     for instance in instances.iter_mut().filter(|_| !patches.is_empty()) {
-        instance.doubt =
-            patches.get(&instance.entry.object.meta.extent).copied().map(Doubt::Patched).or(instance.doubt);
+        instance.doubt = patches
+            .get(&instance.entry.object.meta.extent)
+            .copied()
+            .map(Doubt::Patched)
+            .or(instance.doubt);
     }
     for values in &prepared.values {
         let namespace = values.namespace.as_deref().unwrap_or(default_namespace);
         let instance = |entry| Instance::new(entry, namespace, prepared.units.len(), values.root);
-        instances.extend(values.entries.iter().map(|entry| Instance { doubt: Some(Doubt::Values), ..instance(entry) }));
+        instances.extend(values.entries.iter().map(|entry| Instance {
+            doubt: Some(Doubt::Values),
+            ..instance(entry)
+        }));
     }
     instances
 }
 
 fn workload_files(workspace: &Workspace<'_>, unit: &Unit) -> impl Iterator<Item = FileId> {
-    let resources = unit.members.iter().filter(|member| member.role == Role::Resource).map(|member| member.file);
-    let has_workload =
-        |file: &FileId| workspace.contents[file].entries.iter().any(|entry| entry.object.workload().is_some());
-    resources.chain(unit.rendered_from.iter().copied()).filter(has_workload)
+    let resources = unit
+        .members
+        .iter()
+        .filter(|member| member.role == Role::Resource)
+        .map(|member| member.file);
+    let has_workload = |file: &FileId| {
+        workspace.contents[file]
+            .entries
+            .iter()
+            .any(|entry| entry.object.workload().is_some())
+    };
+    resources
+        .chain(unit.rendered_from.iter().copied())
+        .filter(has_workload)
 }
 
 impl Doubt {
@@ -111,7 +136,11 @@ impl Doubt {
 
 impl<'a> Instance<'a> {
     fn new(entry: &'a Entry, namespace: &'a str, unit: usize, root: FileId) -> Self {
-        let deployed = Deployed { object: &entry.object, namespace, unit };
+        let deployed = Deployed {
+            object: &entry.object,
+            namespace,
+            unit,
+        };
         Self {
             entry,
             deployed,
@@ -137,20 +166,31 @@ impl<'a> Instance<'a> {
 
     /// Equal for one object in one namespace, whichever units deploy it.
     pub(super) fn key(&self) -> (usize, &'a str) {
-        (std::ptr::from_ref(self.entry).addr(), self.deployed.namespace)
+        (
+            std::ptr::from_ref(self.entry).addr(),
+            self.deployed.namespace,
+        )
     }
 
     pub(in crate::engine) fn id(&self) -> ObjectId {
         let meta = &self.entry.object.meta;
-        let namespace = if manifest::is_cluster_scoped(&meta.kind) { "" } else { self.deployed.namespace };
-        ObjectId { kind: meta.kind.to_string(), namespace: namespace.to_owned(), name: meta.name.to_string() }
+        let namespace = if manifest::is_cluster_scoped(&meta.kind) {
+            ""
+        } else {
+            self.deployed.namespace
+        };
+        ObjectId {
+            kind: meta.kind.to_string(),
+            namespace: namespace.to_owned(),
+            name: meta.name.to_string(),
+        }
     }
 
     pub(super) fn in_doubt(&self, finding: Finding) -> Finding {
         match self.doubt {
-            Some(doubt @ Doubt::Patched(patch)) if finding.severity == Severity::Error => {
-                finding.note(patch, "may change it").unproved_because(doubt.help())
-            }
+            Some(doubt @ Doubt::Patched(patch)) if finding.severity == Severity::Error => finding
+                .note(patch, "may change it")
+                .unproved_because(doubt.help()),
             Some(doubt) => finding.unproved_because(doubt.help()),
             None => finding,
         }
@@ -159,7 +199,11 @@ impl<'a> Instance<'a> {
     /// Puts the object's name on a finding.
     pub(super) fn raise(&self, finding: Finding, cluster: Option<&String>) -> Raised {
         let (id, part) = (self.id(), self.entry.object.identity().2);
-        let part = if part.is_empty() || part == "spec" { String::new() } else { format!(" ({part})") };
+        let part = if part.is_empty() || part == "spec" {
+            String::new()
+        } else {
+            format!(" ({part})")
+        };
         let finding = Finding {
             message: format!("{id}{part} {}", finding.message),
             object: Some(id),
@@ -167,6 +211,10 @@ impl<'a> Instance<'a> {
             template: self.entry.template.as_deref().map(str::to_owned),
             ..finding
         };
-        Raised { finding, root: self.root, subject: Some(self.entry.object.meta.name.span) }
+        Raised {
+            finding,
+            root: self.root,
+            subject: Some(self.entry.object.meta.name.span),
+        }
     }
 }

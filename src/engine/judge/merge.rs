@@ -35,15 +35,20 @@ impl Merger<'_> {
         let mut trials = Vec::from_iter(guessed.tried);
         for played in proved {
             trials.extend(played.tried);
-            let failed = played.verdicts.into_iter().filter(|played| played.verdict.is_failure());
-            failures.extend(failed.map(|played| (self.instances[played.place].key(), played.verdict)));
+            let failed = played
+                .verdicts
+                .into_iter()
+                .filter(|played| played.verdict.is_failure());
+            failures
+                .extend(failed.map(|played| (self.instances[played.place].key(), played.verdict)));
             findings.extend(played.findings);
         }
         findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
         let mut seen = FxHashSet::default();
         let mut is_new = |(place, finding): &(usize, Finding)| {
             // Between workloads, one cause may show at another line in another scene.
-            let span = (!rules::BETWEEN_WORKLOADS.contains(&finding.rule)).then_some(finding.primary.span);
+            let span =
+                (!rules::BETWEEN_WORKLOADS.contains(&finding.rule)).then_some(finding.primary.span);
             seen.insert((self.instances[*place].key(), finding.rule.id, span))
         };
         findings.retain(&mut is_new);
@@ -54,24 +59,38 @@ impl Merger<'_> {
                 .then(|| looseness.reason(&finding, instance));
             findings.push((
                 place,
-                if let Some(reason) = reason { finding.unproved_because(reason) } else { instance.in_doubt(finding) },
+                if let Some(reason) = reason {
+                    finding.unproved_because(reason)
+                } else {
+                    instance.in_doubt(finding)
+                },
             ));
         }
         // A trial is the weakest evidence, and speaks only of a workload of which nothing else is known to wait.
-        let waits =
-            |finding: &Finding| finding.severity > Severity::Advice && finding.rule != &rules::unpinned_os::RULE;
+        let waits = |finding: &Finding| {
+            finding.severity > Severity::Advice && finding.rule != &rules::unpinned_os::RULE
+        };
         let mut explained: FxHashSet<_> = findings
             .iter()
             .filter(|(_, finding)| waits(finding))
             .map(|(place, _)| self.instances[*place].key())
             .collect();
-        findings.extend(trials.into_iter().filter(|(place, _)| explained.insert(self.instances[*place].key())));
-        judgement
-            .findings
-            .extend(findings.into_iter().map(|(place, finding)| self.instances[place].raise(finding, self.cluster)));
+        findings.extend(
+            trials
+                .into_iter()
+                .filter(|(place, _)| explained.insert(self.instances[*place].key())),
+        );
+        judgement.findings.extend(
+            findings
+                .into_iter()
+                .map(|(place, finding)| self.instances[place].raise(finding, self.cluster)),
+        );
         for played in guessed.verdicts {
             let instance = &self.instances[played.place];
-            judgement.workloads.push((instance.root, self.judged(played, failures.get(&instance.key()).copied())));
+            judgement.workloads.push((
+                instance.root,
+                self.judged(played, failures.get(&instance.key()).copied()),
+            ));
         }
     }
 
@@ -79,13 +98,21 @@ impl Merger<'_> {
     fn judged(&self, likely: PlayedVerdict, proved: Option<Verdict>) -> Judged {
         let instance = &self.instances[likely.place];
         let stands = !likely.verdict.is_failure() && instance.doubt.is_none();
-        let verdict = proved.unwrap_or(if stands { likely.verdict } else { Verdict::Unknown });
+        let verdict = proved.unwrap_or(if stands {
+            likely.verdict
+        } else {
+            Verdict::Unknown
+        });
         let partly = likely
             .doubt
             .or(instance.doubt.map(|doubt| doubt.in_summary()))
             .or(self.inventory.is_none().then_some("there is no inventory"))
             .or((verdict == Verdict::Unknown).then_some("the inputs leave open whether it fits"));
-        let nodes = if verdict == Verdict::Fits { likely.nodes } else { Vec::new() };
+        let nodes = if verdict == Verdict::Fits {
+            likely.nodes
+        } else {
+            Vec::new()
+        };
         Judged {
             id: instance.id(),
             span: instance.entry.object.meta.name.span,
@@ -99,21 +126,35 @@ impl Merger<'_> {
 
 impl Looseness {
     fn of(inventory: &Inventory) -> Self {
-        let sizes =
-            inventory.pools.iter().flat_map(|pool| &pool.machines).flat_map(|machine| machine.allocatable.values());
+        let sizes = inventory
+            .pools
+            .iter()
+            .flat_map(|pool| &pool.machines)
+            .flat_map(|machine| machine.allocatable.values());
         Self {
             is_patched: inventory.is_patched,
             is_open: inventory.open,
-            may_grow: inventory.pools.iter().any(|pool| pool.is_node && pool.count.max.is_none()),
-            estimates: sizes.filter(|size| size.is_estimate()).map(|size| size.span).collect(),
+            may_grow: inventory
+                .pools
+                .iter()
+                .any(|pool| pool.is_node && pool.count.max.is_none()),
+            estimates: sizes
+                .filter(|size| size.is_estimate())
+                .map(|size| size.span)
+                .collect(),
             files: inventory.pools.iter().map(|pool| pool.span.file).collect(),
         }
     }
 
     /// Why a finding that would be an error was not proved.
     fn reason(&self, finding: &Finding, instance: &Instance<'_>) -> &'static str {
-        let (own_file, workload) = (instance.entry.object.meta.extent.file, instance.entry.object.workload());
-        let is_local = finding.spans().all(|span| span.file == own_file || self.files.contains(&span.file));
+        let (own_file, workload) = (
+            instance.entry.object.meta.extent.file,
+            instance.entry.object.workload(),
+        );
+        let is_local = finding
+            .spans()
+            .all(|span| span.file == own_file || self.files.contains(&span.file));
         if self.is_patched {
             "An overlay patches the NodePools, so this is only a warning. Give the output of `kustomize build` as the inventory."
         } else if self.is_open {

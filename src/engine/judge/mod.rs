@@ -55,24 +55,47 @@ pub(super) fn judge(
 ) -> Judgement {
     let namespace = project.options.namespace.as_str();
     let mut instances = instance::all(workspace, prepared, namespace);
-    let mut judgement =
-        Judgement { findings: written::check(&mut instances, workspace.sources), ..Judgement::default() };
+    let mut judgement = Judgement {
+        findings: written::check(&mut instances, workspace.sources),
+        ..Judgement::default()
+    };
     if instances.iter().all(|instance| instance.form().is_none()) {
         return judgement;
     }
 
     let existing = inventory.map_or(&[][..], |inventory| &inventory.objects);
-    let beneath = Catalog::new(existing.iter().map(|object| in_cluster(object, namespace)), None, true);
-    let everything = Catalog::new(instances.iter().map(|instance| instance.deployed), Some(&beneath), true);
-    let pods = instances.iter().filter(|instance| instance.form() != Some(Form::Values));
+    let beneath = Catalog::new(
+        existing.iter().map(|object| in_cluster(object, namespace)),
+        None,
+        true,
+    );
+    let everything = Catalog::new(
+        instances.iter().map(|instance| instance.deployed),
+        Some(&beneath),
+        true,
+    );
+    let pods = instances
+        .iter()
+        .filter(|instance| instance.form() != Some(Form::Values));
     let everyone = PodIndex::new(pods.map(|instance| instance.deployed), &everything);
-    let columns = inventory.filter(|_| project.options.tabulate).map(table::columns);
+    let columns = inventory
+        .filter(|_| project.options.tabulate)
+        .map(table::columns);
     let questions = Questions {
-        apart: columns.as_ref().map(|columns| columns.of_pool.clone()).unwrap_or_default(),
-        ..questions::asked_by(instances.iter().map(|instance| instance.deployed.object).chain(existing))
+        apart: columns
+            .as_ref()
+            .map(|columns| columns.of_pool.clone())
+            .unwrap_or_default(),
+        ..questions::asked_by(
+            instances
+                .iter()
+                .map(|instance| instance.deployed.object)
+                .chain(existing),
+        )
     };
     let listed = listed(group, inventory);
-    let selects_by_namespace = inventory.and_then(|inventory| inventory.pod_node_selector) != Some(false);
+    let selects_by_namespace =
+        inventory.and_then(|inventory| inventory.pod_node_selector) != Some(false);
     let stage = Stage {
         project,
         instances: &instances,
@@ -85,7 +108,8 @@ pub(super) fn judge(
             is_for_proof: false,
         },
         everyone: &everyone,
-        has_blind_spots: !prepared.unseen.is_empty() || instances.iter().any(Instance::is_renamed_class),
+        has_blind_spots: !prepared.unseen.is_empty()
+            || instances.iter().any(Instance::is_renamed_class),
         columns: columns.as_ref(),
     };
 
@@ -95,28 +119,59 @@ pub(super) fn judge(
             .filter(|inventory| !inventory.open)
             .map(|closed| Classes::new(closed, &questions, Outlook::Proof));
         let scenes = certain_scenes(&instances, group.is_together);
-        scenes.par_iter().map(|members| scene::play(&stage, members, classes.as_ref(), Outlook::Proof)).collect()
+        scenes
+            .par_iter()
+            .map(|members| scene::play(&stage, members, classes.as_ref(), Outlook::Proof))
+            .collect()
     };
     let guess = || {
-        let classes = with_nodes.map(|inventory| Classes::new(inventory, &questions, Outlook::Likely));
-        scene::play(&stage, &once_each(&instances, 0..instances.len()), classes.as_ref(), Outlook::Likely)
+        let classes =
+            with_nodes.map(|inventory| Classes::new(inventory, &questions, Outlook::Likely));
+        scene::play(
+            &stage,
+            &once_each(&instances, 0..instances.len()),
+            classes.as_ref(),
+            Outlook::Likely,
+        )
     };
     let (proved, mut guessed) = rayon::join(prove, guess);
     let cluster = group.cluster.and_then(|cluster| cluster.name.as_ref());
-    judgement.table = guessed.table.take().map(|table| Table { cluster: cluster.cloned(), ..table });
-    merge::Merger { instances: &instances, inventory, cluster }.merge(proved, guessed, &mut judgement);
+    judgement.table = guessed.table.take().map(|table| Table {
+        cluster: cluster.cloned(),
+        ..table
+    });
+    merge::Merger {
+        instances: &instances,
+        inventory,
+        cluster,
+    }
+    .merge(proved, guessed, &mut judgement);
     judgement
 }
 
 fn in_cluster<'a>(object: &'a Object, default_namespace: &'a str) -> Deployed<'a> {
-    Deployed { object, namespace: object.meta.namespace.as_deref().unwrap_or(default_namespace), unit: usize::MAX }
+    Deployed {
+        object,
+        namespace: object
+            .meta
+            .namespace
+            .as_deref()
+            .unwrap_or(default_namespace),
+        unit: usize::MAX,
+    }
 }
 
 /// The kinds of which the cluster has nothing that is not to be seen.
 fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
-    let mut listed = inventory.map(|inventory| inventory.listed.clone()).unwrap_or_default();
+    let mut listed = inventory
+        .map(|inventory| inventory.listed.clone())
+        .unwrap_or_default();
     if group.is_together && group.cluster.is_some_and(|cluster| cluster.complete) {
-        listed.extend([Target::PersistentVolumeClaim, Target::ConfigMap, Target::Secret]);
+        listed.extend([
+            Target::PersistentVolumeClaim,
+            Target::ConfigMap,
+            Target::Secret,
+        ]);
     }
     listed
 }
@@ -124,15 +179,23 @@ fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
 /// Each object once for each namespace that it is deployed to.
 fn once_each(instances: &[Instance<'_>], places: impl Iterator<Item = usize>) -> Vec<usize> {
     let mut seen = FxHashSet::default();
-    places.filter(|&place| seen.insert(instances[place].key())).collect()
+    places
+        .filter(|&place| seen.insert(instances[place].key()))
+        .collect()
 }
 
 /// Sets of objects that are known to be deployed together, just as they are written.
 fn certain_scenes(instances: &[Instance<'_>], is_together: bool) -> Vec<Vec<usize>> {
-    let certain: Vec<_> = (0..instances.len()).filter(|&place| instances[place].doubt.is_none()).collect();
+    let certain: Vec<_> = (0..instances.len())
+        .filter(|&place| instances[place].doubt.is_none())
+        .collect();
     let by_unit = certain
         .chunk_by(|&a, &b| instances[a].deployed.unit == instances[b].deployed.unit)
-        .filter(|members| members.iter().any(|&place| instances[place].form().is_some()))
+        .filter(|members| {
+            members
+                .iter()
+                .any(|&place| instances[place].form().is_some())
+        })
         .map(|members| once_each(instances, members.iter().copied()));
     if !is_together {
         return by_unit.collect();
@@ -140,8 +203,17 @@ fn certain_scenes(instances: &[Instance<'_>], is_together: bool) -> Vec<Vec<usiz
     // The whole cluster leaves out what is defined twice, so a unit that has such a definition is judged by itself too.
     let all = once_each(instances, certain.iter().copied());
     let mut definitions = FxHashMap::default();
-    let name = |place: usize| (instances[place].deployed.namespace, instances[place].deployed.object.identity());
-    all.iter().for_each(|&place| *definitions.entry(name(place)).or_insert(0) += 1);
-    let is_defined_twice = |&place: &usize| instances[place].form().is_some() && definitions[&name(place)] > 1;
-    std::iter::once(all).chain(by_unit.filter(|members| members.iter().any(is_defined_twice))).collect()
+    let name = |place: usize| {
+        (
+            instances[place].deployed.namespace,
+            instances[place].deployed.object.identity(),
+        )
+    };
+    all.iter()
+        .for_each(|&place| *definitions.entry(name(place)).or_insert(0) += 1);
+    let is_defined_twice =
+        |&place: &usize| instances[place].form().is_some() && definitions[&name(place)] > 1;
+    std::iter::once(all)
+        .chain(by_unit.filter(|members| members.iter().any(is_defined_twice)))
+        .collect()
 }

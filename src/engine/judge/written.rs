@@ -9,7 +9,8 @@ use crate::manifest::Body;
 use crate::manifest::workload::Form;
 use crate::rules::invalid_value::Settled;
 use crate::rules::{
-    deprecated_label, duplicate_key, invalid_value, redundant_constraint, suspicious_quantity, unknown_field,
+    deprecated_label, duplicate_key, invalid_value, redundant_constraint, suspicious_quantity,
+    unknown_field,
 };
 use crate::source::Sources;
 
@@ -17,26 +18,43 @@ use crate::source::Sources;
 pub(super) fn check(instances: &mut [Instance<'_>], sources: &Sources) -> Vec<Raised> {
     let check_one = |instance: &mut Instance<'_>| {
         let findings = findings(instance, sources);
-        instance.is_invalid =
-            findings.iter().any(|finding| [&invalid_value::RULE, &unknown_field::RULE].contains(&finding.rule));
+        instance.is_invalid = findings
+            .iter()
+            .any(|finding| [&invalid_value::RULE, &unknown_field::RULE].contains(&finding.rule));
         // No patch can cure a duplicate key, since kustomize refuses the file first.
-        let capped =
-            |finding: Finding| if finding.rule == &duplicate_key::RULE { finding } else { instance.in_doubt(finding) };
-        findings.into_iter().map(|finding| instance.raise(capped(finding), None)).collect::<Vec<_>>()
+        let capped = |finding: Finding| {
+            if finding.rule == &duplicate_key::RULE {
+                finding
+            } else {
+                instance.in_doubt(finding)
+            }
+        };
+        findings
+            .into_iter()
+            .map(|finding| instance.raise(capped(finding), None))
+            .collect::<Vec<_>>()
     };
-    let mut raised: Vec<_> = instances.par_iter_mut().with_min_len(16).flat_map_iter(check_one).collect();
+    let mut raised: Vec<_> = instances
+        .par_iter_mut()
+        .with_min_len(16)
+        .flat_map_iter(check_one)
+        .collect();
     let mut seen = FxHashSet::default();
     raised.retain(|Raised { finding, .. }| seen.insert((finding.rule.id, finding.primary.span)));
     raised
 }
 
 fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
-    let (entry, source) = (instance.entry, &sources[instance.entry.object.meta.extent.file]);
+    let (entry, source) = (
+        instance.entry,
+        &sources[instance.entry.object.meta.extent.file],
+    );
     let mut findings = entry.findings.clone();
     findings.retain(|finding| !(finding.is_cured_by_kustomize && instance.is_kustomized));
     match &entry.object.body {
         Body::Workload(workload) => {
-            let is_whole = workload.form == Form::Whole || (entry.is_rendered && workload.gap.is_some());
+            let is_whole =
+                workload.form == Form::Whole || (entry.is_rendered && workload.gap.is_some());
             let settled = Settled {
                 fields: is_whole,
                 labels: !instance.is_relabelled,
@@ -48,9 +66,12 @@ fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
             findings.extend(deprecated_label::check(&workload.pod));
             findings.extend(redundant_constraint::check(&workload.pod));
         }
-        Body::Claim(claim) => {
-            findings.extend(claim.size.as_ref().and_then(|size| suspicious_quantity::check_amount(size, source)))
-        }
+        Body::Claim(claim) => findings.extend(
+            claim
+                .size
+                .as_ref()
+                .and_then(|size| suspicious_quantity::check_amount(size, source)),
+        ),
         _ => {}
     }
     findings

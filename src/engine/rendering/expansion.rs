@@ -38,26 +38,48 @@ pub(super) struct Expansion<'a, 'j, 'w> {
 }
 
 impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
-    pub(super) fn new(charts: Charts<'a>, jobs: &'a mut Jobs<'j>, workspace: &'a mut Workspace<'w>) -> Self {
+    pub(super) fn new(
+        charts: Charts<'a>,
+        jobs: &'a mut Jobs<'j>,
+        workspace: &'a mut Workspace<'w>,
+    ) -> Self {
         let (prepared, applied, unbuilt, superseded, parents) = Default::default();
-        Self { charts, jobs, workspace, prepared, applied, unbuilt, superseded, parents }
+        Self {
+            charts,
+            jobs,
+            workspace,
+            prepared,
+            applied,
+            unbuilt,
+            superseded,
+            parents,
+        }
     }
 
     pub(super) fn run(mut self, mut units: Vec<Unit>) -> Result<Prepared> {
         let mut installed = FxHashSet::default();
         for round in 0..=MOST_ROUNDS {
             let mut built = self.build_all(units)?;
-            let mut installs = self.charts.installs(self.workspace, &built, &self.prepared.units);
+            let mut installs = self
+                .charts
+                .installs(self.workspace, &built, &self.prepared.units);
             if round > 0 {
                 // A chart of Applications often has one for itself.
+                installs.retain(|install| {
+                    installed.insert((self.name(install), install.release.source.folder().cloned()))
+                });
                 installs
-                    .retain(|install| installed.insert((self.name(install), install.release.source.folder().cloned())));
-                installs.iter().for_each(|install| self.supersede_chart(install));
+                    .iter()
+                    .for_each(|install| self.supersede_chart(install));
             }
             self.prepared.units.append(&mut built);
             if round == MOST_ROUNDS {
                 for install in installs.drain(..) {
-                    self.prepared.note_chart(self.workspace, &install, "it is nested too deeply".to_owned());
+                    self.prepared.note_chart(
+                        self.workspace,
+                        &install,
+                        "it is nested too deeply".to_owned(),
+                    );
                 }
             }
             units = self.install(&installs)?;
@@ -72,19 +94,27 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
 
     /// A path whose declaration is patched waits for the patched declaration, and is built as written only if none comes.
     fn build_all(&mut self, units: Vec<Unit>) -> Result<Vec<Unit>> {
-        let (mut waiting, mut wave): (Vec<_>, Vec<_>) = units.into_iter().partition(|unit| unit.is_redirected);
+        let (mut waiting, mut wave): (Vec<_>, Vec<_>) =
+            units.into_iter().partition(|unit| unit.is_redirected);
         let mut built: Vec<Unit> = Vec::new();
         while !(wave.is_empty() && waiting.is_empty()) {
             if wave.is_empty() {
-                let rendered: FxHashSet<_> = built.iter().flat_map(|unit| &unit.rendered_from).collect();
-                wave = waiting.drain(..).filter(|unit| !rendered.contains(&unit.root)).collect();
+                let rendered: FxHashSet<_> =
+                    built.iter().flat_map(|unit| &unit.rendered_from).collect();
+                wave = waiting
+                    .drain(..)
+                    .filter(|unit| !rendered.contains(&unit.root))
+                    .collect();
             }
             for unit in wave.iter().filter(|unit| unit.sync.is_some()) {
                 self.apply(unit);
                 self.parents.insert(unit.root);
             }
             let mut results = self.build(wave)?;
-            wave = results.iter().flat_map(|unit| self.new_paths(unit)).collect();
+            wave = results
+                .iter()
+                .flat_map(|unit| self.new_paths(unit))
+                .collect();
             built.append(&mut results);
         }
         Ok(built)
@@ -92,10 +122,14 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
 
     /// Whether no other unit applies the same path in the same way.
     fn apply(&mut self, unit: &Unit) -> bool {
-        let Some(build) = &unit.build else { return false };
+        let Some(build) = &unit.build else {
+            return false;
+        };
         let namespace = unit.default_namespace().map(ToString::to_string);
         let known = self.applied.entry(build.folder.clone()).or_default();
-        let is_new = !known.iter().any(|(other, its_namespace)| build.is_same_as(other) && namespace == *its_namespace);
+        let is_new = !known
+            .iter()
+            .any(|(other, its_namespace)| build.is_same_as(other) && namespace == *its_namespace);
         if is_new {
             known.push((build.clone(), namespace));
         }
@@ -106,23 +140,45 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
     fn new_paths(&mut self, parent: &Unit) -> Vec<Unit> {
         let mut found = Vec::new();
         for member in parent.with_role(Role::Resource) {
-            self.workspace.follow(vec![member.file], &|path| paths::display(&paths::from_here(path)));
+            self.workspace.follow(vec![member.file], &|path| {
+                paths::display(&paths::from_here(path))
+            });
             let Workspace { repo, sources, .. } = &*self.workspace;
-            let settled = repo.syncs_in(member.file).filter(|sync| member.scope.patch_of(&sync.meta).is_none());
+            let settled = repo
+                .syncs_in(member.file)
+                .filter(|sync| member.scope.patch_of(&sync.meta).is_none());
             found.extend(settled.filter_map(|sync| of_sync(repo, sources, sync)));
         }
-        found.iter_mut().for_each(|unit| (unit.root, unit.doubt) = (parent.root, unit.doubt.or(parent.doubt)));
+        found
+            .iter_mut()
+            .for_each(|unit| (unit.root, unit.doubt) = (parent.root, unit.doubt.or(parent.doubt)));
         found.retain(|unit| self.apply(unit));
-        self.superseded.extend(found.iter().flat_map(|unit| &unit.members).map(|member| member.file));
+        self.superseded.extend(
+            found
+                .iter()
+                .flat_map(|unit| &unit.members)
+                .map(|member| member.file),
+        );
         found
     }
 
     /// The chart was installed with its default values only because nothing else seemed to install it.
     fn supersede_chart(&mut self, install: &Install) {
-        let is_configured =
-            |folder: &&PathBuf| self.charts.project.config.charts.iter().any(|chart| chart.folder == **folder);
-        let folder = install.release.source.folder().filter(|folder| !is_configured(folder));
-        self.superseded.extend(folder.and_then(|folder| self.workspace.repo.file(&folder.join("Chart.yaml"))));
+        let is_configured = |folder: &&PathBuf| {
+            self.charts
+                .project
+                .config
+                .charts
+                .iter()
+                .any(|chart| chart.folder == **folder)
+        };
+        let folder = install
+            .release
+            .source
+            .folder()
+            .filter(|folder| !is_configured(folder));
+        self.superseded
+            .extend(folder.and_then(|folder| self.workspace.repo.file(&folder.join("Chart.yaml"))));
         self.parents.insert(install.root);
     }
 
@@ -138,40 +194,54 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
             Some(Job {
                 key: format!("{build:?}"),
                 name: format!("<kustomize {}>", shown(build)),
-                origin: Origin::of_build(unit, finder.installs(unit).into_iter().filter(is_kustomized)),
+                origin: Origin::of_build(
+                    unit,
+                    finder.installs(unit).into_iter().filter(is_kustomized),
+                ),
                 render: Box::new(move |renderer| renderer.kustomize(unit, build)),
             })
         });
         let jobs: Vec<_> = jobs.collect();
         let mut outputs = self.jobs.run(self.workspace, &jobs)?.into_iter();
         drop(jobs);
-        let replace = |unit: Unit| match needed(&unit).and_then(|build| Some((build, outputs.next()?))) {
-            Some((_, Ok(file))) => Unit {
-                root: unit.root,
-                doubt: unit.doubt.or(unit.is_redirected.then_some(REDIRECTED)),
-                rendered_from: unit.members.iter().map(|member| member.file).collect(),
-                ..Unit::of_file(file, Scope::with_default(unit.default_namespace().cloned()))
-            },
-            Some((build, Err(failure))) => {
-                let reason = self.failed(unit.root, &shown(build), build.span, failure);
-                self.unbuilt.insert(unit.root, reason);
-                unit
-            }
-            None => unit,
-        };
+        let replace =
+            |unit: Unit| match needed(&unit).and_then(|build| Some((build, outputs.next()?))) {
+                Some((_, Ok(file))) => Unit {
+                    root: unit.root,
+                    doubt: unit.doubt.or(unit.is_redirected.then_some(REDIRECTED)),
+                    rendered_from: unit.members.iter().map(|member| member.file).collect(),
+                    ..Unit::of_file(file, Scope::with_default(unit.default_namespace().cloned()))
+                },
+                Some((build, Err(failure))) => {
+                    let reason = self.failed(unit.root, &shown(build), build.span, failure);
+                    self.unbuilt.insert(unit.root, reason);
+                    unit
+                }
+                None => unit,
+            };
         Ok(units.into_iter().map(replace).collect())
     }
 
     /// A unit for each chart that renders.
     fn install(&mut self, installs: &[Install]) -> Result<Vec<Unit>> {
-        let (others, own): (Vec<_>, Vec<_>) =
-            installs.iter().partition(|install| install.is_patch || is_kustomized(install));
+        let (others, own): (Vec<_>, Vec<_>) = installs
+            .iter()
+            .partition(|install| install.is_patch || is_kustomized(install));
         for install in others {
-            let reason = self.unbuilt.get(&install.root).map_or("its kustomization was not built", String::as_str);
-            self.prepared.note_chart(self.workspace, install, reason.to_owned());
+            let reason = self
+                .unbuilt
+                .get(&install.root)
+                .map_or("its kustomization was not built", String::as_str);
+            self.prepared
+                .note_chart(self.workspace, install, reason.to_owned());
         }
         let jobs = own.iter().map(|&install| Job {
-            key: format!("{:?} {:?} {:?}", install.namespace(), install.release, install.layers),
+            key: format!(
+                "{:?} {:?} {:?}",
+                install.namespace(),
+                install.release,
+                install.layers
+            ),
             name: self.name(install),
             origin: Origin::of_install(install),
             render: Box::new(move |renderer| renderer.helm(install)),
@@ -179,7 +249,10 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
         let jobs: Vec<_> = jobs.collect();
         let mut units = Vec::new();
         for (install, output) in own.iter().zip(self.jobs.run(self.workspace, &jobs)?) {
-            let (meta, values) = (&install.release.meta, install.layers.iter().map(|layer| layer.node.file));
+            let (meta, values) = (
+                &install.release.meta,
+                install.layers.iter().map(|layer| layer.node.file),
+            );
             self.workspace.understood.extend(values.clone());
             match output {
                 Ok(file) => units.push(Unit {
@@ -189,7 +262,8 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
                     ..Unit::of_file(file, Scope::with_default(install.namespace().cloned()))
                 }),
                 Err(failure) => {
-                    let reason = self.failed(install.root, &described(meta), meta.name.span, failure);
+                    let reason =
+                        self.failed(install.root, &described(meta), meta.name.span, failure);
                     self.prepared.note_chart(self.workspace, install, reason);
                 }
             }
@@ -198,7 +272,9 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
     }
 
     fn name(&self, install: &Install) -> String {
-        let namespace = install.namespace().map_or(self.charts.project.options.namespace.as_str(), |own| own);
+        let namespace = install
+            .namespace()
+            .map_or(self.charts.project.options.namespace.as_str(), |own| own);
         format!("<helm {namespace}/{}>", install.release.name)
     }
 
@@ -207,7 +283,9 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
         match failure {
             Failure::Unavailable(reason) => reason,
             Failure::Failed { program, output } => {
-                self.prepared.failures.push((root, render_failed::check(program, what, span, &output)));
+                self.prepared
+                    .failures
+                    .push((root, render_failed::check(program, what, span, &output)));
                 "it failed to render".to_owned()
             }
             Failure::MissingProgram(program) => format!("{program} is missing"),

@@ -56,10 +56,31 @@ pub(super) struct Renders<'a> {
 }
 
 impl<'a> Renders<'a> {
-    pub(super) fn new(project: &'a Project<'a>, workspace: &Workspace<'_>, groups: &[Group<'_>]) -> Result<Self> {
-        let mut used = used_charts(&workspace.repo, groups.iter().flat_map(|group| &group.units));
-        used.extend(project.config.charts.iter().map(|entry| entry.folder.clone()));
-        Ok(Self { project, used, jobs: project.options.render.then(|| Jobs::new(project)).transpose()? })
+    pub(super) fn new(
+        project: &'a Project<'a>,
+        workspace: &Workspace<'_>,
+        groups: &[Group<'_>],
+    ) -> Result<Self> {
+        let mut used = used_charts(
+            &workspace.repo,
+            groups.iter().flat_map(|group| &group.units),
+        );
+        used.extend(
+            project
+                .config
+                .charts
+                .iter()
+                .map(|entry| entry.folder.clone()),
+        );
+        Ok(Self {
+            project,
+            used,
+            jobs: project
+                .options
+                .render
+                .then(|| Jobs::new(project))
+                .transpose()?,
+        })
     }
 
     pub(super) fn prepare(
@@ -69,14 +90,25 @@ impl<'a> Renders<'a> {
         configured: &[Configured],
     ) -> Result<Prepared> {
         for unit in &units {
-            workspace.understood.extend(unit.with_role(Role::Patch).map(|patch| patch.file).chain(unit.data.clone()));
+            workspace.understood.extend(
+                unit.with_role(Role::Patch)
+                    .map(|patch| patch.file)
+                    .chain(unit.data.clone()),
+            );
         }
-        let charts = Charts { project: self.project, used: &self.used, configured };
+        let charts = Charts {
+            project: self.project,
+            used: &self.used,
+            configured,
+        };
         let mut prepared = match &mut self.jobs {
             Some(jobs) => Expansion::new(charts, jobs, workspace).run(units)?,
             None => {
                 let installs = charts.installs(workspace, &units, &[]);
-                let mut prepared = Prepared { units, ..Prepared::default() };
+                let mut prepared = Prepared {
+                    units,
+                    ..Prepared::default()
+                };
                 for install in &installs {
                     prepared.note_chart(workspace, install, unrendered::advice(install).to_owned());
                 }
@@ -112,18 +144,40 @@ impl<'a> Charts<'a> {
     /// Their values may be stored in `others` too.
     fn installs(self, workspace: &Workspace<'_>, units: &[Unit], others: &[Unit]) -> Vec<Install> {
         let mut finder = self.finder(workspace);
-        let declarations =
-            units.iter().flat_map(|unit| &unit.members).flat_map(|member| workspace.repo.declared_in(member.file));
-        let has_releases = declarations.into_iter().any(|declaration| !declaration.releases().is_empty());
-        let members = units.iter().chain(others).take_while(|_| has_releases).flat_map(|unit| &unit.members);
+        let declarations = units
+            .iter()
+            .flat_map(|unit| &unit.members)
+            .flat_map(|member| workspace.repo.declared_in(member.file));
+        let has_releases = declarations
+            .into_iter()
+            .any(|declaration| !declaration.releases().is_empty());
+        let members = units
+            .iter()
+            .chain(others)
+            .take_while(|_| has_releases)
+            .flat_map(|unit| &unit.members);
         for member in members {
-            for object in workspace.contents[&member.file].entries.iter().map(|entry| &entry.object) {
+            for object in workspace.contents[&member.file]
+                .entries
+                .iter()
+                .map(|entry| &entry.object)
+            {
                 if let Body::Named(target, name) = &object.body {
-                    let store = Store { meta: &object.meta, namespace: member.scope.namespace_of(&object.meta) };
-                    finder.stores.entry((*target, name)).or_default().push(store);
+                    let store = Store {
+                        meta: &object.meta,
+                        namespace: member.scope.namespace_of(&object.meta),
+                    };
+                    finder
+                        .stores
+                        .entry((*target, name))
+                        .or_default()
+                        .push(store);
                 }
             }
         }
-        units.iter().flat_map(|unit| finder.installs(unit)).collect()
+        units
+            .iter()
+            .flat_map(|unit| finder.installs(unit))
+            .collect()
     }
 }

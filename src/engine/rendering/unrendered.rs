@@ -17,7 +17,9 @@ use crate::yaml::{Node, Text};
 pub(super) fn advice(install: &Install) -> &'static str {
     match &install.release.source {
         ChartSource::Unknown => "its chart's source is not in the repository, or has a placeholder",
-        source if source.folder().is_some_and(|folder| folder.is_dir()) => "it is a chart (use --render)",
+        source if source.folder().is_some_and(|folder| folder.is_dir()) => {
+            "it is a chart (use --render)"
+        }
         _ => "it installs a chart (use --render --fetch-charts)",
     }
 }
@@ -28,7 +30,12 @@ pub(super) fn described(meta: &Meta) -> String {
 
 impl Prepared {
     /// Counts a chart as unchecked, and keeps the scheduling blocks of its values.
-    pub(super) fn note_chart(&mut self, workspace: &mut Workspace<'_>, install: &Install, reason: String) {
+    pub(super) fn note_chart(
+        &mut self,
+        workspace: &mut Workspace<'_>,
+        install: &Install,
+        reason: String,
+    ) {
         let (root, meta) = (install.root, &install.release.meta);
         self.unseen.extend((!install.is_patch).then(|| Unseen {
             root,
@@ -36,24 +43,48 @@ impl Prepared {
             what: described(meta),
             reason,
         }));
-        workspace.understood.extend(install.layers.iter().map(|layer| layer.node.file));
+        workspace
+            .understood
+            .extend(install.layers.iter().map(|layer| layer.node.file));
         let entries = Layer::read_all(&install.layers, workspace.sources, |layers| {
-            values::find(layers).into_iter().map(|found| entry(found, meta)).collect()
+            values::find(layers)
+                .into_iter()
+                .map(|found| entry(found, meta))
+                .collect()
         });
-        let namespace = install.own_namespace.as_ref().or(install.namespace()).cloned();
-        self.values.push(ValuesBlocks { root, namespace, entries });
+        let namespace = install
+            .own_namespace
+            .as_ref()
+            .or(install.namespace())
+            .cloned();
+        self.values.push(ValuesBlocks {
+            root,
+            namespace,
+            entries,
+        });
     }
 
     /// Counts the bases, files and paths that are not in the repository.
     pub(super) fn note_absent(&mut self, workspace: &Workspace<'_>) {
         for unit in &self.units {
             let mut note = |span: Span, what: String, reason: &str| {
-                self.unseen.push(Unseen { root: unit.root, span, what, reason: reason.to_owned() });
+                self.unseen.push(Unseen {
+                    root: unit.root,
+                    span,
+                    what,
+                    reason: reason.to_owned(),
+                });
             };
-            unit.remote.iter().for_each(|base| note(base.span, base.to_string(), "it is a remote base"));
-            unit.missing
+            unit.remote
                 .iter()
-                .for_each(|path| note(path.span, path.to_string(), "it is included, and does not exist"));
+                .for_each(|base| note(base.span, base.to_string(), "it is a remote base"));
+            unit.missing.iter().for_each(|path| {
+                note(
+                    path.span,
+                    path.to_string(),
+                    "it is included, and does not exist",
+                )
+            });
             if let Some(build) = unit.build.as_ref().filter(|_| unit.members.is_empty()) {
                 note(
                     build.span,
@@ -61,11 +92,21 @@ impl Prepared {
                     "it is applied, and holds no manifests",
                 );
             }
-            for sync in unit.with_role(Role::Resource).flat_map(|member| workspace.repo.syncs_in(member.file)) {
+            for sync in unit
+                .with_role(Role::Resource)
+                .flat_map(|member| workspace.repo.syncs_in(member.file))
+            {
                 // One with values has been counted as a chart.
-                let has_values = sync.release.as_ref().is_some_and(|release| !release.values.is_empty());
+                let has_values = sync
+                    .release
+                    .as_ref()
+                    .is_some_and(|release| !release.values.is_empty());
                 if !has_values && workspace.repo.folder_of(sync).is_none() {
-                    note(sync.meta.name.span, described(&sync.meta), sync.why_unseen());
+                    note(
+                        sync.meta.name.span,
+                        described(&sync.meta),
+                        sync.why_unseen(),
+                    );
                 }
             }
         }
@@ -73,8 +114,16 @@ impl Prepared {
 
     /// A patch may look like a whole workload.
     pub(super) fn mark_fragments(&self, workspace: &mut Workspace<'_>) {
-        for patch in self.units.iter().flat_map(|unit| unit.with_role(Role::Patch)) {
-            for entry in workspace.contents.get_mut(&patch.file).into_iter().flat_map(|contents| &mut contents.entries)
+        for patch in self
+            .units
+            .iter()
+            .flat_map(|unit| unit.with_role(Role::Patch))
+        {
+            for entry in workspace
+                .contents
+                .get_mut(&patch.file)
+                .into_iter()
+                .flat_map(|contents| &mut contents.entries)
             {
                 if let Body::Workload(workload) = &mut entry.object.body {
                     workload.merged_as(Form::Fragment);
@@ -86,11 +135,28 @@ impl Prepared {
 
 /// The blocks go by the name of their release.
 fn entry(Found { workload, blocks }: Found<'_>, release: &Meta) -> Entry {
-    let mismatches =
-        |&(block, type_name): &(Node<'_>, _)| document::mismatches(block, type_name, &format!("{}.", block.name()));
-    let (first, sized) =
-        (blocks[0].0, blocks.iter().find(|(block, _)| block.name() == "resources").unwrap_or(&blocks[0]).0);
-    let meta = Meta { name: Text::new(release.name.as_str(), first.place()), extent: sized.span(), ..release.clone() };
+    let mismatches = |&(block, type_name): &(Node<'_>, _)| {
+        document::mismatches(block, type_name, &format!("{}.", block.name()))
+    };
+    let (first, sized) = (
+        blocks[0].0,
+        blocks
+            .iter()
+            .find(|(block, _)| block.name() == "resources")
+            .unwrap_or(&blocks[0])
+            .0,
+    );
+    let meta = Meta {
+        name: Text::new(release.name.as_str(), first.place()),
+        extent: sized.span(),
+        ..release.clone()
+    };
     let findings = blocks.iter().flat_map(mismatches).collect();
-    Entry { findings, ..Entry::new(Object { meta, body: Body::Workload(Box::new(workload)) }) }
+    Entry {
+        findings,
+        ..Entry::new(Object {
+            meta,
+            body: Body::Workload(Box::new(workload)),
+        })
+    }
 }

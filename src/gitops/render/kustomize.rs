@@ -15,36 +15,60 @@ use crate::source::{filled_lines, paths};
 
 /// Where `path` is in a copy of the file system below `mirror`.
 fn mirrored(mirror: &Path, path: &Path) -> PathBuf {
-    mirror.join(path.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
+    mirror.join(
+        path.components()
+            .filter(|part| matches!(part, Component::Normal(_)))
+            .collect::<PathBuf>(),
+    )
 }
 
 /// Kustomize wraps its message once for each layer on the way, the temporary ones too.
 fn innermost(message: &str) -> String {
-    message.rsplit_once("recursed accumulation of path ").map_or(message.to_owned(), |(_, rest)| format!("in {rest}"))
+    message
+        .rsplit_once("recursed accumulation of path ")
+        .map_or(message.to_owned(), |(_, rest)| format!("in {rest}"))
 }
 
 impl Renderer<'_> {
     pub(crate) fn kustomize(&self, unit: &Unit, build: &Build) -> Rendered {
         if !unit.remote.is_empty() {
-            return Err(Failure::Unavailable("its kustomization needs a remote base".to_owned()));
+            return Err(Failure::Unavailable(
+                "its kustomization needs a remote base".to_owned(),
+            ));
         }
         let scratch = tempfile::tempdir()?;
         let home = paths::absolute(scratch.path());
-        let kustomizations: Vec<_> =
-            unit.members.iter().filter_map(|member| self.repo.kustomization_in(member.file)).collect();
+        let kustomizations: Vec<_> = unit
+            .members
+            .iter()
+            .filter_map(|member| self.repo.kustomization_in(member.file))
+            .collect();
         let mirror = self.with_charts(unit, &kustomizations, home.join("mirror"))?;
-        let placed = |path: &Path| mirror.as_ref().map_or(path.to_owned(), |mirror| mirrored(mirror, path));
+        let placed = |path: &Path| {
+            mirror
+                .as_ref()
+                .map_or(path.to_owned(), |mirror| mirrored(mirror, path))
+        };
         let root = match &build.resources[..] {
-            [folder] if folder.is_dir() && build.overlay.is_empty() && build.components.is_empty() => placed(folder),
+            [folder]
+                if folder.is_dir() && build.overlay.is_empty() && build.components.is_empty() =>
+            {
+                placed(folder)
+            }
             _ => self.write_overlay(build, home.join("overlay"), placed)?,
         };
-        let has_charts = kustomizations.iter().any(|kustomization| !kustomization.releases.is_empty());
+        let has_charts = kustomizations
+            .iter()
+            .any(|kustomization| !kustomization.releases.is_empty());
         let has_loose_files = build.resources.iter().any(|path| path.is_file());
         let build_with = |program: &str, verb: &str| {
             let mut command = Command::new(program);
             command
                 .arg(verb)
-                .args((build.is_flux || has_loose_files).then_some("--load-restrictor=LoadRestrictionsNone"))
+                .args(
+                    (build.is_flux || has_loose_files)
+                        .then_some("--load-restrictor=LoadRestrictionsNone"),
+                )
                 .args(has_charts.then_some("--enable-helm"));
             process::run("kustomize", command.arg(&root), self.time_limit)
         };
@@ -53,7 +77,10 @@ impl Renderer<'_> {
             built => built,
         };
         built.map_err(|failure| match failure {
-            Failure::Failed { program, output } => Failure::Failed { program, output: innermost(&output) },
+            Failure::Failed { program, output } => Failure::Failed {
+                program,
+                output: innermost(&output),
+            },
             other => other,
         })
     }
@@ -70,11 +97,22 @@ impl Renderer<'_> {
         let mut fields = build.overlay.clone();
         fields.insert(
             "resources".to_owned(),
-            build.resources.iter().filter(|path| self.is_resource(path)).map(entry).collect(),
+            build
+                .resources
+                .iter()
+                .filter(|path| self.is_resource(path))
+                .map(entry)
+                .collect(),
         );
-        fields.insert("components".to_owned(), build.components.iter().map(entry).collect());
+        fields.insert(
+            "components".to_owned(),
+            build.components.iter().map(entry).collect(),
+        );
         fs::create_dir(&folder)?;
-        fs::write(folder.join("kustomization.yaml"), Value::Object(fields).to_string())?;
+        fs::write(
+            folder.join("kustomization.yaml"),
+            Value::Object(fields).to_string(),
+        )?;
         Ok(folder)
     }
 
@@ -94,12 +132,16 @@ impl Renderer<'_> {
         kustomizations: &[&Kustomization],
         mirror: PathBuf,
     ) -> Result<Option<PathBuf>, Failure> {
-        let releases = kustomizations.iter().flat_map(|kustomization| &kustomization.releases);
+        let releases = kustomizations
+            .iter()
+            .flat_map(|kustomization| &kustomization.releases);
         let mut local = Vec::new();
         for release in releases {
             check_names(release)?;
             match &release.source {
-                ChartSource::Kustomize { folder, remote } if !folder.is_dir() && !remote.url.is_empty() => {
+                ChartSource::Kustomize { folder, remote }
+                    if !folder.is_dir() && !remote.url.is_empty() =>
+                {
                     copy_folder(&self.fetch(remote)?, &mirrored(&mirror, folder))?
                 }
                 ChartSource::Kustomize { folder, .. } => local.push(folder),
@@ -109,10 +151,17 @@ impl Renderer<'_> {
         if !mirror.exists() {
             return Ok(None);
         }
-        for folder in kustomizations.iter().map(|kustomization| &kustomization.folder).chain(local) {
+        for folder in kustomizations
+            .iter()
+            .map(|kustomization| &kustomization.folder)
+            .chain(local)
+        {
             copy_folder(folder, &mirrored(&mirror, folder))?;
         }
-        for path in unit.files().filter_map(|file| self.sources[file].path.as_ref()) {
+        for path in unit
+            .files()
+            .filter_map(|file| self.sources[file].path.as_ref())
+        {
             let copy = mirrored(&mirror, path);
             fs::create_dir_all(paths::folder(&copy))?;
             fs::write(copy, fs::read(path)?)?;

@@ -41,7 +41,10 @@ pub(crate) type Rendered = Result<Decoded, Failure>;
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::Failed { program: "podlint", output: error.to_string() }
+        Self::Failed {
+            program: "podlint",
+            output: error.to_string(),
+        }
     }
 }
 

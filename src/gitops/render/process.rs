@@ -13,9 +13,17 @@ use crate::source::read;
 pub(super) fn run(program: &'static str, command: &mut Command, limit: Duration) -> Rendered {
     let (output, errors) = (NamedTempFile::new()?, NamedTempFile::new()?);
     // Kustomize fetches a remote base with git. This holds even for an address that podlint did not recognise.
-    command.env("GIT_ALLOW_PROTOCOL", "none").stdin(Stdio::null()).stdout(output.reopen()?).stderr(errors.reopen()?);
+    command
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .stdin(Stdio::null())
+        .stdout(output.reopen()?)
+        .stderr(errors.reopen()?);
     let mut child = command.spawn().map_err(|error| {
-        if error.kind() == ErrorKind::NotFound { Failure::MissingProgram(program) } else { error.into() }
+        if error.kind() == ErrorKind::NotFound {
+            Failure::MissingProgram(program)
+        } else {
+            error.into()
+        }
     })?;
     let start = Instant::now();
     let status = loop {
@@ -42,6 +50,10 @@ pub(super) fn run(program: &'static str, command: &mut Command, limit: Duration)
     let is_chatter = |line: &&str| line.starts_with("# Warning") || line.starts_with("Use --debug");
     Err(Failure::Failed {
         program,
-        output: said.lines().filter(|line| !is_chatter(line)).collect::<Vec<_>>().join("\n"),
+        output: said
+            .lines()
+            .filter(|line| !is_chatter(line))
+            .collect::<Vec<_>>()
+            .join("\n"),
     })
 }

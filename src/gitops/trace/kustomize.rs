@@ -49,19 +49,34 @@ impl Names<'_> {
 
 impl Inputs {
     pub(super) fn new(unit: &Unit, sources: &Sources) -> Self {
-        let mut inputs = Self { data: unit.data.clone(), ..Self::default() };
-        let documents = |file| split::documents(&sources[file]).into_iter().map(|document| document.span);
+        let mut inputs = Self {
+            data: unit.data.clone(),
+            ..Self::default()
+        };
+        let documents = |file| {
+            split::documents(&sources[file])
+                .into_iter()
+                .map(|document| document.span)
+        };
         if let Some(name) = unit.sync {
             let declaration = documents(name.file).find(|document| document.contains(name));
-            inputs.general.extend(declaration.map(|document| (0, document, General::Changes)));
+            inputs
+                .general
+                .extend(declaration.map(|document| (0, document, General::Changes)));
         }
         let mut seen = FxHashSet::default();
         for (rank, member) in (1..).zip(&unit.members) {
             for document in documents(member.file) {
                 match (&member.target, member.role) {
-                    (Some(target), _) => inputs.general.push((rank, document, General::Patch((**target).clone()))),
+                    (Some(target), _) => {
+                        inputs
+                            .general
+                            .push((rank, document, General::Patch((**target).clone())))
+                    }
                     _ if !seen.insert(document) => {}
-                    (None, Role::Kustomization) => inputs.general.push((rank, document, General::Changes)),
+                    (None, Role::Kustomization) => {
+                        inputs.general.push((rank, document, General::Changes))
+                    }
                     (None, role) => inputs.add_named(rank, document, role == Role::Patch, sources),
                 }
             }
@@ -70,22 +85,44 @@ impl Inputs {
     }
 
     fn add_named(&mut self, rank: usize, document: Span, is_patch: bool, sources: &Sources) {
-        let Ok(tree) = Tree::parse(&sources[document.file], document) else { return };
-        for meta in Head::of(tree.root()).into_iter().flat_map(Head::flatten).map(Head::meta) {
+        let Ok(tree) = Tree::parse(&sources[document.file], document) else {
+            return;
+        };
+        for meta in Head::of(tree.root())
+            .into_iter()
+            .flat_map(Head::flatten)
+            .map(Head::meta)
+        {
             let namespace = meta.namespace.map(|namespace| namespace.to_string());
-            let named = Named { rank, document, name: meta.name.span, namespace, is_patch };
-            self.named.entry((meta.kind.to_string(), meta.name.to_string())).or_default().push(named);
+            let named = Named {
+                rank,
+                document,
+                name: meta.name.span,
+                namespace,
+                is_patch,
+            };
+            self.named
+                .entry((meta.kind.to_string(), meta.name.to_string()))
+                .or_default()
+                .push(named);
         }
     }
 
     /// The documents for the object's kind whose name is a part of its name, the longest names first.
-    fn namesakes<'s, 'w>(&'s self, wanted: &'w Wanted) -> impl Iterator<Item = (&'w str, &'s Named)> {
+    fn namesakes<'s, 'w>(
+        &'s self,
+        wanted: &'w Wanted,
+    ) -> impl Iterator<Item = (&'w str, &'s Named)> {
         let name = wanted.name.as_str();
         // No name is longer than this, and the parts of a longer text would be many.
-        let longest = if self.named.is_empty() { 0 } else { name.len().min(253) };
-        let parts = (1..=longest)
-            .rev()
-            .flat_map(move |length| (0..=longest - length).filter_map(move |at| name.get(at..at + length)));
+        let longest = if self.named.is_empty() {
+            0
+        } else {
+            name.len().min(253)
+        };
+        let parts = (1..=longest).rev().flat_map(move |length| {
+            (0..=longest - length).filter_map(move |at| name.get(at..at + length))
+        });
         parts.flat_map(|part| {
             self.named
                 .get(&(wanted.kind.clone(), part.to_owned()))
@@ -96,17 +133,35 @@ impl Inputs {
     }
 
     pub(super) fn find(&self, wanted: &Wanted, sources: &Sources) -> Option<Span> {
-        let first =
-            self.namesakes(wanted).find(|(_, named)| !named.is_patch).map_or(wanted.name.as_str(), |(name, _)| name);
-        let names = Names { first, last: &wanted.name };
-        let long_enough = self.namesakes(wanted).take_while(|(name, _)| name.len() >= first.len());
-        let mut own: Vec<_> = long_enough.filter(|(name, _)| names.includes(name)).map(|(_, named)| named).collect();
-        if own.iter().any(|named| !named.is_patch && named.namespace == wanted.namespace) {
-            own.retain(|named| named.namespace == wanted.namespace || (named.is_patch && named.namespace.is_none()));
+        let first = self
+            .namesakes(wanted)
+            .find(|(_, named)| !named.is_patch)
+            .map_or(wanted.name.as_str(), |(name, _)| name);
+        let names = Names {
+            first,
+            last: &wanted.name,
+        };
+        let long_enough = self
+            .namesakes(wanted)
+            .take_while(|(name, _)| name.len() >= first.len());
+        let mut own: Vec<_> = long_enough
+            .filter(|(name, _)| names.includes(name))
+            .map(|(_, named)| named)
+            .collect();
+        if own
+            .iter()
+            .any(|named| !named.is_patch && named.namespace == wanted.namespace)
+        {
+            own.retain(|named| {
+                named.namespace == wanted.namespace || (named.is_patch && named.namespace.is_none())
+            });
         }
         // A patch repeats a name only to say what it patches.
         if wanted.is_name() {
-            return own.iter().find(|named| !named.is_patch).map(|named| named.name);
+            return own
+                .iter()
+                .find(|named| !named.is_patch)
+                .map(|named| named.name);
         }
         let parse = |document: Span| Tree::parse(&sources[document.file], document).ok();
         let in_named = own.iter().filter_map(|named| {
@@ -117,13 +172,20 @@ impl Inputs {
         });
         let in_general = self.general.iter().find_map(|(rank, document, general)| {
             let span = match general {
-                General::Patch(target) if !target.is_for(&wanted.kind, |name| names.includes(name)) => None,
+                General::Patch(target)
+                    if !target.is_for(&wanted.kind, |name| names.includes(name)) =>
+                {
+                    None
+                }
                 General::Patch(_) => in_patch(wanted, parse(*document)?.root()),
                 General::Changes => in_changes(wanted, &names, parse(*document)?.root()),
             };
             Some((*rank, span?))
         });
-        let found = in_named.chain(in_general).min_by_key(|&(rank, _)| rank).map(|(_, span)| span);
+        let found = in_named
+            .chain(in_general)
+            .min_by_key(|&(rank, _)| rank)
+            .map(|(_, span)| span);
         found.or_else(|| self.in_generated(wanted, sources))
     }
 
@@ -131,17 +193,29 @@ impl Inputs {
     fn in_generated(&self, wanted: &Wanted, sources: &Sources) -> Option<Span> {
         let files = self.data.iter().rev().map(|&file| &sources[file]);
         if wanted.is_embedded {
-            return best_in_values(wanted, &files.map(Layer::of_file).collect::<Vec<_>>(), sources);
+            return best_in_values(
+                wanted,
+                &files.map(Layer::of_file).collect::<Vec<_>>(),
+                sources,
+            );
         }
-        files.rev().find(|file| Some(file.text()) == wanted.value.as_deref()).map(|file| Layer::of_file(file).node)
+        files
+            .rev()
+            .find(|file| Some(file.text()) == wanted.value.as_deref())
+            .map(|file| Layer::of_file(file).node)
     }
 }
 
 fn in_changes(wanted: &Wanted, names: &Names<'_>, root: Node<'_>) -> Option<Span> {
     let spec = root.at("spec.template.spec").or(root.get("spec"));
-    let sources = spec.get("sources").items().chain([spec.get("source")]).map(|source| source.get("kustomize"));
+    let sources = spec
+        .get("sources")
+        .items()
+        .chain([spec.get("source")])
+        .map(|source| source.get("kustomize"));
     [root, spec].into_iter().chain(sources).find_map(|changes| {
-        let is_for_it = |patched: Patched| patched.is_for(&wanted.kind, |name| names.includes(name));
+        let is_for_it =
+            |patched: Patched| patched.is_for(&wanted.kind, |name| names.includes(name));
         let setting = match wanted.keys()[..] {
             ["spec", "replicas"] => {
                 let mut entries = changes.get("replicas").items();
@@ -149,7 +223,9 @@ fn in_changes(wanted: &Wanted, names: &Names<'_>, root: Node<'_>) -> Option<Span
                     .find(|entry| is_for_it(Patched::by_target(*entry, entry.span())))
                     .map(|entry| entry.get("count"))
             }
-            ["metadata", "namespace"] => Some(changes.get("targetNamespace").or(changes.get("namespace"))),
+            ["metadata", "namespace"] => {
+                Some(changes.get("targetNamespace").or(changes.get("namespace")))
+            }
             _ => None,
         };
         let in_entry = |entry: Node<'_>| {
@@ -160,9 +236,13 @@ fn in_changes(wanted: &Wanted, names: &Names<'_>, root: Node<'_>) -> Option<Span
             };
             in_patch(wanted, tree.root()).filter(|_| is_for_it(patched))
         };
-        let entries = PATCH_FIELDS.into_iter().flat_map(|field| changes.get(field).items());
+        let entries = PATCH_FIELDS
+            .into_iter()
+            .flat_map(|field| changes.get(field).items());
         let setting = setting.filter(|node| node.exists() && wanted.is_value(node.str()));
-        setting.map(Node::place).or_else(|| entries.filter_map(in_entry).last())
+        setting
+            .map(Node::place)
+            .or_else(|| entries.filter_map(in_entry).last())
     })
 }
 
@@ -173,8 +253,18 @@ fn in_patch(wanted: &Wanted, patch: Node<'_>) -> Option<Span> {
         false => Step::Key(part.replace("~1", "/").replace("~0", "~")),
     };
     let in_operation = |operation: Node<'_>| {
-        let start = operation.get("path").str()?.split('/').skip(1).map(step).collect();
+        let start = operation
+            .get("path")
+            .str()?
+            .split('/')
+            .skip(1)
+            .map(step)
+            .collect();
         wanted.at_its_path(operation.get("value").present()?, start)
     };
-    patch.items().filter_map(in_operation).last().or_else(|| wanted.at_its_path(patch, Vec::new()))
+    patch
+        .items()
+        .filter_map(in_operation)
+        .last()
+        .or_else(|| wanted.at_its_path(patch, Vec::new()))
 }

@@ -41,7 +41,12 @@ pub(crate) type Origins = FxHashMap<FileId, Origin>;
 impl Origin {
     pub(crate) fn of_build(unit: &Unit, charts: impl Iterator<Item = Install>) -> Self {
         let layers = charts.flat_map(|install| install.layers).collect();
-        Self { root: unit.root, unit: unit.clone(), layers, ..Self::default() }
+        Self {
+            root: unit.root,
+            unit: unit.clone(),
+            layers,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn of_install(install: &Install) -> Self {
@@ -71,48 +76,87 @@ pub(crate) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub(crate) fn new(sources: &'a Sources, repo: &'a Repo, origins: &'a Origins) -> Self {
-        Self { sources, repo, origins, indexes: RefCell::default() }
+        Self {
+            sources,
+            repo,
+            origins,
+            indexes: RefCell::default(),
+        }
     }
 
     /// The span itself, if it is not in rendered text or cannot be traced.
     pub(crate) fn trace(&self, span: Span) -> Span {
         // A chart's values may themselves have been rendered.
-        std::iter::successors(Some(span), |&span| self.one_step(span)).last().unwrap_or(span)
+        std::iter::successors(Some(span), |&span| self.one_step(span))
+            .last()
+            .unwrap_or(span)
     }
 
     /// For a place that is still in rendered text, the files that may have put it there.
     pub(crate) fn suspects(&self, span: Span) -> Vec<FileId> {
-        let Some(origin) = self.origins.get(&span.file) else { return Vec::new() };
+        let Some(origin) = self.origins.get(&span.file) else {
+            return Vec::new();
+        };
         let values = origin.layers.iter().map(|layer| layer.node.file);
         let release = origin.release.map(|name| self.trace(name).file);
-        let template = self.document(span).and_then(|document| self.template(origin, document));
-        values.chain(release).chain(template).chain([origin.root]).collect()
+        let template = self
+            .document(span)
+            .and_then(|document| self.template(origin, document));
+        values
+            .chain(release)
+            .chain(template)
+            .chain([origin.root])
+            .collect()
     }
 
     fn index(&self, file: FileId) -> Rc<Index> {
         let index = || {
-            let documents = split::documents(&self.sources[file]).into_iter().map(|document| document.span).collect();
-            Rc::new(Index { documents, inputs: OnceCell::new() })
+            let documents = split::documents(&self.sources[file])
+                .into_iter()
+                .map(|document| document.span)
+                .collect();
+            Rc::new(Index {
+                documents,
+                inputs: OnceCell::new(),
+            })
         };
-        self.indexes.borrow_mut().entry(file).or_insert_with(index).clone()
+        self.indexes
+            .borrow_mut()
+            .entry(file)
+            .or_insert_with(index)
+            .clone()
     }
 
     fn document(&self, span: Span) -> Option<Span> {
         let documents = &self.index(span.file).documents;
-        documents.get(documents.partition_point(|document| document.end < span.end)).copied()
+        documents
+            .get(documents.partition_point(|document| document.end < span.end))
+            .copied()
     }
 
     fn one_step(&self, span: Span) -> Option<Span> {
         let origin = self.origins.get(&span.file)?;
         let (index, document) = (self.index(span.file), self.document(span)?);
         let wanted = Wanted::new(&Tree::parse(&self.sources[span.file], document).ok()?, span);
-        let inputs = index.inputs.get_or_init(|| Inputs::new(&origin.unit, self.sources));
-        let found = inputs.find(&wanted, self.sources).or_else(|| self.in_chart(origin, &wanted, document, span))?;
+        let inputs = index
+            .inputs
+            .get_or_init(|| Inputs::new(&origin.unit, self.sources));
+        let found = inputs
+            .find(&wanted, self.sources)
+            .or_else(|| self.in_chart(origin, &wanted, document, span))?;
         if !origin.layers.iter().any(|layer| layer.node == found) {
             return Some(found);
         }
         // Kustomize puts some values into a quoted string, which has no lines to point at. Its source has.
         let node = self.trace(found);
-        helm::best_in_values(&wanted, &[Layer { document: self.document(node)?, node }], self.sources).or(Some(node))
+        helm::best_in_values(
+            &wanted,
+            &[Layer {
+                document: self.document(node)?,
+                node,
+            }],
+            self.sources,
+        )
+        .or(Some(node))
     }
 }

@@ -52,26 +52,44 @@ impl Step {
     fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Key(own), Self::Key(other)) => own == other,
-            (Self::Item(own), Self::Item(other)) => own.is_none() || other.is_none() || own == other,
+            (Self::Item(own), Self::Item(other)) => {
+                own.is_none() || other.is_none() || own == other
+            }
             _ => false,
         }
     }
 }
 
 pub(super) fn keys(steps: &[Step]) -> Vec<&str> {
-    steps.iter().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None }).collect()
+    steps
+        .iter()
+        .filter_map(|step| {
+            if let Step::Key(key) = step {
+                Some(key.as_str())
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 impl Wanted {
     pub(super) fn new(tree: &Tree<'_>, span: Span) -> Self {
         let root = tree.root();
         let mut chain = root.ancestors_of(span.start..span.end).split_off(1);
-        let holder = chain.last().filter(|last| last.span() != span && last.span().contains(span));
+        let holder = chain
+            .last()
+            .filter(|last| last.span() != span && last.span().contains(span));
         let inner = holder.and_then(|holder| holder.embedded());
-        chain.extend(inner.iter().flat_map(|inner| inner.root().ancestors_of(span.start..span.end).split_off(1)));
+        chain.extend(
+            inner
+                .iter()
+                .flat_map(|inner| inner.root().ancestors_of(span.start..span.end).split_off(1)),
+        );
         let place = chain.last().copied().unwrap_or(root);
         // A list item is told from others by more than its first field, which is often `key` or `effect`.
-        let below: Vec<_> = std::iter::successors(telling_child(place), |&node| telling_child(node)).collect();
+        let below: Vec<_> =
+            std::iter::successors(telling_child(place), |&node| telling_child(node)).collect();
         let string = |path| root.at(path).str().map(str::to_owned);
         Self {
             kind: string("kind").unwrap_or_default(),
@@ -99,29 +117,53 @@ impl Wanted {
 
     /// Tools write `0.5` as `500m` and the like.
     pub(super) fn is_value(&self, text: Option<&str>) -> bool {
-        let quantity = |text: Option<&str>| Quantity::parse(text?).filter(|&quantity| quantity != Quantity::ZERO);
-        text == self.value.as_deref() || quantity(text).is_some_and(|own| Some(own) == quantity(self.value.as_deref()))
+        let quantity = |text: Option<&str>| {
+            Quantity::parse(text?).filter(|&quantity| quantity != Quantity::ZERO)
+        };
+        text == self.value.as_deref()
+            || quantity(text).is_some_and(|own| Some(own) == quantity(self.value.as_deref()))
     }
 
     /// The place with the same path and value below `node`, which stands at `start` in its object.
     pub(super) fn at_its_path(&self, node: Node<'_>, start: Vec<Step>) -> Option<Span> {
         let has_its_path = |found: &Candidate| {
             found.steps.len() == self.steps.len()
-                && self.steps.iter().zip(&found.steps).all(|(own, other)| own.agrees_with(other))
+                && self
+                    .steps
+                    .iter()
+                    .zip(&found.steps)
+                    .all(|(own, other)| own.agrees_with(other))
         };
-        self.candidates(node, start).into_iter().find(has_its_path).map(|found| found.span)
+        self.candidates(node, start)
+            .into_iter()
+            .find(has_its_path)
+            .map(|found| found.span)
     }
 
     pub(super) fn candidates(&self, node: Node<'_>, mut start: Vec<Step>) -> Vec<Candidate> {
         let mut found = Vec::new();
-        self.collect(node, &mut start, &mut vec![self.underline(node)], &mut found);
+        self.collect(
+            node,
+            &mut start,
+            &mut vec![self.underline(node)],
+            &mut found,
+        );
         found
     }
 
     /// `places` has what to underline for `node` and for each node above it.
-    fn collect(&self, node: Node<'_>, steps: &mut Vec<Step>, places: &mut Vec<Span>, found: &mut Vec<Candidate>) {
+    fn collect(
+        &self,
+        node: Node<'_>,
+        steps: &mut Vec<Step>,
+        places: &mut Vec<Span>,
+        found: &mut Vec<Candidate>,
+    ) {
         if node.children().next().is_none() && self.is_value(node.str()) {
-            found.push(Candidate { steps: steps.clone(), span: places[places.len().saturating_sub(self.height + 1)] });
+            found.push(Candidate {
+                steps: steps.clone(),
+                span: places[places.len().saturating_sub(self.height + 1)],
+            });
             return;
         }
         let holds_yaml = self.is_embedded && node.str().is_some_and(|text| text.contains('\n'));
@@ -145,5 +187,8 @@ impl Wanted {
 }
 
 fn telling_child(node: Node<'_>) -> Option<Node<'_>> {
-    ["values", "value", "key"].into_iter().find_map(|key| node.get(key).present()).or(node.children().next())
+    ["values", "value", "key"]
+        .into_iter()
+        .find_map(|key| node.get(key).present())
+        .or(node.children().next())
 }

@@ -83,17 +83,24 @@ pub(crate) struct Build {
 
 impl Build {
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        (&self.resources, &self.components, &self.overlay) == (&other.resources, &other.components, &other.overlay)
+        (&self.resources, &self.components, &self.overlay)
+            == (&other.resources, &other.components, &other.overlay)
     }
 }
 
 impl Scope {
     pub(crate) fn with_default(namespace: Option<Text>) -> Arc<Self> {
-        Arc::new(Self { default_namespace: namespace, ..Self::default() })
+        Arc::new(Self {
+            default_namespace: namespace,
+            ..Self::default()
+        })
     }
 
     pub(crate) fn namespace_of<'a>(&'a self, meta: &'a Meta) -> Option<&'a Text> {
-        self.namespace.as_ref().or(meta.namespace.as_ref()).or(self.default_namespace.as_ref())
+        self.namespace
+            .as_ref()
+            .or(meta.namespace.as_ref())
+            .or(self.default_namespace.as_ref())
     }
 
     /// Whether a patch is written for this very kind.
@@ -103,28 +110,44 @@ impl Scope {
 
     /// The first patch that may change the object.
     pub(crate) fn patch_of(&self, meta: &Meta) -> Option<Span> {
-        self.patched.iter().find(|patched| patched.matches(meta, self.renames)).map(|patched| patched.span)
+        self.patched
+            .iter()
+            .find(|patched| patched.matches(meta, self.renames))
+            .map(|patched| patched.span)
     }
 }
 
 impl Member {
     fn new(file: FileId, role: Role, scope: Arc<Scope>) -> Self {
-        Self { file, role, scope, target: None }
+        Self {
+            file,
+            role,
+            scope,
+            target: None,
+        }
     }
 }
 
 impl Unit {
     pub(crate) fn of_file(file: FileId, scope: Arc<Scope>) -> Self {
-        Self { root: file, members: vec![Member::new(file, Role::Resource, scope)], ..Self::default() }
+        Self {
+            root: file,
+            members: vec![Member::new(file, Role::Resource, scope)],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = FileId> {
         let members = self.members.iter().map(|member| member.file);
-        std::iter::once(self.root).chain(members).chain(self.data.iter().chain(&self.rendered_from).copied())
+        std::iter::once(self.root)
+            .chain(members)
+            .chain(self.data.iter().chain(&self.rendered_from).copied())
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(move |member| member.role == role)
+        self.members
+            .iter()
+            .filter(move |member| member.role == role)
     }
 
     pub(crate) fn default_namespace(&self) -> Option<&Text> {

@@ -11,7 +11,8 @@ use crate::gitops::changes::Patched;
 use crate::gitops::kustomization::Kustomization;
 use crate::source::{FileId, Sources, Span};
 
-const ONLY_DATA: &str = "A generator reads this file as data, and nothing applies it, so this is only a warning.";
+const ONLY_DATA: &str =
+    "A generator reads this file as data, and nothing applies it, so this is only a warning.";
 
 /// All that can be reached from some files.
 #[derive(Default)]
@@ -25,8 +26,16 @@ struct Reach<'a> {
 
 /// The units that some files make up or bring in. A file that nothing includes is a unit of its own.
 pub(crate) fn units(repo: &Repo, sources: &Sources, seeds: &[FileId]) -> Vec<Unit> {
-    let Reach { synced: mut units, mut kustomizations, included } = reach(repo, sources, seeds);
-    let mut covered: FxHashSet<_> = units.iter().flat_map(|unit| &unit.members).map(|member| member.file).collect();
+    let Reach {
+        synced: mut units,
+        mut kustomizations,
+        included,
+    } = reach(repo, sources, seeds);
+    let mut covered: FxHashSet<_> = units
+        .iter()
+        .flat_map(|unit| &unit.members)
+        .map(|member| member.file)
+        .collect();
     // Roots first. What they leave includes itself in a cycle, and is entered anywhere.
     kustomizations.sort_by_key(|kustomization| included.contains(&kustomization.span.file));
     for kustomization in kustomizations {
@@ -38,7 +47,12 @@ pub(crate) fn units(repo: &Repo, sources: &Sources, seeds: &[FileId]) -> Vec<Uni
     }
     mark_redirected(repo, &mut units);
     let scope = Arc::new(Scope::default());
-    units.extend(seeds.iter().filter(|file| !covered.contains(file)).map(|&file| Unit::of_file(file, scope.clone())));
+    units.extend(
+        seeds
+            .iter()
+            .filter(|file| !covered.contains(file))
+            .map(|&file| Unit::of_file(file, scope.clone())),
+    );
     mark_doubts(repo, sources, &mut units);
     units
 }
@@ -46,9 +60,15 @@ pub(crate) fn units(repo: &Repo, sources: &Sources, seeds: &[FileId]) -> Vec<Uni
 fn mark_doubts(repo: &Repo, sources: &Sources, units: &mut [Unit]) {
     let data: FxHashSet<_> = units.iter().flat_map(|unit| &unit.data).copied().collect();
     for unit in units {
-        let path = unit.members.first().and_then(|member| sources[member.file].path.as_ref());
+        let path = unit
+            .members
+            .first()
+            .and_then(|member| sources[member.file].path.as_ref());
         let is_only_data = unit.build.is_none() && data.contains(&unit.root);
-        unit.doubt = unit.doubt.or(is_only_data.then_some(ONLY_DATA)).or_else(|| repo.other_tools.doubt_about(path?));
+        unit.doubt = unit
+            .doubt
+            .or(is_only_data.then_some(ONLY_DATA))
+            .or_else(|| repo.other_tools.doubt_about(path?));
     }
 }
 
@@ -63,12 +83,16 @@ fn reach<'a>(repo: &'a Repo, sources: &Sources, seeds: &[FileId]) -> Reach<'a> {
         let mut below = Vec::new();
         if let Some(kustomization) = repo.kustomization_in(file) {
             let file_of = |path: std::path::PathBuf| {
-                repo.file(&path).or_else(|| repo.kustomization(&path).map(|inner| inner.span.file))
+                repo.file(&path)
+                    .or_else(|| repo.kustomization(&path).map(|inner| inner.span.file))
             };
             below.extend(kustomization.included().filter_map(file_of));
             reach.kustomizations.push(kustomization);
         }
-        for unit in repo.syncs_in(file).filter_map(|sync| of_sync(repo, sources, sync)) {
+        for unit in repo
+            .syncs_in(file)
+            .filter_map(|sync| of_sync(repo, sources, sync))
+        {
             below.extend(unit.members.iter().map(|member| member.file));
             reach.synced.push(unit);
         }
@@ -85,15 +109,23 @@ fn mark_redirected(repo: &Repo, units: &mut [Unit]) {
     for unit in units.iter() {
         for member in &unit.members {
             // Flux's own folder includes the Kustomization that applies it.
-            let others = repo.syncs_in(member.file).filter(|sync| Some(sync.meta.name.span) != unit.sync);
-            patches.extend(others.filter_map(|sync| Some((sync.meta.name.span, member.scope.patch_of(&sync.meta)?))));
+            let others = repo
+                .syncs_in(member.file)
+                .filter(|sync| Some(sync.meta.name.span) != unit.sync);
+            patches.extend(others.filter_map(|sync| {
+                Some((sync.meta.name.span, member.scope.patch_of(&sync.meta)?))
+            }));
         }
     }
     for unit in units {
-        let Some(&patch) = unit.sync.and_then(|name| patches.get(&name)) else { continue };
+        let Some(&patch) = unit.sync.and_then(|name| patches.get(&name)) else {
+            continue;
+        };
         unit.is_redirected = true;
         for member in &mut unit.members {
-            Arc::make_mut(&mut member.scope).patched.push(Patched::anything(patch));
+            Arc::make_mut(&mut member.scope)
+                .patched
+                .push(Patched::anything(patch));
         }
     }
 }

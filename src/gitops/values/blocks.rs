@@ -30,7 +30,8 @@ struct Merged<'a>(Vec<Node<'a>>);
 impl<'a> Merged<'a> {
     /// Helm merges two mappings. Anything else, null too, replaces what was there.
     fn add(&mut self, node: Node<'a>) {
-        self.0.retain(|below| below.kind() == Kind::Mapping && node.kind() == Kind::Mapping);
+        self.0
+            .retain(|below| below.kind() == Kind::Mapping && node.kind() == Kind::Mapping);
         self.0.push(node);
     }
 
@@ -40,7 +41,11 @@ impl<'a> Merged<'a> {
 
     fn get(&self, key: &str) -> Self {
         let mut merged = Self::default();
-        self.0.iter().map(|node| node.get(key)).filter(|node| node.name() == key).for_each(|node| merged.add(node));
+        self.0
+            .iter()
+            .map(|node| node.get(key))
+            .filter(|node| node.name() == key)
+            .for_each(|node| merged.add(node));
         merged
     }
 
@@ -58,31 +63,66 @@ impl<'a> Merged<'a> {
 
     /// The entry that wins for each key, unless it removes the key.
     fn winners(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        self.entries().into_iter().filter_map(|(_, entry)| entry.top()?.present())
+        self.entries()
+            .into_iter()
+            .filter_map(|(_, entry)| entry.top()?.present())
     }
 
     fn block(&self, key: &str) -> Self {
-        Self(self.get(key).0.into_iter().filter(|&block| is_block(block)).collect())
+        Self(
+            self.get(key)
+                .0
+                .into_iter()
+                .filter(|&block| is_block(block))
+                .collect(),
+        )
     }
 }
 
 /// Of the layers, those that win come last.
 pub(crate) fn find<'a>(layers: &[Node<'a>]) -> Vec<Found<'a>> {
     let mut found = Vec::new();
-    search(&Merged(layers.iter().copied().filter(|layer| layer.exists()).collect()), "", &mut found);
+    search(
+        &Merged(
+            layers
+                .iter()
+                .copied()
+                .filter(|layer| layer.exists())
+                .collect(),
+        ),
+        "",
+        &mut found,
+    );
     found
 }
 
 fn search<'a>(values: &Merged<'a>, path: &str, found: &mut Vec<Found<'a>>) {
-    let Some(top) = values.top().filter(|top| top.str().is_none()) else { return };
-    let is_off = values.get("enabled").top().is_some_and(|switch| switch.boolean() == Some(false));
+    let Some(top) = values.top().filter(|top| top.str().is_none()) else {
+        return;
+    };
+    let is_off = values
+        .get("enabled")
+        .top()
+        .is_some_and(|switch| switch.boolean() == Some(false));
     // A whole object in the values is another kind's business, and may use these keys in its own way.
     if is_off || (top.get("apiVersion").exists() && top.get("kind").exists()) {
         return;
     }
     found.extend(pod(values, path));
-    for (key, entry) in values.entries().into_iter().filter(|(_, entry)| !entry.0.iter().copied().any(is_block)) {
-        search(&entry, &if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }, found);
+    for (key, entry) in values
+        .entries()
+        .into_iter()
+        .filter(|(_, entry)| !entry.0.iter().copied().any(is_block))
+    {
+        search(
+            &entry,
+            &if path.is_empty() {
+                key.to_owned()
+            } else {
+                format!("{path}.{key}")
+            },
+            found,
+        );
     }
     for (index, item) in top.items().enumerate() {
         search(&Merged(vec![item]), &format!("{path}[{index}]"), found);
@@ -90,27 +130,63 @@ fn search<'a>(values: &Merged<'a>, path: &str, found: &mut Vec<Found<'a>>) {
 }
 
 fn pod<'a>(values: &Merged<'a>, path: &str) -> Option<Found<'a>> {
-    let each = |(key, type_name)| values.block(key).0.into_iter().rev().map(move |block| (block, type_name));
+    let each = |(key, type_name)| {
+        values
+            .block(key)
+            .0
+            .into_iter()
+            .rev()
+            .map(move |block| (block, type_name))
+    };
     let blocks: Vec<_> = BLOCKS.into_iter().flat_map(each).collect();
-    let absent = blocks.iter().find(|(block, _)| block.name() != "tolerations")?.0.absent();
-    let mut pod =
-        Pod::read(absent, |field| values.block(field).top().filter(|_| field != "resources").unwrap_or(absent));
+    let absent = blocks
+        .iter()
+        .find(|(block, _)| block.name() != "tolerations")?
+        .0
+        .absent();
+    let mut pod = Pod::read(absent, |field| {
+        values
+            .block(field)
+            .top()
+            .filter(|_| field != "resources")
+            .unwrap_or(absent)
+    });
     for lower in values.block("nodeSelector").0.into_iter().rev().skip(1) {
         for requirement in Label::list(lower).into_iter().map(Requirement::equals) {
-            if pod.node_selector.iter().all(|own| own.key != requirement.key) {
+            if pod
+                .node_selector
+                .iter()
+                .all(|own| own.key != requirement.key)
+            {
                 pod.node_selector.push(requirement);
             }
         }
     }
     if let Some(block) = values.block("resources").top() {
-        let amounts = |list| values.get("resources").get(list).winners().map(Amount::read).collect();
+        let amounts = |list| {
+            values
+                .get("resources")
+                .get(list)
+                .winners()
+                .map(Amount::read)
+                .collect()
+        };
         let mut container = Container::sized_by(block);
-        (container.resources.requests, container.resources.limits) = (amounts("requests"), amounts("limits"));
+        (container.resources.requests, container.resources.limits) =
+            (amounts("requests"), amounts("limits"));
         pod.containers.push(container);
     }
     pod.labels_open = true;
-    let part = if path.is_empty() { "values".to_owned() } else { format!("values {path}") };
-    let mut workload = Workload { pod, part, ..Workload::default() };
+    let part = if path.is_empty() {
+        "values".to_owned()
+    } else {
+        format!("values {path}")
+    };
+    let mut workload = Workload {
+        pod,
+        part,
+        ..Workload::default()
+    };
     workload.merged_as(Form::Values);
     Some(Found { workload, blocks })
 }
@@ -120,15 +196,24 @@ fn is_block(block: Node<'_>) -> bool {
     let is_mapping = block.kind() == Kind::Mapping;
     let has_its_shape = match block.name() {
         "nodeSelector" => {
-            let is_label = |entry: Node<'_>| entry.children().next().is_none() && entry.name() != "enabled";
+            let is_label =
+                |entry: Node<'_>| entry.children().next().is_none() && entry.name() != "enabled";
             is_mapping && block.entries().all(is_label)
         }
         "affinity" => {
-            is_mapping && block.entries().all(|entry| entry.name().ends_with("Affinity") && entry.str().is_none())
+            is_mapping
+                && block
+                    .entries()
+                    .all(|entry| entry.name().ends_with("Affinity") && entry.str().is_none())
         }
         "resources" => {
-            block.entries().all(|entry| matches!(entry.name(), "requests" | "limits" | "claims"))
-                && block.entries().flat_map(Node::entries).any(|entry| resources::is_schedulable(entry.name()))
+            block
+                .entries()
+                .all(|entry| matches!(entry.name(), "requests" | "limits" | "claims"))
+                && block
+                    .entries()
+                    .flat_map(Node::entries)
+                    .any(|entry| resources::is_schedulable(entry.name()))
         }
         "tolerations" | "topologySpreadConstraints" => {
             !is_mapping && block.items().all(|item| item.kind() == Kind::Mapping)

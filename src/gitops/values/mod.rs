@@ -17,60 +17,110 @@ pub(crate) struct Layer {
 impl Layer {
     pub(super) fn of_file(source: &Source) -> Self {
         let is_data = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        let mut documents = split::documents(source).into_iter().map(|document| document.span);
-        let document = documents.find(|&span| filled_lines(source.slice(span)).any(is_data)).unwrap_or(source.whole());
-        Self { document, node: document }
+        let mut documents = split::documents(source)
+            .into_iter()
+            .map(|document| document.span);
+        let document = documents
+            .find(|&span| filled_lines(source.slice(span)).any(is_data))
+            .unwrap_or(source.whole());
+        Self {
+            document,
+            node: document,
+        }
     }
 
     /// A key of the ConfigMap or Secret at `object`, if it is there in plain text.
     pub(super) fn stored(sources: &Sources, object: Span, key: &str) -> Option<Self> {
         let source = &sources[object.file];
-        let document = split::documents(source).into_iter().find(|document| document.span.contains(object))?.span;
+        let document = split::documents(source)
+            .into_iter()
+            .find(|document| document.span.contains(object))?
+            .span;
         let tree = Tree::parse(source, document).ok()?;
         let root = node_at(&tree, object)?;
-        let node = root.get(if root.get("kind").is("Secret") { "stringData" } else { "data" }).get(key);
-        node.str().filter(|text| !text.starts_with("ENC[")).map(|_| Self { document, node: node.span() })
+        let node = root
+            .get(if root.get("kind").is("Secret") {
+                "stringData"
+            } else {
+                "data"
+            })
+            .get(key);
+        node.str()
+            .filter(|text| !text.starts_with("ENC["))
+            .map(|_| Self {
+                document,
+                node: node.span(),
+            })
     }
 
     /// Calls `read` with the values, if they parse.
     pub(crate) fn read<T>(self, sources: &Sources, read: impl FnOnce(Node<'_>) -> T) -> Option<T> {
-        Self::read_all(&[self], sources, |values| values.first().map(|&values| read(values)))
+        Self::read_all(&[self], sources, |values| {
+            values.first().map(|&values| read(values))
+        })
     }
 
     /// Calls `read` with the values of those that parse.
-    pub(crate) fn read_all<T>(layers: &[Self], sources: &Sources, read: impl FnOnce(&[Node<'_>]) -> T) -> T {
-        let parse = |layer: &Self| Some((*layer, Tree::parse(&sources[layer.document.file], layer.document).ok()?));
+    pub(crate) fn read_all<T>(
+        layers: &[Self],
+        sources: &Sources,
+        read: impl FnOnce(&[Node<'_>]) -> T,
+    ) -> T {
+        let parse = |layer: &Self| {
+            Some((
+                *layer,
+                Tree::parse(&sources[layer.document.file], layer.document).ok()?,
+            ))
+        };
         let trees: Vec<_> = layers.iter().filter_map(parse).collect();
-        let nodes = trees.iter().filter_map(|(layer, tree)| match layer.node == layer.document {
-            true => Some((tree.root(), None)),
-            false => node_at(tree, layer.node).and_then(|node| match node.kind() {
-                Kind::String => Some((node, Some(node.embedded()?))),
-                _ => Some((node, None)),
-            }),
-        });
+        let nodes = trees
+            .iter()
+            .filter_map(|(layer, tree)| match layer.node == layer.document {
+                true => Some((tree.root(), None)),
+                false => node_at(tree, layer.node).and_then(|node| match node.kind() {
+                    Kind::String => Some((node, Some(node.embedded()?))),
+                    _ => Some((node, None)),
+                }),
+            });
         let nodes: Vec<_> = nodes.collect();
-        read(&nodes.iter().map(|(node, inner)| inner.as_ref().map_or(*node, Tree::root)).collect::<Vec<_>>())
+        read(
+            &nodes
+                .iter()
+                .map(|(node, inner)| inner.as_ref().map_or(*node, Tree::root))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// To a template, `enabled: ${GPU}` is true, whatever Flux will put there.
     pub(super) fn has_open_switch(self, sources: &Sources) -> bool {
         fn is_open(node: Node<'_>) -> bool {
             let key = node.name().to_lowercase();
-            let is_switch =
-                key.starts_with("enable") || key.ends_with("enabled") || key.starts_with("replica") || key == "create";
+            let is_switch = key.starts_with("enable")
+                || key.ends_with("enabled")
+                || key.starts_with("replica")
+                || key == "create";
             (is_switch && node.is_placeholder()) || node.children().any(is_open)
         }
         let text = sources[self.node.file].slice(self.node);
-        (text.contains("${") || text.contains("ENC[")) && self.read(sources, is_open).unwrap_or(false)
+        (text.contains("${") || text.contains("ENC["))
+            && self.read(sources, is_open).unwrap_or(false)
     }
 }
 
 fn node_at<'a>(tree: &'a Tree<'_>, span: Span) -> Option<Node<'a>> {
-    let on_the_way = tree.root().ancestors_of(span.start..span.end).into_iter().find(|node| node.span() == span);
+    let on_the_way = tree
+        .root()
+        .ancestors_of(span.start..span.end)
+        .into_iter()
+        .find(|node| node.span() == span);
     // The text of an alias is that of its anchor, which may stand anywhere.
     on_the_way.or_else(|| anywhere(tree.root(), span))
 }
 
 fn anywhere(node: Node<'_>, span: Span) -> Option<Node<'_>> {
-    if node.span() == span { Some(node) } else { node.children().find_map(|child| anywhere(child, span)) }
+    if node.span() == span {
+        Some(node)
+    } else {
+        node.children().find_map(|child| anywhere(child, span))
+    }
 }

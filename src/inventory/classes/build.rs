@@ -37,7 +37,11 @@ struct Builder<'a, 'q> {
 }
 
 impl<'a> Classes<'a> {
-    pub(crate) fn new(inventory: &'a Inventory, questions: &Questions<'a>, outlook: Outlook) -> Self {
+    pub(crate) fn new(
+        inventory: &'a Inventory,
+        questions: &Questions<'a>,
+        outlook: Outlook,
+    ) -> Self {
         let mut builder = Builder {
             keys: questions.keys.iter().copied().collect(),
             resources: questions.resources.iter().copied().collect(),
@@ -48,7 +52,12 @@ impl<'a> Classes<'a> {
             signatures: FxHashMap::default(),
         };
         builder.keys.sort_unstable();
-        for (index, pool) in inventory.pools.iter().enumerate().filter(|(_, pool)| pool.count.max != Some(0)) {
+        for (index, pool) in inventory
+            .pools
+            .iter()
+            .enumerate()
+            .filter(|(_, pool)| pool.count.max != Some(0))
+        {
             if pool.is_node {
                 builder.add_node(pool, questions.apart.get(index).copied())
             } else {
@@ -62,7 +71,9 @@ impl<'a> Classes<'a> {
 impl<'a> Builder<'a, '_> {
     fn add_node(&mut self, node: &'a Pool, apart: Option<usize>) {
         let grows = node.count.max.is_none();
-        let Some(mut signature) = self.signatures_of(node, &node.machines[0]).pop() else { return };
+        let Some(mut signature) = self.signatures_of(node, &node.machines[0]).pop() else {
+            return;
+        };
         (signature.grows, signature.apart) = (grows, apart);
         let mut unnamed = signature.clone();
         for (value, _) in unnamed
@@ -82,10 +93,26 @@ impl<'a> Builder<'a, '_> {
         self.add(signature, node, &node.machines[0], 1, 1);
     }
 
-    fn add(&mut self, signature: Signature<'a>, node: &'a Pool, machine: &'a Machine, sure: u64, most: u64) {
-        let index = *self.signatures.entry(signature).or_insert(self.classes.len());
+    fn add(
+        &mut self,
+        signature: Signature<'a>,
+        node: &'a Pool,
+        machine: &'a Machine,
+        sure: u64,
+        most: u64,
+    ) {
+        let index = *self
+            .signatures
+            .entry(signature)
+            .or_insert(self.classes.len());
         if index == self.classes.len() {
-            self.classes.push(Class { pools: Vec::new(), machine, sure: 0, most: 0, group: self.groups.len() });
+            self.classes.push(Class {
+                pools: Vec::new(),
+                machine,
+                sure: 0,
+                most: 0,
+                group: self.groups.len(),
+            });
             self.groups.push(UNBOUNDED);
         }
         let class = &mut self.classes[index];
@@ -99,20 +126,36 @@ impl<'a> Builder<'a, '_> {
         self.groups.push(max);
         for machine in &pool.machines {
             for signature in self.signatures_of(pool, machine) {
-                self.signatures.entry(Signature { declared: Some(index), ..signature }).or_insert_with(|| {
-                    self.classes.push(Class { pools: vec![pool], machine, sure: 0, most: max, group });
-                    self.classes.len() - 1
-                });
+                self.signatures
+                    .entry(Signature {
+                        declared: Some(index),
+                        ..signature
+                    })
+                    .or_insert_with(|| {
+                        self.classes.push(Class {
+                            pools: vec![pool],
+                            machine,
+                            sure: 0,
+                            most: max,
+                            group,
+                        });
+                        self.classes.len() - 1
+                    });
             }
         }
         // A pool with enough nodes has one in each of its zones. Of any other choice, none is sure to be made.
         let classes = &mut self.classes[first..];
-        let (count, zones) = (classes.len() as u64, pool.labels.get(ZONE).map_or(0, |label| label.values.len()));
+        let (count, zones) = (
+            classes.len() as u64,
+            pool.labels.get(ZONE).map_or(0, |label| label.values.len()),
+        );
         if count == 1 {
             classes[0].sure = pool.count.min;
         } else if classes.len() == zones && pool.machines.len() == 1 && pool.count.min >= count {
             let most = pool.count.max.map_or(UNBOUNDED, |max| max - (count - 1));
-            classes.iter_mut().for_each(|class| (class.sure, class.most) = (1, most));
+            classes
+                .iter_mut()
+                .for_each(|class| (class.sure, class.most) = (1, most));
         }
     }
 
@@ -122,9 +165,12 @@ impl<'a> Builder<'a, '_> {
         let mut combinations = vec![Vec::with_capacity(self.keys.len())];
         for &key in &self.keys {
             match pool.label(machine, key).map(|label| &label.values[..]) {
-                Some(choices @ [_, _, ..]) if combinations.len() * choices.len() <= MOST_COMBINATIONS => {
-                    let with =
-                        |values: &Vec<Value<'a>>, choice: &'a String| [&values[..], &[Value::Is(choice)]].concat();
+                Some(choices @ [_, _, ..])
+                    if combinations.len() * choices.len() <= MOST_COMBINATIONS =>
+                {
+                    let with = |values: &Vec<Value<'a>>, choice: &'a String| {
+                        [&values[..], &[Value::Is(choice)]].concat()
+                    };
                     combinations = combinations
                         .iter()
                         .flat_map(|values| choices.iter().map(|choice| with(values, choice)))
@@ -132,11 +178,17 @@ impl<'a> Builder<'a, '_> {
                 }
                 stated => {
                     let value = self.value(pool, key, stated);
-                    combinations.iter_mut().for_each(|values| values.push(value));
+                    combinations
+                        .iter_mut()
+                        .for_each(|values| values.push(value));
                 }
             }
         }
-        let room: Vec<_> = self.resources.iter().map(|resource| self.room(pool, machine, resource)).collect();
+        let room: Vec<_> = self
+            .resources
+            .iter()
+            .map(|resource| self.room(pool, machine, resource))
+            .collect();
         let mut taints: Vec<_> = pool.taints.iter().map(Taint::identity).collect();
         taints.sort_unstable();
         let signature = |values| Signature {
@@ -151,7 +203,13 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn value(&self, pool: &'a Pool, key: &str, stated: Option<&'a [String]>) -> Value<'a> {
-        let own = |name: &'a str| if self.names.contains(name) { Value::Is(name) } else { Value::Unnamed };
+        let own = |name: &'a str| {
+            if self.names.contains(name) {
+                Value::Is(name)
+            } else {
+                Value::Unnamed
+            }
+        };
         match stated {
             _ if key == NODE_NAME && pool.is_node => own(&pool.name),
             Some([hostname]) if key == HOSTNAME && pool.is_node => own(hostname),
@@ -169,7 +227,11 @@ impl<'a> Builder<'a, '_> {
             None if pool.may_have_resource(resource) => return None,
             None => Quantity::ZERO,
         };
-        let reserved = pool.reserved.get(resource).map(|&(quantity, _)| quantity).unwrap_or_default();
+        let reserved = pool
+            .reserved
+            .get(resource)
+            .map(|&(quantity, _)| quantity)
+            .unwrap_or_default();
         Some((size.as_scheduled(resource) - reserved).max(Quantity::ZERO))
     }
 
@@ -181,23 +243,47 @@ impl<'a> Builder<'a, '_> {
             let mut column = Column::default();
             for (signature, class) in &signatures {
                 column.of_class.push(signature.values[index]);
-                column.by_value.entry(signature.values[index]).or_insert_with(none).insert(*class);
+                column
+                    .by_value
+                    .entry(signature.values[index])
+                    .or_insert_with(none)
+                    .insert(*class);
             }
             column
         };
         let room = |index: usize| {
-            let of_class: Vec<_> = signatures.iter().map(|(signature, _)| signature.room[index]).collect();
-            Room { least: of_class.iter().copied().min().flatten(), of_class }
+            let of_class: Vec<_> = signatures
+                .iter()
+                .map(|(signature, _)| signature.room[index])
+                .collect();
+            Room {
+                least: of_class.iter().copied().min().flatten(),
+                of_class,
+            }
         };
         let mut taints = BTreeMap::new();
         for (signature, class) in &signatures {
-            taints.entry(&signature.taints).or_insert_with(|| (self.classes[*class].pool(), none())).1.insert(*class);
+            taints
+                .entry(&signature.taints)
+                .or_insert_with(|| (self.classes[*class].pool(), none()))
+                .1
+                .insert(*class);
         }
         Classes {
             inventory,
             outlook: self.outlook,
-            columns: self.keys.iter().enumerate().map(|(index, &key)| (key, column(index))).collect(),
-            rooms: self.resources.iter().enumerate().map(|(index, &resource)| (resource, room(index))).collect(),
+            columns: self
+                .keys
+                .iter()
+                .enumerate()
+                .map(|(index, &key)| (key, column(index)))
+                .collect(),
+            rooms: self
+                .resources
+                .iter()
+                .enumerate()
+                .map(|(index, &resource)| (resource, room(index)))
+                .collect(),
             taints: taints.into_values().collect(),
             classes: self.classes,
             groups: self.groups,

@@ -102,7 +102,11 @@ impl<'a> Classes<'a> {
     }
 
     /// The most that `each` can add up to over the nodes of some classes, given each pool's maximum.
-    pub(crate) fn total(&self, among: impl IntoIterator<Item = usize>, each: impl Fn(usize) -> u128) -> u128 {
+    pub(crate) fn total(
+        &self,
+        among: impl IntoIterator<Item = usize>,
+        each: impl Fn(usize) -> u128,
+    ) -> u128 {
         self.total_within(among, each, |_| u128::MAX)
     }
 
@@ -124,8 +128,10 @@ impl<'a> Classes<'a> {
                 sum = sum.saturating_add(times(amount, self.classes[class].most));
                 largest = largest.max(amount);
             }
-            total = total
-                .saturating_add(sum.min(times(largest, self.groups[group])).min(ceiling(self.classes[first].pool())));
+            total = total.saturating_add(
+                sum.min(times(largest, self.groups[group]))
+                    .min(ceiling(self.classes[first].pool())),
+            );
         }
         total
     }
@@ -133,32 +139,51 @@ impl<'a> Classes<'a> {
     /// The nodes that are sure to exist. A pool that is wholly among the classes has its minimum, wherever they are.
     pub(crate) fn sure_nodes(&self, among: &ClassSet) -> u64 {
         let mut first = 0;
-        let groups = self.classes.chunk_by(|a, b| a.group == b.group).map(|group| {
-            let places = first..first + group.len();
-            first = places.end;
-            let is_whole_pool = !group[0].pool().is_node && among.contains_all_in_range(places.clone());
-            let each = places.filter(|&class| among.contains(class)).map(|class| self.classes[class].sure);
-            if is_whole_pool { group[0].pool().count.min } else { each.sum() }
-        });
+        let groups = self
+            .classes
+            .chunk_by(|a, b| a.group == b.group)
+            .map(|group| {
+                let places = first..first + group.len();
+                first = places.end;
+                let is_whole_pool =
+                    !group[0].pool().is_node && among.contains_all_in_range(places.clone());
+                let each = places
+                    .filter(|&class| among.contains(class))
+                    .map(|class| self.classes[class].sure);
+                if is_whole_pool {
+                    group[0].pool().count.min
+                } else {
+                    each.sum()
+                }
+            });
         groups.sum()
     }
 
     /// The names of the nodes and pools.
     pub(crate) fn names(&self, among: &ClassSet) -> Vec<String> {
-        let mut names: Vec<_> =
-            among.ones().flat_map(|class| &self.classes[class].pools).map(|pool| pool.name.clone()).collect();
+        let mut names: Vec<_> = among
+            .ones()
+            .flat_map(|class| &self.classes[class].pools)
+            .map(|pool| pool.name.clone())
+            .collect();
         names.sort_unstable();
         names.dedup();
         names
     }
 
     pub(crate) fn most_nodes(&self, among: &ClassSet) -> u64 {
-        self.total(among.ones(), |_| 1).try_into().unwrap_or(UNBOUNDED)
+        self.total(among.ones(), |_| 1)
+            .try_into()
+            .unwrap_or(UNBOUNDED)
     }
 }
 
 fn times(amount: u128, nodes: u64) -> u128 {
-    amount.saturating_mul(if nodes == UNBOUNDED { u128::MAX } else { nodes.into() })
+    amount.saturating_mul(if nodes == UNBOUNDED {
+        u128::MAX
+    } else {
+        nodes.into()
+    })
 }
 
 impl<'a> Class<'a> {

@@ -31,28 +31,63 @@ impl InstanceType {
         let most_memory = mebibytes(self.mebibytes + if self.is_rounded { 1023 } else { 0 });
         let cpu = Quantity::from_millis(self.likely_millicores());
         let mut allocatable = BTreeMap::from([
-            ("cpu".to_owned(), Size { likely: cpu, most: Some(Quantity::from_units(self.cores)), span }),
+            (
+                "cpu".to_owned(),
+                Size {
+                    likely: cpu,
+                    most: Some(Quantity::from_units(self.cores)),
+                    span,
+                },
+            ),
             (
                 "memory".to_owned(),
-                Size { likely: mebibytes(self.likely_mebibytes(max_pods)), most: Some(most_memory), span },
+                Size {
+                    likely: mebibytes(self.likely_mebibytes(max_pods)),
+                    most: Some(most_memory),
+                    span,
+                },
             ),
         ]);
         if let Some(pods) = self.likely_pods() {
-            allocatable.insert("pods".to_owned(), Size { likely: Quantity::from_units(pods), most: None, span });
+            allocatable.insert(
+                "pods".to_owned(),
+                Size {
+                    likely: Quantity::from_units(pods),
+                    most: None,
+                    span,
+                },
+            );
         }
         for (device, count) in self.devices() {
-            allocatable.insert(device.to_owned(), Size::exactly(Quantity::from_units(count), span));
+            allocatable.insert(
+                device.to_owned(),
+                Size::exactly(Quantity::from_units(count), span),
+            );
         }
         let labels = [(INSTANCE_TYPE, self.name), (ARCH, self.arch)];
-        Machine { labels: labels.map(|(key, value)| (key.to_owned(), NodeLabel::is(value, span))).into(), allocatable }
+        Machine {
+            labels: labels
+                .map(|(key, value)| (key.to_owned(), NodeLabel::is(value, span)))
+                .into(),
+            allocatable,
+        }
     }
 
     /// Patterns for the resources that it may have besides those of its machine.
     pub(super) fn uncounted(&self) -> impl Iterator<Item = &'static str> {
-        let by_name = UNCOUNTED.iter().filter(|(start, _)| self.name.starts_with(start)).map(|&(_, pattern)| pattern);
-        let slices = self.number("nvidia.com/gpu").map(|_| ["nvidia.com/mig-*", "nvidia.com/gpu.*"]);
-        let older_name = self.number("aws.amazon.com/neuron").map(|_| "aws.amazon.com/neurondevice");
-        by_name.chain(slices.into_iter().flatten()).chain(older_name)
+        let by_name = UNCOUNTED
+            .iter()
+            .filter(|(start, _)| self.name.starts_with(start))
+            .map(|&(_, pattern)| pattern);
+        let slices = self
+            .number("nvidia.com/gpu")
+            .map(|_| ["nvidia.com/mig-*", "nvidia.com/gpu.*"]);
+        let older_name = self
+            .number("aws.amazon.com/neuron")
+            .map(|_| "aws.amazon.com/neurondevice");
+        by_name
+            .chain(slices.into_iter().flatten())
+            .chain(older_name)
     }
 }
 
@@ -65,9 +100,14 @@ impl Pool {
         }
         for name in types {
             let listed = InstanceType::find(name);
-            let mut machine = listed.map_or_else(|| unlisted(name), |listed| listed.machine(name.span, max_pods));
+            let mut machine = listed.map_or_else(
+                || unlisted(name),
+                |listed| listed.machine(name.span, max_pods),
+            );
             // What the pool states is better than what a table says.
-            machine.labels.retain(|key, _| key == INSTANCE_TYPE || !self.labels.contains_key(key));
+            machine
+                .labels
+                .retain(|key, _| key == INSTANCE_TYPE || !self.labels.contains_key(key));
             self.machines.push(machine);
             match listed {
                 Some(listed) => self.doubt_resources(listed.uncounted()),
@@ -79,7 +119,11 @@ impl Pool {
 
 fn unlisted(name: &Text) -> Machine {
     Machine {
-        labels: [(INSTANCE_TYPE.to_owned(), NodeLabel::is(name.as_str(), name.span))].into(),
+        labels: [(
+            INSTANCE_TYPE.to_owned(),
+            NodeLabel::is(name.as_str(), name.span),
+        )]
+        .into(),
         ..Machine::default()
     }
 }

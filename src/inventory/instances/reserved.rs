@@ -20,7 +20,9 @@ impl InstanceType {
         let all = self.cores * 1000;
         all - match self.cloud {
             Cloud::Gcp if matches!(self.name, "e2-micro" | "e2-small" | "e2-medium") => 1060,
-            Cloud::Aws | Cloud::Gcp => stepped(all, &[(1000, 600), (1000, 100), (2000, 50), (all, 25)]),
+            Cloud::Aws | Cloud::Gcp => {
+                stepped(all, &[(1000, 600), (1000, 100), (2000, 50), (all, 25)])
+            }
             Cloud::Azure => stepped(all, &[(1000, 600), (1000, 400), (2000, 200), (all, 100)]),
         }
     }
@@ -31,19 +33,39 @@ impl InstanceType {
         let all = self.mebibytes.max(512);
         let (seen, reserved) = match self.cloud {
             // The image reckons with the type's own limit on pods, whatever the kubelet's is.
-            Cloud::Aws => (all * 925 / 1000, 255 + 11 * self.number("pods").unwrap_or(DEFAULT_PODS)),
-            Cloud::Azure => (all * 98 / 100, (20 * max_pods.unwrap_or(DEFAULT_PODS) + 50).min(all / 4)),
+            Cloud::Aws => (
+                all * 925 / 1000,
+                255 + 11 * self.number("pods").unwrap_or(DEFAULT_PODS),
+            ),
+            Cloud::Azure => (
+                all * 98 / 100,
+                (20 * max_pods.unwrap_or(DEFAULT_PODS) + 50).min(all / 4),
+            ),
             Cloud::Gcp if all < 1024 => (all * 98 / 100, 255),
-            Cloud::Gcp => {
-                (all * 98 / 100, stepped(all, &[(4096, 2500), (4096, 2000), (8192, 1000), (114_688, 600), (all, 200)]))
-            }
+            Cloud::Gcp => (
+                all * 98 / 100,
+                stepped(
+                    all,
+                    &[
+                        (4096, 2500),
+                        (4096, 2000),
+                        (8192, 1000),
+                        (114_688, 600),
+                        (all, 200),
+                    ],
+                ),
+            ),
         };
         (seen - reserved - EVICTION_MEBIBYTES).max(0)
     }
 
     /// On AKS it depends on the network plugin.
     pub(super) fn likely_pods(&self) -> Option<i128> {
-        if self.cloud == Cloud::Gcp { Some(DEFAULT_PODS) } else { self.number("pods") }
+        if self.cloud == Cloud::Gcp {
+            Some(DEFAULT_PODS)
+        } else {
+            self.number("pods")
+        }
     }
 }
 
@@ -54,9 +76,12 @@ mod tests {
     #[test]
     fn estimates_match_the_published_figures() {
         let listed = |name| InstanceType::find(name).unwrap();
-        for (name, millicores) in
-            [("m5.large", 1930), ("n2-standard-4", 3920), ("e2-medium", 940), ("Standard_E16s_v3", 15_740)]
-        {
+        for (name, millicores) in [
+            ("m5.large", 1930),
+            ("n2-standard-4", 3920),
+            ("e2-medium", 940),
+            ("Standard_E16s_v3", 15_740),
+        ] {
             assert_eq!(listed(name).likely_millicores(), millicores, "{name}");
         }
         assert_eq!(listed("m5.large").likely_mebibytes(None), 6903);

@@ -22,9 +22,12 @@ pub(crate) struct InstanceType {
     facts: &'static str,
 }
 
-static AWS: LazyLock<Vec<InstanceType>> = LazyLock::new(|| parse(Cloud::Aws, include_str!("aws.txt")));
-static AZURE: LazyLock<Vec<InstanceType>> = LazyLock::new(|| parse(Cloud::Azure, include_str!("azure.txt")));
-static GCP: LazyLock<Vec<InstanceType>> = LazyLock::new(|| parse(Cloud::Gcp, include_str!("gcp.txt")));
+static AWS: LazyLock<Vec<InstanceType>> =
+    LazyLock::new(|| parse(Cloud::Aws, include_str!("aws.txt")));
+static AZURE: LazyLock<Vec<InstanceType>> =
+    LazyLock::new(|| parse(Cloud::Azure, include_str!("azure.txt")));
+static GCP: LazyLock<Vec<InstanceType>> =
+    LazyLock::new(|| parse(Cloud::Gcp, include_str!("gcp.txt")));
 
 fn parse(cloud: Cloud, table: &'static str) -> Vec<InstanceType> {
     let row = |line: &'static str| {
@@ -61,11 +64,16 @@ impl InstanceType {
             _ => Cloud::Gcp,
         };
         // Azure takes its names in any case.
-        cloud.types().iter().find(|listed| listed.name.eq_ignore_ascii_case(name))
+        cloud
+            .types()
+            .iter()
+            .find(|listed| listed.name.eq_ignore_ascii_case(name))
     }
 
     pub(crate) fn facts(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        self.facts.split(' ').filter_map(|fact| fact.split_once('='))
+        self.facts
+            .split(' ')
+            .filter_map(|fact| fact.split_once('='))
     }
 
     pub(crate) fn number(&self, key: &str) -> Option<i128> {
@@ -73,11 +81,16 @@ impl InstanceType {
     }
 
     pub(crate) fn devices(&self) -> impl Iterator<Item = (&'static str, i128)> {
-        self.facts().filter(|(key, _)| key.contains('/')).filter_map(|(key, count)| Some((key, count.parse().ok()?)))
+        self.facts()
+            .filter(|(key, _)| key.contains('/'))
+            .filter_map(|(key, count)| Some((key, count.parse().ok()?)))
     }
 
     pub(crate) fn gpus(&self) -> i128 {
-        self.devices().filter(|(device, _)| device.ends_with("/gpu")).map(|(_, count)| count).sum()
+        self.devices()
+            .filter(|(device, _)| device.ends_with("/gpu"))
+            .map(|(_, count)| count)
+            .sum()
     }
 }
 
@@ -94,7 +107,10 @@ mod tests {
         ] {
             assert_eq!(cloud.types().len(), text.lines().count() - 1);
             for listed in cloud.types() {
-                assert_eq!(InstanceType::find(listed.name).map(|found| found.name), Some(listed.name));
+                assert_eq!(
+                    InstanceType::find(listed.name).map(|found| found.name),
+                    Some(listed.name)
+                );
             }
         }
     }

@@ -24,14 +24,22 @@ pub(crate) fn requirements(list: Node<'_>) -> Result<Vec<Requirement>> {
         if let Some((_, key)) = BETA_LABELS.iter().find(|&&(beta, _)| read.key == beta) {
             read.key = Text::new(*key, read.key.span);
         }
-        let bound = read.values.first().and_then(|value| value.parse::<i64>().ok());
+        let bound = read
+            .values
+            .first()
+            .and_then(|value| value.parse::<i64>().ok());
         let strict = match (read.operator.as_str(), bound) {
             ("Gte", Some(bound)) => Some((Operator::Gt, bound.saturating_sub(1))),
             ("Lte", Some(bound)) => Some((Operator::Lt, bound.saturating_add(1))),
             _ => None,
         };
         if let Some((operator, bound)) = strict {
-            read = Requirement::new(read.key, operator, vec![Text::new(bound.to_string(), read.span)], read.span);
+            read = Requirement::new(
+                read.key,
+                operator,
+                vec![Text::new(bound.to_string(), read.span)],
+                read.span,
+            );
         }
         if (read.test.is_none() || read.has_no_integer()) && item.placeholder().is_none() {
             return Err(Fatal::at(read.span, "this is no valid requirement").help(
@@ -48,10 +56,17 @@ pub(crate) fn requirements(list: Node<'_>) -> Result<Vec<Requirement>> {
 fn narrow(label: &mut NodeLabel, requirement: &Requirement) -> bool {
     label.span = requirement.span;
     if !label.values.is_empty() {
-        label.values.retain(|value| requirement.admits(Value::Is(value)) != Fit::No);
+        label
+            .values
+            .retain(|value| requirement.admits(Value::Is(value)) != Fit::No);
         return !label.values.is_empty();
     }
-    if requirement.test == Some(Operator::In) && requirement.values.iter().all(|value| names::is_label_value(value)) {
+    if requirement.test == Some(Operator::In)
+        && requirement
+            .values
+            .iter()
+            .all(|value| names::is_label_value(value))
+    {
         label.values = requirement.values.iter().map(ToString::to_string).collect();
         label.values.sort();
         label.values.dedup();
@@ -60,17 +75,35 @@ fn narrow(label: &mut NodeLabel, requirement: &Requirement) -> bool {
 }
 
 fn value<'a>(machine: &'a Machine, key: &str) -> Value<'a> {
-    machine.labels.get(key).map_or(Value::Absent, |label| label.only().map_or(Value::Unknown, Value::Is))
+    machine.labels.get(key).map_or(Value::Absent, |label| {
+        label.only().map_or(Value::Unknown, Value::Is)
+    })
 }
 
 impl Menu {
     /// Gives the pool its labels and machines. Its own labels and its limits must have been read.
     pub(crate) fn serve(mut self, pool: &mut Pool) {
         // To Karpenter, a label of the template is one more requirement.
-        for (key, label) in pool.labels.extract_if(.., |key, _| self.provider.is_of_machine(key)) {
-            let values: Vec<_> = label.values.iter().map(|value| Text::new(value.as_str(), label.span)).collect();
-            let operator = if values.is_empty() { Operator::Exists } else { Operator::In };
-            self.requirements.push(Requirement::new(Text::new(key, label.span), operator, values, label.span));
+        for (key, label) in pool
+            .labels
+            .extract_if(.., |key, _| self.provider.is_of_machine(key))
+        {
+            let values: Vec<_> = label
+                .values
+                .iter()
+                .map(|value| Text::new(value.as_str(), label.span))
+                .collect();
+            let operator = if values.is_empty() {
+                Operator::Exists
+            } else {
+                Operator::In
+            };
+            self.requirements.push(Requirement::new(
+                Text::new(key, label.span),
+                operator,
+                values,
+                label.span,
+            ));
         }
         pool.doubt_labels(self.provider.unknown_labels());
         let is_possible = self.label(pool);
@@ -89,28 +122,44 @@ impl Menu {
             }
         }
         let mut is_possible = true;
-        for requirement in self.requirements.iter().filter(|own| !self.provider.is_of_machine(&own.key)) {
+        for requirement in self
+            .requirements
+            .iter()
+            .filter(|own| !self.provider.is_of_machine(&own.key))
+        {
             let key = requirement.key.as_str();
             if !names::is_label_key(key) {
                 pool.doubt_labels(["*"]);
             } else if requirement.test != Some(Operator::DoesNotExist) {
-                let unknown = NodeLabel { values: Vec::new(), span: requirement.span };
-                is_possible &= narrow(pool.labels.entry(key.to_owned()).or_insert(unknown), requirement);
+                let unknown = NodeLabel {
+                    values: Vec::new(),
+                    span: requirement.span,
+                };
+                is_possible &= narrow(
+                    pool.labels.entry(key.to_owned()).or_insert(unknown),
+                    requirement,
+                );
             }
         }
         is_possible
     }
 
     fn of_machine(&self) -> impl Iterator<Item = &Requirement> + Clone {
-        self.requirements.iter().filter(|requirement| self.provider.is_of_machine(&requirement.key))
+        self.requirements
+            .iter()
+            .filter(|requirement| self.provider.is_of_machine(&requirement.key))
     }
 
     fn allows(&self, machine: &Machine) -> bool {
-        self.of_machine().all(|requirement| requirement.admits(value(machine, &requirement.key)) != Fit::No)
+        self.of_machine()
+            .all(|requirement| requirement.admits(value(machine, &requirement.key)) != Fit::No)
     }
 
     fn is_listed(&self, key: &str, wanted: &str) -> bool {
-        self.provider.machines().iter().any(|machine| value(machine, key) == Value::Is(wanted))
+        self.provider
+            .machines()
+            .iter()
+            .any(|machine| value(machine, key) == Value::Is(wanted))
     }
 
     /// Machines for what the requirements ask for and the table lacks: it may be newer than the table.
@@ -119,13 +168,21 @@ impl Menu {
             return vec![self.provider.unlisted(INSTANCE_TYPE, None)];
         }
         let mut machines = Vec::new();
-        for requirement in self.of_machine().filter(|own| self.provider.names_types(&own.key)) {
+        for requirement in self
+            .of_machine()
+            .filter(|own| self.provider.names_types(&own.key))
+        {
             let key = requirement.key.as_str();
             let is_met = |machine| requirement.admits(value(machine, key)) == Fit::Yes;
             if requirement.test == Some(Operator::In) {
-                let new = requirement.values.iter().filter(|wanted| !self.is_listed(key, wanted));
+                let new = requirement
+                    .values
+                    .iter()
+                    .filter(|wanted| !self.is_listed(key, wanted));
                 machines.extend(new.map(|wanted| self.provider.unlisted(key, wanted.known())));
-            } else if requirement.test == Some(Operator::Gt) && !self.provider.machines().iter().any(is_met) {
+            } else if requirement.test == Some(Operator::Gt)
+                && !self.provider.machines().iter().any(is_met)
+            {
                 machines.push(self.provider.unlisted(key, None));
             }
         }
@@ -137,21 +194,48 @@ impl Menu {
         let broken_limit = |machine: &Machine| {
             pool.limits.iter().find_map(|(resource, &(limit, span))| {
                 let size = machine.allocatable.get(resource)?;
-                (size.most.filter(|_| resource == "cpu").unwrap_or(size.likely) > limit).then_some(span)
+                (size
+                    .most
+                    .filter(|_| resource == "cpu")
+                    .unwrap_or(size.likely)
+                    > limit)
+                    .then_some(span)
             })
         };
         let unlisted = self.unlisted();
-        let allowed: Vec<_> = self.provider.machines().iter().chain(&unlisted).filter(|own| self.allows(own)).collect();
-        let by_name = self.of_machine().find(|requirement| self.provider.names_types(&requirement.key));
-        let cause = by_name.or(self.of_machine().last()).map_or(pool.span, |requirement| requirement.span);
+        let allowed: Vec<_> = self
+            .provider
+            .machines()
+            .iter()
+            .chain(&unlisted)
+            .filter(|own| self.allows(own))
+            .collect();
+        let by_name = self
+            .of_machine()
+            .find(|requirement| self.provider.names_types(&requirement.key));
+        let cause = by_name
+            .or(self.of_machine().last())
+            .map_or(pool.span, |requirement| requirement.span);
         let limit = allowed.iter().copied().find_map(broken_limit);
-        let within = allowed.into_iter().filter(|machine| broken_limit(machine).is_none());
-        let machines: Vec<_> = within.filter_map(|machine| self.fitted(machine, cause, limit)).collect();
-        if machines.iter().any(|machine| machine.allocatable.is_empty()) {
+        let within = allowed
+            .into_iter()
+            .filter(|machine| broken_limit(machine).is_none());
+        let machines: Vec<_> = within
+            .filter_map(|machine| self.fitted(machine, cause, limit))
+            .collect();
+        if machines
+            .iter()
+            .any(|machine| machine.allocatable.is_empty())
+        {
             pool.doubt_resources(["*/*"]);
         }
-        let accelerated = machines.iter().filter(|machine| machine.allocatable.contains_key("nvidia.com/gpu"));
-        if let Some(listed) = accelerated.filter_map(|machine| InstanceType::find(machine.type_name()?)).next() {
+        let accelerated = machines
+            .iter()
+            .filter(|machine| machine.allocatable.contains_key("nvidia.com/gpu"));
+        if let Some(listed) = accelerated
+            .filter_map(|machine| InstanceType::find(machine.type_name()?))
+            .next()
+        {
             pool.doubt_resources(listed.uncounted());
         }
         if pool.labels.get(OS).and_then(NodeLabel::only) != Some("linux") {
@@ -163,13 +247,21 @@ impl Menu {
     /// A copy whose every fact points at the line that decides it.
     fn fitted(&self, machine: &Machine, cause: Span, limit: Option<Span>) -> Option<Machine> {
         let mut machine = machine.clone();
-        machine.labels.values_mut().for_each(|label| label.span = cause);
+        machine
+            .labels
+            .values_mut()
+            .for_each(|label| label.span = cause);
         for (resource, size) in &mut machine.allocatable {
-            let cap = self.of_machine().find(|own| own.test != Some(Operator::Gt) && own.key.ends_with(resource));
+            let cap = self
+                .of_machine()
+                .find(|own| own.test != Some(Operator::Gt) && own.key.ends_with(resource));
             size.span = limit.or(cap.map(|cap| cap.span)).unwrap_or(cause);
         }
         let is_possible = self.of_machine().all(|requirement| {
-            machine.labels.get_mut(requirement.key.as_str()).is_none_or(|label| narrow(label, requirement))
+            machine
+                .labels
+                .get_mut(requirement.key.as_str())
+                .is_none_or(|label| narrow(label, requirement))
         });
         is_possible.then_some(machine)
     }
@@ -177,17 +269,27 @@ impl Menu {
     /// For a pod's `In`: no if the pool rules out every value, and unknown if one may be newer than the table.
     pub(crate) fn answer(&self, wanted: &Requirement) -> Option<Fit> {
         let own = self.requirements.iter().filter(|own| own.key == wanted.key);
-        let is_refused = |value: &Text| own.clone().any(|own| own.admits(Value::Is(value)) == Fit::No);
-        if wanted.values.iter().all(is_refused) { Some(Fit::No) } else { self.may_add(wanted).then_some(Fit::Unknown) }
+        let is_refused = |value: &Text| {
+            own.clone()
+                .any(|own| own.admits(Value::Is(value)) == Fit::No)
+        };
+        if wanted.values.iter().all(is_refused) {
+            Some(Fit::No)
+        } else {
+            self.may_add(wanted).then_some(Fit::Unknown)
+        }
     }
 
     /// Whether a pod's requirement names a type that the table lacks, and that this pool would make if it exists.
     fn may_add(&self, wanted: &Requirement) -> bool {
         let is_new = |name: &Text| {
-            !self.is_listed(&wanted.key, name) && self.allows(&self.provider.unlisted(&wanted.key, Some(name)))
+            !self.is_listed(&wanted.key, name)
+                && self.allows(&self.provider.unlisted(&wanted.key, Some(name)))
         };
         self.provider.names_types(&wanted.key)
-            && !self.of_machine().any(|own| own.key == INSTANCE_TYPE && own.test == Some(Operator::In))
+            && !self
+                .of_machine()
+                .any(|own| own.key == INSTANCE_TYPE && own.test == Some(Operator::In))
             && wanted.values.iter().any(is_new)
     }
 }

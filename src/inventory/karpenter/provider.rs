@@ -25,7 +25,14 @@ pub(crate) enum Provider {
 }
 
 /// Labels by the part after the provider's prefix. Those of a name get new values as the cloud adds types.
-const AWS_OF_NAME: &[&str] = &["category", "family", "generation", "size", "gpu-name", "accelerator-name"];
+const AWS_OF_NAME: &[&str] = &[
+    "category",
+    "family",
+    "generation",
+    "size",
+    "gpu-name",
+    "accelerator-name",
+];
 const AWS_OF_HARDWARE: &[&str] = &[
     "cpu",
     "memory",
@@ -58,7 +65,13 @@ impl Provider {
         }
     }
 
-    fn vocabulary(self) -> (&'static str, &'static [&'static str], &'static [&'static str]) {
+    fn vocabulary(
+        self,
+    ) -> (
+        &'static str,
+        &'static [&'static str],
+        &'static [&'static str],
+    ) {
         match self {
             Self::Aws => ("karpenter.k8s.aws/instance-", AWS_OF_NAME, AWS_OF_HARDWARE),
             Self::EksAuto => ("eks.amazonaws.com/instance-", AWS_OF_NAME, AWS_OF_HARDWARE),
@@ -70,13 +83,20 @@ impl Provider {
     /// Whether the label tells types apart by their names.
     pub(super) fn names_types(self, key: &str) -> bool {
         let (prefix, of_name, _) = self.vocabulary();
-        key == INSTANCE_TYPE || key.strip_prefix(prefix).is_some_and(|rest| of_name.contains(&rest))
+        key == INSTANCE_TYPE
+            || key
+                .strip_prefix(prefix)
+                .is_some_and(|rest| of_name.contains(&rest))
     }
 
     /// Whether the instance type decides the label.
     pub(super) fn is_of_machine(self, key: &str) -> bool {
         let (prefix, _, of_hardware) = self.vocabulary();
-        key == ARCH || self.names_types(key) || key.strip_prefix(prefix).is_some_and(|rest| of_hardware.contains(&rest))
+        key == ARCH
+            || self.names_types(key)
+            || key
+                .strip_prefix(prefix)
+                .is_some_and(|rest| of_hardware.contains(&rest))
     }
 
     /// The labels that a pod may choose a value of, unless the pool narrows them.
@@ -108,7 +128,10 @@ impl Provider {
                 "karpenter.k8s.aws/nitro-sandbox",
                 "karpenter.k8s.aws/placement-group-*",
             ],
-            Self::EksAuto => &["eks.amazonaws.com/*", "topology.ebs.csi.eks.amazonaws.com/zone"],
+            Self::EksAuto => &[
+                "eks.amazonaws.com/*",
+                "topology.ebs.csi.eks.amazonaws.com/zone",
+            ],
             Self::Azure => &[
                 "karpenter.azure.com/aksnodeclass",
                 "karpenter.azure.com/placement-scope",
@@ -120,16 +143,29 @@ impl Provider {
                 "topology.disk.csi.azure.com/zone",
                 "agentpool",
             ],
-            Self::Other => &["karpenter.*", "topology.*", "kubernetes.azure.com/*", "!karpenter.sh/provisioner-name"],
+            Self::Other => &[
+                "karpenter.*",
+                "topology.*",
+                "kubernetes.azure.com/*",
+                "!karpenter.sh/provisioner-name",
+            ],
         };
-        let cloud = AWS_LABELS.iter().filter(|_| matches!(self, Self::Aws | Self::EksAuto));
-        own.iter().chain(cloud).chain(&["karpenter.sh/initialized", "karpenter.sh/registered"]).copied().collect()
+        let cloud = AWS_LABELS
+            .iter()
+            .filter(|_| matches!(self, Self::Aws | Self::EksAuto));
+        own.iter()
+            .chain(cloud)
+            .chain(&["karpenter.sh/initialized", "karpenter.sh/registered"])
+            .copied()
+            .collect()
     }
 
     pub(super) fn machines(self) -> &'static [Machine] {
         static AWS: LazyLock<Vec<Machine>> = LazyLock::new(|| Provider::Aws.offer(Cloud::Aws));
-        static EKS_AUTO: LazyLock<Vec<Machine>> = LazyLock::new(|| Provider::EksAuto.offer(Cloud::Aws));
-        static AZURE: LazyLock<Vec<Machine>> = LazyLock::new(|| Provider::Azure.offer(Cloud::Azure));
+        static EKS_AUTO: LazyLock<Vec<Machine>> =
+            LazyLock::new(|| Provider::EksAuto.offer(Cloud::Aws));
+        static AZURE: LazyLock<Vec<Machine>> =
+            LazyLock::new(|| Provider::Azure.offer(Cloud::Azure));
         match self {
             Self::Aws => &AWS,
             Self::EksAuto => &EKS_AUTO,
@@ -143,16 +179,29 @@ impl Provider {
             let mut machine = listed.machine(Span::default(), None);
             let memory = (!listed.is_rounded).then(|| listed.mebibytes.to_string());
             let mut facts = vec![("cpu", Some(listed.cores.to_string())), ("memory", memory)];
-            let stated = listed.facts().filter(|(key, _)| AWS_OF_NAME.contains(key) || AWS_OF_HARDWARE.contains(key));
+            let stated = listed
+                .facts()
+                .filter(|(key, _)| AWS_OF_NAME.contains(key) || AWS_OF_HARDWARE.contains(key));
             facts.extend(stated.map(|(key, value)| (key, Some(value.to_owned()))));
             if cloud == Cloud::Azure {
                 // The table counts a share of a GPU as one, and does not name the model.
-                facts.push(("gpu-count", (listed.gpus() != 1).then(|| listed.gpus().to_string())));
-                for (vendor, _) in listed.devices().filter_map(|(device, _)| device.split_once('.')) {
-                    facts.extend([("gpu-manufacturer", Some(vendor.to_owned())), ("gpu-name", None)]);
+                facts.push((
+                    "gpu-count",
+                    (listed.gpus() != 1).then(|| listed.gpus().to_string()),
+                ));
+                for (vendor, _) in listed
+                    .devices()
+                    .filter_map(|(device, _)| device.split_once('.'))
+                {
+                    facts.extend([
+                        ("gpu-manufacturer", Some(vendor.to_owned())),
+                        ("gpu-name", None),
+                    ]);
                 }
             }
-            machine.labels.extend(self.labelled(facts.into_iter().chain(self.read_name(listed.name))));
+            machine
+                .labels
+                .extend(self.labelled(facts.into_iter().chain(self.read_name(listed.name))));
             machine
         };
         cloud.types().iter().map(machine).collect()
@@ -167,11 +216,17 @@ impl Provider {
             labels.extend(self.labelled(self.read_name(name)));
         }
         labels.insert(key.to_owned(), label(value.map(str::to_owned)));
-        Machine { labels, ..Machine::default() }
+        Machine {
+            labels,
+            ..Machine::default()
+        }
     }
 
     fn labelled(self, facts: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Labels {
-        facts.into_iter().map(|(part, value)| (format!("{}{part}", self.vocabulary().0), label(value))).collect()
+        facts
+            .into_iter()
+            .map(|(part, value)| (format!("{}{part}", self.vocabulary().0), label(value)))
+            .collect()
     }
 
     fn read_name(self, name: &str) -> Vec<(&'static str, Option<String>)> {
@@ -185,7 +240,10 @@ impl Provider {
 }
 
 fn label(value: Option<String>) -> NodeLabel {
-    NodeLabel { values: value.into_iter().collect(), span: Span::default() }
+    NodeLabel {
+        values: value.into_iter().collect(),
+        span: Span::default(),
+    }
 }
 
 fn run(text: &str, test: impl Fn(&char) -> bool) -> String {
@@ -197,8 +255,12 @@ fn aws_name(name: &str) -> Option<Vec<(&'static str, Option<String>)>> {
     let (family, size) = name.split_once('.')?;
     let category = run(family, char::is_ascii_lowercase);
     let rest = &family[category.len()..];
-    let generation =
-        run(rest.strip_prefix('-').and_then(|rest| rest.split("tb").nth(1)).unwrap_or(rest), char::is_ascii_digit);
+    let generation = run(
+        rest.strip_prefix('-')
+            .and_then(|rest| rest.split("tb").nth(1))
+            .unwrap_or(rest),
+        char::is_ascii_digit,
+    );
     let is_regular = !generation.is_empty();
     Some(vec![
         ("category", is_regular.then_some(category)),

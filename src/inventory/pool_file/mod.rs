@@ -39,19 +39,33 @@ pub(super) fn is_pool_file(root: Node<'_>) -> bool {
                 | "open"
         )
     };
-    root.entries().any(|entry| is_own(entry.name())) || root.get("version").integer() == Some(VERSION.into())
+    root.entries().any(|entry| is_own(entry.name()))
+        || root.get("version").integer() == Some(VERSION.into())
 }
 
 pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -> Result<()> {
-    if let Some(version) = root.get("version").present().filter(|version| !version.is(&VERSION.to_string())) {
+    if let Some(version) = root
+        .get("version")
+        .present()
+        .filter(|version| !version.is(&VERSION.to_string()))
+    {
         let message = format!("this podlint reads only version {VERSION} of the pool file");
-        return Err(Fatal::at(version.place(), message).help("If a newer podlint wrote it, upgrade."));
+        return Err(
+            Fatal::at(version.place(), message).help("If a newer podlint wrote it, upgrade.")
+        );
     }
     let file: PoolFile = typed::read(source)?;
     for (entry, written) in file.pools.iter().zip(root.get("pools").items()) {
         let pool = entry.pool(source, written)?;
-        if inventory.pools.iter().any(|other| other.name == pool.name && other.span.file == source.id) {
-            return Err(Fatal::at(pool.span, format!("two pools are named `{}`", pool.name)));
+        if inventory
+            .pools
+            .iter()
+            .any(|other| other.name == pool.name && other.span.file == source.id)
+        {
+            return Err(Fatal::at(
+                pool.span,
+                format!("two pools are named `{}`", pool.name),
+            ));
         }
         inventory.pools.push(pool);
     }
@@ -63,12 +77,22 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         (Target::Scheduler, file.schedulers),
     ] {
         inventory.listed.extend(names.is_some().then_some(target));
-        inventory.objects.extend(names.iter().flatten().map(|name| named(target, typed::text(source, name))));
+        inventory.objects.extend(
+            names
+                .iter()
+                .flatten()
+                .map(|name| named(target, typed::text(source, name))),
+        );
     }
     inventory.open |= file.open;
-    inventory.extended_resource_toleration =
-        file.admission.extended_resource_toleration.or(inventory.extended_resource_toleration);
-    inventory.pod_node_selector = file.admission.pod_node_selector.or(inventory.pod_node_selector);
+    inventory.extended_resource_toleration = file
+        .admission
+        .extended_resource_toleration
+        .or(inventory.extended_resource_toleration);
+    inventory.pod_node_selector = file
+        .admission
+        .pod_node_selector
+        .or(inventory.pod_node_selector);
     Ok(())
 }
 
@@ -79,7 +103,10 @@ fn named(target: Target, name: Text) -> Object {
         namespace: None,
         extent: name.span,
     };
-    Object { meta, body: Body::Named(target, name) }
+    Object {
+        meta,
+        body: Body::Named(target, name),
+    }
 }
 
 impl Entry {
@@ -102,17 +129,38 @@ impl Entry {
             ..Pool::default()
         };
         for (key, value) in &self.labels {
-            let value = Text::new(value.value.as_deref().unwrap_or_default(), typed::span(source, value.referenced));
-            pool.labels.insert(key.clone(), NodeLabel::is(label_value(key, &value)?, value.span));
+            let value = Text::new(
+                value.value.as_deref().unwrap_or_default(),
+                typed::span(source, value.referenced),
+            );
+            pool.labels.insert(
+                key.clone(),
+                NodeLabel::is(label_value(key, &value)?, value.span),
+            );
         }
-        let choices = self.label_choices.iter().map(|(key, values)| (key.as_str(), values));
-        for (key, choices) in choices.chain([(ZONE, &self.zones)]).filter(|(_, choices)| !choices.is_empty()) {
-            let choices: Vec<_> = choices.iter().map(|choice| typed::text(source, choice)).collect();
-            let values = choices.iter().map(|choice| label_value(key, choice)).collect::<Result<Vec<_>>>()?;
+        let choices = self
+            .label_choices
+            .iter()
+            .map(|(key, values)| (key.as_str(), values));
+        for (key, choices) in choices
+            .chain([(ZONE, &self.zones)])
+            .filter(|(_, choices)| !choices.is_empty())
+        {
+            let choices: Vec<_> = choices
+                .iter()
+                .map(|choice| typed::text(source, choice))
+                .collect();
+            let values = choices
+                .iter()
+                .map(|choice| label_value(key, choice))
+                .collect::<Result<Vec<_>>>()?;
             if pool.labels.contains_key(key) {
                 let field = if key == ZONE { "zones" } else { "labelChoices" };
-                return Err(Fatal::at(choices[0].span, format!("pool {name} has both `{field}` and the label {key}"))
-                    .help("Keep one of them."));
+                return Err(Fatal::at(
+                    choices[0].span,
+                    format!("pool {name} has both `{field}` and the label {key}"),
+                )
+                .help("Keep one of them."));
             }
             pool.choose_label(key, values.iter().map(String::as_str), choices[0].span);
         }
@@ -122,37 +170,64 @@ impl Entry {
 
     fn add_machines(&self, pool: &mut Pool, source: &Source, written: Node<'_>) -> Result<()> {
         let sizes = quantities(source, &self.allocatable)?;
-        let types: Vec<_> =
-            self.instance_type.iter().chain(&self.instance_types).map(|name| typed::text(source, name)).collect();
-        let ways = [self.instance_type.is_some(), !self.instance_types.is_empty(), self.karpenter.is_some()];
+        let types: Vec<_> = self
+            .instance_type
+            .iter()
+            .chain(&self.instance_types)
+            .map(|name| typed::text(source, name))
+            .collect();
+        let ways = [
+            self.instance_type.is_some(),
+            !self.instance_types.is_empty(),
+            self.karpenter.is_some(),
+        ];
         if ways.into_iter().filter(|&is_used| is_used).count() > 1 {
-            let message = format!("{pool} has more than one of `instanceType`, `instanceTypes` and `karpenter`");
+            let message = format!(
+                "{pool} has more than one of `instanceType`, `instanceTypes` and `karpenter`"
+            );
             return Err(Fatal::at(pool.span, message).help("Keep one of them."));
         }
         match &self.karpenter {
             Some(Karpenter { provider, .. }) => {
                 let requirements = karpenter::requirements(written.at("karpenter.requirements"))?;
-                Menu { provider: *provider, requirements }.serve(pool);
+                Menu {
+                    provider: *provider,
+                    requirements,
+                }
+                .serve(pool);
             }
             None if types.is_empty() => pool.machines.push(Machine::default()),
-            None => pool.set_types(&types, sizes.get("pods").map(|(pods, _)| pods.millis() / 1000)),
+            None => pool.set_types(
+                &types,
+                sizes.get("pods").map(|(pods, _)| pods.millis() / 1000),
+            ),
         }
         // A device that the pool calls unknown is so whatever its type has, as when GPUs are shared.
         self.unknown_resources
             .iter()
             .filter(|name| resources::is_extended(name))
             .for_each(|name| pool.forget_size(name));
-        sizes.into_iter().for_each(|(resource, (quantity, span))| pool.set_size(&resource, quantity, span));
+        sizes
+            .into_iter()
+            .for_each(|(resource, (quantity, span))| pool.set_size(&resource, quantity, span));
         Ok(())
     }
 
     fn count(&self, span: Span) -> Result<Count> {
-        let fault = |what| Err(Fatal::at(span, format!("pool {} has {what}", self.name.value)));
+        let fault = |what| {
+            Err(Fatal::at(
+                span,
+                format!("pool {} has {what}", self.name.value),
+            ))
+        };
         match (self.count, self.min, self.max) {
             (Some(count), None, None) => Ok(Count::exactly(count.into())),
             (Some(_), ..) => fault("both `count` and a range of `min` and `max`"),
             (None, Some(min), Some(max)) if min > max => fault("a `min` above its `max`"),
-            (None, min, max) => Ok(Count { min: min.unwrap_or(0).into(), max: max.map(u64::from) }),
+            (None, min, max) => Ok(Count {
+                min: min.unwrap_or(0).into(),
+                max: max.map(u64::from),
+            }),
         }
     }
 }
@@ -162,7 +237,11 @@ fn label_value(key: &str, value: &Text) -> Result<String> {
         return Ok(value.to_string());
     }
     let help = "Keys and values have at most 63 letters, digits, `-`, `_` and `.`, and a key may have a prefix such as example.com/.";
-    Err(Fatal::at(value.span, format!("no node can have the label `{key}={value}`")).help(help))
+    Err(Fatal::at(
+        value.span,
+        format!("no node can have the label `{key}={value}`"),
+    )
+    .help(help))
 }
 
 fn quantities(source: &Source, written: &Quantities) -> Result<BTreeMap<String, (Quantity, Span)>> {
@@ -172,12 +251,21 @@ fn quantities(source: &Source, written: &Quantities) -> Result<BTreeMap<String, 
             || resources::is_huge_pages(resource)
             || resource.starts_with("attachable-volumes-");
         if !is_known && !resource.contains('/') {
-            let help =
-                format!("{} A device has a prefix, as in nvidia.com/gpu.", did_you_mean(resource, STANDARD_RESOURCES));
-            return Err(Fatal::at(text.span, format!("`{resource}` is no resource")).help(help.trim().to_owned()));
+            let help = format!(
+                "{} A device has a prefix, as in nvidia.com/gpu.",
+                did_you_mean(resource, STANDARD_RESOURCES)
+            );
+            return Err(Fatal::at(text.span, format!("`{resource}` is no resource"))
+                .help(help.trim().to_owned()));
         }
         let quantity = Quantity::parse(&text).filter(|&quantity| quantity >= Quantity::ZERO);
-        Ok((resource.clone(), (quantity.ok_or_else(|| bad_quantity(&text, text.span))?, text.span)))
+        Ok((
+            resource.clone(),
+            (
+                quantity.ok_or_else(|| bad_quantity(&text, text.span))?,
+                text.span,
+            ),
+        ))
     };
     written.iter().map(read).collect()
 }

@@ -27,21 +27,29 @@ pub(crate) const CLASS_FIELDS: [(Target, &str); 5] = [
 impl Inventory {
     /// Nothing, if the inventory does not list that kind of class.
     pub(crate) fn class_names(&self, target: Target) -> Option<BTreeSet<&str>> {
-        let names = self.objects.iter().filter_map(|object| match (&object.body, target) {
-            (Body::Named(own, name), _) if *own == target => Some(name.as_str()),
-            (Body::StorageClass(_), Target::StorageClass)
-            | (Body::PriorityClass(_), Target::PriorityClass)
-            | (Body::RuntimeClass(_), Target::RuntimeClass) => Some(object.meta.name.as_str()),
-            // A claim may name the class of a volume, for which no StorageClass need exist.
-            (Body::Volume(volume), Target::StorageClass) if !volume.class.is_empty() => Some(volume.class.as_str()),
-            _ => None,
-        });
+        let names = self
+            .objects
+            .iter()
+            .filter_map(|object| match (&object.body, target) {
+                (Body::Named(own, name), _) if *own == target => Some(name.as_str()),
+                (Body::StorageClass(_), Target::StorageClass)
+                | (Body::PriorityClass(_), Target::PriorityClass)
+                | (Body::RuntimeClass(_), Target::RuntimeClass) => Some(object.meta.name.as_str()),
+                // A claim may name the class of a volume, for which no StorageClass need exist.
+                (Body::Volume(volume), Target::StorageClass) if !volume.class.is_empty() => {
+                    Some(volume.class.as_str())
+                }
+                _ => None,
+            });
         self.listed.contains(&target).then(|| names.collect())
     }
 }
 
 pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
-    let mut lines = vec![format!("version: {VERSION}"), format!("pools:{}", if pools.is_empty() { " []" } else { "" })];
+    let mut lines = vec![
+        format!("version: {VERSION}"),
+        format!("pools:{}", if pools.is_empty() { " []" } else { "" }),
+    ];
     for pool in pools {
         lines.push(format!("  - name: {}", quoted(&pool.name)));
         lines.extend(fields(pool).iter().map(|line| format!("    {line}")));
@@ -57,11 +65,20 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
         .flat_map(|pool| &pool.labels)
         .any(|(key, label)| dump::shows_cloud(key) && !label.values.is_empty());
     let plugins = [
-        ("ExtendedResourceToleration", inventory.extended_resource_toleration.filter(|&is_on| !(is_on && shows_cloud))),
+        (
+            "ExtendedResourceToleration",
+            inventory
+                .extended_resource_toleration
+                .filter(|&is_on| !(is_on && shows_cloud)),
+        ),
         ("PodNodeSelector", inventory.pod_node_selector),
     ];
-    lines
-        .extend(mapping("admission", plugins.into_iter().filter_map(|(name, is_on)| Some((name, is_on?.to_string())))));
+    lines.extend(mapping(
+        "admission",
+        plugins
+            .into_iter()
+            .filter_map(|(name, is_on)| Some((name, is_on?.to_string()))),
+    ));
     lines.extend(inventory.open.then(|| "open: true".to_owned()));
     lines.join("\n") + "\n"
 }
@@ -69,37 +86,87 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
 /// The lines that follow a pool's name.
 pub(crate) fn fields(pool: &Pool) -> Vec<String> {
     let mut lines = match pool.count {
-        Count { min, max: Some(max) } if min == max => vec![format!("count: {min}")],
-        Count { min, max: Some(max) } => vec![format!("min: {min}"), format!("max: {max}")],
+        Count {
+            min,
+            max: Some(max),
+        } if min == max => vec![format!("count: {min}")],
+        Count {
+            min,
+            max: Some(max),
+        } => vec![format!("min: {min}"), format!("max: {max}")],
         Count { min, max: None } => vec![format!("min: {min}")],
     };
     let labels: Vec<_> = pool
         .labels
         .iter()
-        .filter(|(key, label)| !pool.menu.as_ref().is_some_and(|menu| implies(menu, key, label)))
+        .filter(|(key, label)| {
+            !pool
+                .menu
+                .as_ref()
+                .is_some_and(|menu| implies(menu, key, label))
+        })
         .collect();
     let (zones, labels): (Vec<_>, Vec<_>) = labels.into_iter().partition(|(key, _)| *key == ZONE);
-    lines.extend(list("zones", zones.iter().flat_map(|(_, label)| &label.values)));
-    match (&pool.menu, &pool.machines.iter().filter_map(Machine::type_name).collect::<Vec<_>>()[..]) {
+    lines.extend(list(
+        "zones",
+        zones.iter().flat_map(|(_, label)| &label.values),
+    ));
+    match (
+        &pool.menu,
+        &pool
+            .machines
+            .iter()
+            .filter_map(Machine::type_name)
+            .collect::<Vec<_>>()[..],
+    ) {
         (Some(menu), _) => lines.extend(karpenter(menu)),
         (None, [only]) => lines.push(format!("instanceType: {}", quoted(only))),
         (None, types) => lines.extend(list("instanceTypes", types)),
     }
     let plain = |stated: &'_ BTreeMap<String, (Quantity, Span)>| {
-        stated.iter().map(|(resource, &(quantity, _))| (resource.clone(), quantity)).collect()
+        stated
+            .iter()
+            .map(|(resource, &(quantity, _))| (resource.clone(), quantity))
+            .collect()
     };
     lines.extend(quantities("allocatable", stated_sizes(pool)));
     lines.extend(quantities("reserved", plain(&pool.reserved)));
     lines.extend(quantities("limits", plain(&pool.limits)));
-    lines.extend(mapping("labels", labels.iter().filter_map(|(key, label)| Some((*key, quoted(label.only()?))))));
+    lines.extend(mapping(
+        "labels",
+        labels
+            .iter()
+            .filter_map(|(key, label)| Some((*key, quoted(label.only()?)))),
+    ));
     let choices = labels.iter().filter(|(_, label)| label.values.len() > 1);
-    lines.extend(mapping("labelChoices", choices.map(|(key, label)| (*key, flow(&label.values)))));
-    lines.extend(list("taints", pool.taints.iter().map(ToString::to_string).collect::<BTreeSet<_>>()));
+    lines.extend(mapping(
+        "labelChoices",
+        choices.map(|(key, label)| (*key, flow(&label.values))),
+    ));
+    lines.extend(list(
+        "taints",
+        pool.taints
+            .iter()
+            .map(ToString::to_string)
+            .collect::<BTreeSet<_>>(),
+    ));
     lines.extend(pool.taints_open.then(|| "unknownTaints: true".to_owned()));
-    let implied = pool.menu.as_ref().map(|menu| menu.provider.unknown_labels()).unwrap_or_default();
-    let patterns = pool.unknown_labels.iter().filter(|pattern| !implied.contains(&pattern.as_str()));
-    let unknown = labels.iter().filter(|(key, label)| label.values.is_empty() && !is_set_by_kubelet(key));
-    lines.extend(list("unknownLabels", patterns.chain(unknown.map(|(key, _)| *key))));
+    let implied = pool
+        .menu
+        .as_ref()
+        .map(|menu| menu.provider.unknown_labels())
+        .unwrap_or_default();
+    let patterns = pool
+        .unknown_labels
+        .iter()
+        .filter(|pattern| !implied.contains(&pattern.as_str()));
+    let unknown = labels
+        .iter()
+        .filter(|(key, label)| label.values.is_empty() && !is_set_by_kubelet(key));
+    lines.extend(list(
+        "unknownLabels",
+        patterns.chain(unknown.map(|(key, _)| *key)),
+    ));
     lines.extend(list("unknownResources", &pool.unknown_resources));
     lines
 }
@@ -108,15 +175,24 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
 fn implies(menu: &Menu, key: &str, label: &NodeLabel) -> bool {
     let mut bare = Pool::default();
     menu.label(&mut bare);
-    bare.labels.get(key).is_some_and(|own| own.values == label.values)
+    bare.labels
+        .get(key)
+        .is_some_and(|own| own.values == label.values)
 }
 
 fn karpenter(menu: &Menu) -> Vec<String> {
-    let mut lines = vec!["karpenter:".to_owned(), format!("  provider: {}", menu.provider.name())];
+    let mut lines = vec![
+        "karpenter:".to_owned(),
+        format!("  provider: {}", menu.provider.name()),
+    ];
     lines.extend((!menu.requirements.is_empty()).then(|| "  requirements:".to_owned()));
     for requirement in &menu.requirements {
         let values = requirement.values.iter().map(|value| value.as_str());
-        let values = if requirement.values.is_empty() { String::new() } else { format!(", values: {}", flow(values)) };
+        let values = if requirement.values.is_empty() {
+            String::new()
+        } else {
+            format!(", values: {}", flow(values))
+        };
         lines.push(format!(
             "    - {{key: {}, operator: {}{values}}}",
             quoted(&requirement.key),
@@ -131,8 +207,13 @@ fn stated_sizes(pool: &Pool) -> BTreeMap<String, Quantity> {
     let mut sizes = BTreeMap::new();
     for machine in &pool.machines {
         let listed = machine.type_name().and_then(InstanceType::find);
-        for (resource, size) in machine.allocatable.iter().filter(|(_, size)| !size.is_estimate()) {
-            let device = listed.and_then(|listed| listed.devices().find(|(device, _)| device == resource));
+        for (resource, size) in machine
+            .allocatable
+            .iter()
+            .filter(|(_, size)| !size.is_estimate())
+        {
+            let device =
+                listed.and_then(|listed| listed.devices().find(|(device, _)| device == resource));
             if device.is_none_or(|(_, count)| Quantity::from_units(count) != size.likely) {
                 sizes.insert(resource.clone(), size.likely);
             }
@@ -142,19 +223,34 @@ fn stated_sizes(pool: &Pool) -> BTreeMap<String, Quantity> {
 }
 
 fn quantities(field: &str, amounts: BTreeMap<String, Quantity>) -> Option<String> {
-    let entries: Vec<_> =
-        amounts.iter().map(|(resource, amount)| format!("{}: {}", quoted(resource), amount.show(resource))).collect();
+    let entries: Vec<_> = amounts
+        .iter()
+        .map(|(resource, amount)| format!("{}: {}", quoted(resource), amount.show(resource)))
+        .collect();
     (!entries.is_empty()).then(|| format!("{field}: {{{}}}", entries.join(", ")))
 }
 
 /// One entry a line, so that a change is one line of a diff.
 fn mapping(field: &str, entries: impl Iterator<Item = (impl AsRef<str>, String)>) -> Vec<String> {
-    let lines: Vec<_> = entries.map(|(key, value)| format!("  {}: {value}", quoted(key.as_ref()))).collect();
-    (!lines.is_empty()).then(|| format!("{field}:")).into_iter().chain(lines).collect()
+    let lines: Vec<_> = entries
+        .map(|(key, value)| format!("  {}: {value}", quoted(key.as_ref())))
+        .collect();
+    (!lines.is_empty())
+        .then(|| format!("{field}:"))
+        .into_iter()
+        .chain(lines)
+        .collect()
 }
 
 fn flow(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    format!("[{}]", items.into_iter().map(|item| quoted(item.as_ref())).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items
+            .into_iter()
+            .map(|item| quoted(item.as_ref()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 fn list(field: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
@@ -164,7 +260,11 @@ fn list(field: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<St
         line if line.len() <= WIDTH => vec![format!("{field}: {line}")],
         _ => [format!("{field}:")]
             .into_iter()
-            .chain(items.iter().map(|item| format!("  - {}", quoted(item.as_ref()))))
+            .chain(
+                items
+                    .iter()
+                    .map(|item| format!("  - {}", quoted(item.as_ref()))),
+            )
             .collect(),
     }
 }

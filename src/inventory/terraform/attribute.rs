@@ -14,18 +14,32 @@ pub(super) struct Attribute<'a> {
 
 impl<'a> Attribute<'a> {
     pub(super) fn new(value: Node<'a>, unknown: Node<'a>, sensitive: Node<'a>) -> Self {
-        let attribute = Self { value, masks: [unknown, sensitive] };
-        Self { value: if attribute.is_unknown() { value.absent() } else { value }, ..attribute }
+        let attribute = Self {
+            value,
+            masks: [unknown, sensitive],
+        };
+        Self {
+            value: if attribute.is_unknown() {
+                value.absent()
+            } else {
+                value
+            },
+            ..attribute
+        }
     }
 
     fn step(self, step: impl Fn(Node<'a>) -> Node<'a>) -> Self {
-        let [unknown, sensitive] = self.masks.map(|mask| if mask.is_true() { mask } else { step(mask) });
+        let [unknown, sensitive] = self
+            .masks
+            .map(|mask| if mask.is_true() { mask } else { step(mask) });
         Self::new(step(self.value), unknown, sensitive)
     }
 
     /// Follows names joined by dots. A block is a list of one.
     pub(super) fn get(self, path: &str) -> Self {
-        path.split('.').fold(self, |at, name| at.step(|node| node.items().next().unwrap_or(node).get(name)))
+        path.split('.').fold(self, |at, name| {
+            at.step(|node| node.items().next().unwrap_or(node).get(name))
+        })
     }
 
     pub(super) fn is_unknown(self) -> bool {
@@ -48,21 +62,28 @@ impl<'a> Attribute<'a> {
     }
 
     pub(super) fn items(self) -> impl Iterator<Item = Self> {
-        (0..self.value.items().count()).map(move |at| self.step(|node| node.items().nth(at).unwrap_or(node.absent())))
+        (0..self.value.items().count())
+            .map(move |at| self.step(|node| node.items().nth(at).unwrap_or(node.absent())))
     }
 
     pub(super) fn text(self) -> Option<Text> {
-        self.value.text().map(|text| Text::new(text.as_str(), self.value.place()))
+        self.value
+            .text()
+            .map(|text| Text::new(text.as_str(), self.value.place()))
     }
 
     /// With the provider's default for a value that is left out.
     pub(super) fn text_or(self, default: &str, span: Span) -> Option<Text> {
-        self.text().or_else(|| (!self.is_unknown()).then(|| Text::new(default, span)))
+        self.text()
+            .or_else(|| (!self.is_unknown()).then(|| Text::new(default, span)))
     }
 
     /// Empty, unless every item is known.
     pub(super) fn texts(self) -> Vec<Text> {
-        self.items().map(Self::text).collect::<Option<_>>().unwrap_or_default()
+        self.items()
+            .map(Self::text)
+            .collect::<Option<_>>()
+            .unwrap_or_default()
     }
 
     pub(super) fn is(self, text: &str) -> bool {
@@ -78,17 +99,35 @@ impl<'a> Attribute<'a> {
     }
 
     pub(super) fn number(self) -> Option<(i128, Span)> {
-        Some((self.value.integer().or_else(|| self.value.str()?.parse().ok())?, self.value.place()))
+        Some((
+            self.value
+                .integer()
+                .or_else(|| self.value.str()?.parse().ok())?,
+            self.value.place(),
+        ))
     }
 
     pub(super) fn add_labels(self, pool: &mut Pool) {
         pool.doubt_labels(self.is_unknown().then_some("*"));
-        for entry in self.value.entries().filter(|entry| entry.kind() == Kind::String) {
-            if !self.masks.iter().any(|mask| mask.get(entry.name()).is_true()) {
+        for entry in self
+            .value
+            .entries()
+            .filter(|entry| entry.kind() == Kind::String)
+        {
+            if !self
+                .masks
+                .iter()
+                .any(|mask| mask.get(entry.name()).is_true())
+            {
                 pool.choose_label(entry.name(), entry.str(), entry.place());
             }
         }
-        for hidden in self.masks.iter().flat_map(|mask| mask.entries()).filter(|entry| entry.is_true()) {
+        for hidden in self
+            .masks
+            .iter()
+            .flat_map(|mask| mask.entries())
+            .filter(|entry| entry.is_true())
+        {
             pool.set_label(hidden.name(), None);
         }
     }
@@ -115,6 +154,11 @@ impl<'a> Attribute<'a> {
             _ => return None,
         };
         let key = self.get("key").text()?;
-        Taint::new(&key, &self.get("value").text_or("", key.span)?, effect, key.span)
+        Taint::new(
+            &key,
+            &self.get("value").text_or("", key.span)?,
+            effect,
+            key.span,
+        )
     }
 }

@@ -16,7 +16,8 @@ use crate::fatal::{Fatal, Result};
 use crate::source::{Source, Span, filled_lines};
 use crate::yaml::{Node, Text, Tree};
 
-const HOW: &str = "Save the output of `terraform show -json`, or of `terraform show -json PLANFILE`.";
+const HOW: &str =
+    "Save the output of `terraform show -json`, or of `terraform show -json PLANFILE`.";
 
 struct Resource<'a> {
     kind: &'a str,
@@ -40,7 +41,13 @@ pub(super) fn is_terraform(text: &str) -> bool {
         _api_version: IgnoredAny,
     }
     let has = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
-    ["\"terraform_version\"", "\"format_version\"", "\"root_module\""].into_iter().any(has)
+    [
+        "\"terraform_version\"",
+        "\"format_version\"",
+        "\"root_module\"",
+    ]
+    .into_iter()
+    .any(has)
         && !filled_lines(text).any(|line| line.starts_with("apiVersion:"))
         && serde_json::from_str::<Object>(text).is_err()
 }
@@ -48,18 +55,30 @@ pub(super) fn is_terraform(text: &str) -> bool {
 /// Returns the only parts of the text that may be shown.
 pub(super) fn read(source: &Source, inventory: &mut Inventory) -> Result<Vec<Span>> {
     let fault = |what: &str| Fatal::new(format!("{} {what}", source.name)).help(HOW);
-    serde_json::from_str::<IgnoredAny>(source.text())
-        .map_err(|error| fault(&format!("looks like Terraform's output, but is not valid JSON: {error}")))?;
+    serde_json::from_str::<IgnoredAny>(source.text()).map_err(|error| {
+        fault(&format!(
+            "looks like Terraform's output, but is not valid JSON: {error}"
+        ))
+    })?;
     let tree = Tree::parse(source, source.whole()).map_err(|error| {
-        fault(&format!("has JSON that podlint cannot read at line {}", source.line_number(error.span.start)))
+        fault(&format!(
+            "has JSON that podlint cannot read at line {}",
+            source.line_number(error.span.start)
+        ))
     })?;
     let root = tree.root();
     if root.get("resources").exists() {
-        return Err(fault("is a raw Terraform state, whose format is Terraform's own"));
+        return Err(fault(
+            "is a raw Terraform state, whose format is Terraform's own",
+        ));
     }
     let (resources, mut pools) = (Resources::of(root), Vec::new());
-    let is_open = [aws::read, azure::read, google::read].map(|read| read(&resources, &mut pools)).contains(&true);
-    let mut charts = resources.of_kind("helm_release").filter_map(|release| release.values.get("chart").text());
+    let is_open = [aws::read, azure::read, google::read]
+        .map(|read| read(&resources, &mut pools))
+        .contains(&true);
+    let mut charts = resources
+        .of_kind("helm_release")
+        .filter_map(|release| release.values.get("chart").text());
     let has_karpenter = charts.any(|chart| chart.rsplit('/').next() == Some("karpenter"));
     if pools.is_empty() && !is_open && !has_karpenter {
         return Err(Fatal::new(format!("{} is a Terraform plan or state with no node pool", source.name)).help(
@@ -75,17 +94,38 @@ pub(super) fn read(source: &Source, inventory: &mut Inventory) -> Result<Vec<Spa
 }
 
 fn spans(pool: &Pool) -> impl Iterator<Item = Span> {
-    let labels = pool.labels.values().chain(pool.machines.iter().flat_map(|machine| machine.labels.values()));
-    let sizes = pool.machines.iter().flat_map(|machine| machine.allocatable.values()).map(|size| size.span);
-    labels.map(|label| label.span).chain(sizes).chain(pool.taints.iter().map(|taint| taint.span)).chain([pool.span])
+    let labels = pool.labels.values().chain(
+        pool.machines
+            .iter()
+            .flat_map(|machine| machine.labels.values()),
+    );
+    let sizes = pool
+        .machines
+        .iter()
+        .flat_map(|machine| machine.allocatable.values())
+        .map(|size| size.span);
+    labels
+        .map(|label| label.span)
+        .chain(sizes)
+        .chain(pool.taints.iter().map(|taint| taint.span))
+        .chain([pool.span])
 }
 
 impl<'a> Resources<'a> {
     fn of(root: Node<'a>) -> Self {
-        let changes = root.get("resource_changes").items().filter(|change| !change.get("deposed").exists());
-        let by_address: FxHashMap<_, _> =
-            changes.clone().map(|change| (change.get("address").str(), change.get("change"))).collect();
-        let mut modules = vec![root.get("planned_values").or(root.get("values")).get("root_module")];
+        let changes = root
+            .get("resource_changes")
+            .items()
+            .filter(|change| !change.get("deposed").exists());
+        let by_address: FxHashMap<_, _> = changes
+            .clone()
+            .map(|change| (change.get("address").str(), change.get("change")))
+            .collect();
+        let mut modules = vec![
+            root.get("planned_values")
+                .or(root.get("values"))
+                .get("root_module"),
+        ];
         let mut written = Vec::new();
         while let Some(module) = modules.pop() {
             written.extend(module.get("resources").items());
@@ -95,14 +135,25 @@ impl<'a> Resources<'a> {
         if written.is_empty() {
             written.extend(changes.clone().filter(|change| !is_deleted(change)));
         }
-        written.retain(|resource| !resource.get("mode").is("data") && !resource.get("deposed_key").exists());
+        written.retain(|resource| {
+            !resource.get("mode").is("data") && !resource.get("deposed_key").exists()
+        });
         written.sort_by_key(|resource| resource.span());
         let resource = |node: Node<'a>| {
-            let change = by_address.get(&node.get("address").str()).copied().unwrap_or(node.absent());
-            let sensitive = change.get("after_sensitive").or(node.get("sensitive_values"));
+            let change = by_address
+                .get(&node.get("address").str())
+                .copied()
+                .unwrap_or(node.absent());
+            let sensitive = change
+                .get("after_sensitive")
+                .or(node.get("sensitive_values"));
             Some(Resource {
                 kind: node.get("type").str()?,
-                address: node.get("address").or(node.get("name")).or(node.get("type")).text()?,
+                address: node
+                    .get("address")
+                    .or(node.get("name"))
+                    .or(node.get("type"))
+                    .text()?,
                 values: Attribute::new(
                     node.get("values").or(change.get("after")),
                     change.get("after_unknown"),
@@ -110,7 +161,12 @@ impl<'a> Resources<'a> {
                 ),
             })
         };
-        let before = |change: Node<'a>| Some((change.get("type").str()?, change.at("change.before").present()?));
+        let before = |change: Node<'a>| {
+            Some((
+                change.get("type").str()?,
+                change.at("change.before").present()?,
+            ))
+        };
         Self {
             all: written.into_iter().filter_map(resource).collect(),
             is_plan: !root.get("values").exists(),
@@ -119,11 +175,18 @@ impl<'a> Resources<'a> {
     }
 
     fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Resource<'a>> + Clone {
-        self.all.iter().filter(move |resource| resource.kind == kind)
+        self.all
+            .iter()
+            .filter(move |resource| resource.kind == kind)
     }
 
     /// The resource that a value refers to by one of these attributes. An unknown value means the only one there is.
-    fn referred(&self, kind: &'static str, by: &[&str], value: Attribute<'_>) -> Option<Attribute<'a>> {
+    fn referred(
+        &self,
+        kind: &'static str,
+        by: &[&str],
+        value: Attribute<'_>,
+    ) -> Option<Attribute<'a>> {
         let mut all = self.of_kind(kind).map(|resource| resource.values);
         match value.text() {
             Some(wanted) => all.find(|values| by.iter().any(|name| values.get(name).is(&wanted))),

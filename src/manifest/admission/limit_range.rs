@@ -39,34 +39,64 @@ pub(super) fn applying<'a>(
         Body::LimitRange(range) if workload.form == Form::Whole => Some((object, range)),
         _ => None,
     };
-    context.catalog.all(Target::LimitRange, deployed).into_iter().filter_map(range).collect()
+    context
+        .catalog
+        .all(Target::LimitRange, deployed)
+        .into_iter()
+        .filter_map(range)
+        .collect()
 }
 
 /// Whether two LimitRanges have defaults for one resource. Kubernetes does not say which then wins.
 pub(crate) fn defaults_compete(ranges: &[(&Object, &LimitRange)], resource: &str) -> bool {
     let has_default = |limits: &Limits| {
-        [&limits.default, &limits.default_request, &limits.max, &limits.min]
-            .iter()
-            .any(|list| resources::find(list, resource).is_some())
+        [
+            &limits.default,
+            &limits.default_request,
+            &limits.max,
+            &limits.min,
+        ]
+        .iter()
+        .any(|list| resources::find(list, resource).is_some())
     };
-    ranges.iter().filter(|(_, range)| range.on("Container").any(has_default)).count() > 1
+    ranges
+        .iter()
+        .filter(|(_, range)| range.on("Container").any(has_default))
+        .count()
+        > 1
 }
 
 pub(crate) fn breaches<'a>(admitted: &Admitted<'a>) -> Vec<Breach<'a>> {
     let sizes = &admitted.sizes;
     let mut found = Vec::new();
     for &(range, limits) in &admitted.limit_ranges {
-        for (container, figures) in sizes.containers.iter().filter(|(container, _)| !container.resources.open) {
-            let total =
-                |side, resource| figures.get(side, resource).map(|figure| Total::of(figure.resource, vec![figure]));
-            found.extend(limits.on("Container").flat_map(|limits| check(range, limits, Some(container), total)));
-        }
-        if admitted.pod.containers.iter().all(|container| !container.resources.open) {
+        for (container, figures) in sizes
+            .containers
+            .iter()
+            .filter(|(container, _)| !container.resources.open)
+        {
+            let total = |side, resource| {
+                figures
+                    .get(side, resource)
+                    .map(|figure| Total::of(figure.resource, vec![figure]))
+            };
             found.extend(
                 limits
-                    .on("Pod")
-                    .flat_map(|limits| check(range, limits, None, |side, resource| sizes.of_pod(side, resource))),
+                    .on("Container")
+                    .flat_map(|limits| check(range, limits, Some(container), total)),
             );
+        }
+        if admitted
+            .pod
+            .containers
+            .iter()
+            .all(|container| !container.resources.open)
+        {
+            found.extend(limits.on("Pod").flat_map(|limits| {
+                check(range, limits, None, |side, resource| {
+                    sizes.of_pod(side, resource)
+                })
+            }));
         }
     }
     found
@@ -78,28 +108,60 @@ fn check<'a>(
     container: Option<&'a Container>,
     total: impl Fn(Side, &'a str) -> Option<Total<'a>>,
 ) -> Vec<Breach<'a>> {
-    let lists = [(Bound::Min, &limits.min), (Bound::Max, &limits.max), (Bound::Ratio, &limits.max_ratio)];
+    let lists = [
+        (Bound::Min, &limits.min),
+        (Bound::Max, &limits.max),
+        (Bound::Ratio, &limits.max_ratio),
+    ];
     let breach = |(kind, bound): (Bound, &'a Amount)| {
-        let (request, limit) = (total(Side::Request, &bound.resource), total(Side::Limit, &bound.resource));
+        let (request, limit) = (
+            total(Side::Request, &bound.resource),
+            total(Side::Limit, &bound.resource),
+        );
         if !request.iter().chain(&limit).all(Total::is_exact) {
             return None;
         }
         let quantity = |total: &Option<Total<'_>>| total.as_ref().map(|total| total.quantity);
         let side = offending_side(kind, bound.quantity?, quantity(&request), quantity(&limit))?;
-        Some(Breach { range, bound, kind, container, side, total: if side == Side::Request { request } else { limit } })
+        Some(Breach {
+            range,
+            bound,
+            kind,
+            container,
+            side,
+            total: if side == Side::Request {
+                request
+            } else {
+                limit
+            },
+        })
     };
-    lists.into_iter().flat_map(|(kind, list)| list.iter().map(move |bound| (kind, bound))).filter_map(breach).collect()
+    lists
+        .into_iter()
+        .flat_map(|(kind, list)| list.iter().map(move |bound| (kind, bound)))
+        .filter_map(breach)
+        .collect()
 }
 
-fn offending_side(kind: Bound, bound: Quantity, request: Option<Quantity>, limit: Option<Quantity>) -> Option<Side> {
+fn offending_side(
+    kind: Bound,
+    bound: Quantity,
+    request: Option<Quantity>,
+    limit: Option<Quantity>,
+) -> Option<Side> {
     let millis = |quantity: Option<Quantity>| quantity.unwrap_or_default().millis();
     match kind {
         Bound::Min if request.is_none_or(|request| request < bound) => Some(Side::Request),
-        Bound::Min => limit.is_some_and(|limit| limit < bound).then_some(Side::Limit),
-        Bound::Max if request.is_some_and(|request| request > bound) => Some(Side::Request),
-        Bound::Max => limit.is_none_or(|limit| limit > bound).then_some(Side::Limit),
-        Bound::Ratio if millis(request) == 0 => Some(Side::Request),
-        Bound::Ratio => (millis(limit) == 0 || millis(limit) * 1000 > bound.millis().saturating_mul(millis(request)))
+        Bound::Min => limit
+            .is_some_and(|limit| limit < bound)
             .then_some(Side::Limit),
+        Bound::Max if request.is_some_and(|request| request > bound) => Some(Side::Request),
+        Bound::Max => limit
+            .is_none_or(|limit| limit > bound)
+            .then_some(Side::Limit),
+        Bound::Ratio if millis(request) == 0 => Some(Side::Request),
+        Bound::Ratio => (millis(limit) == 0
+            || millis(limit) * 1000 > bound.millis().saturating_mul(millis(request)))
+        .then_some(Side::Limit),
     }
 }

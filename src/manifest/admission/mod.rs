@@ -78,35 +78,53 @@ pub(crate) struct Admitted<'a> {
 }
 
 impl<'a> Admitted<'a> {
-    pub(crate) fn new(deployed: Deployed<'a>, workload: &'a Workload, context: Context<'a>) -> Self {
+    pub(crate) fn new(
+        deployed: Deployed<'a>,
+        workload: &'a Workload,
+        context: Context<'a>,
+    ) -> Self {
         let pod = &workload.pod;
         let find = |target, name| context.catalog.find(target, name, deployed);
-        let namespace = find(Target::Namespace, deployed.namespace).and_then(|object| match &object.body {
-            Body::Namespace(namespace) => Some((object, &**namespace)),
-            _ => None,
-        });
-        let runtime =
-            pod.runtime_class.as_ref().and_then(|name| find(Target::RuntimeClass, name)).and_then(
-                |object| match &object.body {
-                    Body::RuntimeClass(class) => Some((object, &**class)),
-                    _ => None,
-                },
-            );
+        let namespace =
+            find(Target::Namespace, deployed.namespace).and_then(|object| match &object.body {
+                Body::Namespace(namespace) => Some((object, &**namespace)),
+                _ => None,
+            });
+        let runtime = pod
+            .runtime_class
+            .as_ref()
+            .and_then(|name| find(Target::RuntimeClass, name))
+            .and_then(|object| match &object.body {
+                Body::RuntimeClass(class) => Some((object, &**class)),
+                _ => None,
+            });
         let unknown_runtime = pod.runtime_class.is_some() && runtime.is_none();
         let limit_ranges = limit_range::applying(deployed, workload, context);
         let overhead = runtime.map_or(&pod.overhead, |(_, class)| &class.overhead);
         let mounts = mounts::resolve(deployed, workload, context);
         let scale = Scale::new(deployed, workload, context);
         let (priority_class, class) = priority_class(deployed, pod, context);
-        let built_in =
-            PriorityClass::BUILT_IN.iter().find(|(name, _)| Some(*name) == priority_class).map(|&(_, value)| value);
+        let built_in = PriorityClass::BUILT_IN
+            .iter()
+            .find(|(name, _)| Some(*name) == priority_class)
+            .map(|&(_, value)| value);
         let stated = pod.priority.and_then(|priority| priority.value);
-        let unknown_volume =
-            mounts.len() < pod.claim_names.len() || mounts.iter().any(|mount| matches!(mount.supply, Supply::Unknown));
+        let unknown_volume = mounts.len() < pod.claim_names.len()
+            || mounts
+                .iter()
+                .any(|mount| matches!(mount.supply, Supply::Unknown));
         let doubts = [
-            (workload.form == Form::Fragment, "only a fragment of the pod is there"),
+            (
+                workload.form == Form::Fragment,
+                "only a fragment of the pod is there",
+            ),
             (pod.placeholder.is_some(), "a value is a placeholder"),
-            (pod.containers.iter().any(|container| container.resources.open), "its resources are not known in full"),
+            (
+                pod.containers
+                    .iter()
+                    .any(|container| container.resources.open),
+                "its resources are not known in full",
+            ),
             (unknown_runtime, "its RuntimeClass is not in the input"),
             (unknown_volume, "a claim or volume is not in the input"),
         ];
@@ -132,8 +150,12 @@ impl<'a> Admitted<'a> {
             mounts,
             premade: mounts::premade(deployed, workload, scale.least, context),
             scale,
-            is_lasting: !workload.is_transient() || (workload.lifetime == Lifetime::Open && !context.is_for_proof),
-            doubt: doubts.into_iter().find(|(holds, _)| *holds).map(|(_, doubt)| doubt),
+            is_lasting: !workload.is_transient()
+                || (workload.lifetime == Lifetime::Open && !context.is_for_proof),
+            doubt: doubts
+                .into_iter()
+                .find(|(holds, _)| *holds)
+                .map(|(_, doubt)| doubt),
         }
     }
 
@@ -149,22 +171,37 @@ impl<'a> Admitted<'a> {
     /// Two selectors on one key with different values, one of them from admission, which then refuses the pod.
     pub(crate) fn selector_clash(&self) -> Option<(&'a Requirement, Added<'a>)> {
         self.added.iter().enumerate().find_map(|(index, &added)| {
-            let mut earlier =
-                self.pod.node_selector.iter().chain(self.added[..index].iter().map(|earlier| earlier.requirement));
+            let mut earlier = self.pod.node_selector.iter().chain(
+                self.added[..index]
+                    .iter()
+                    .map(|earlier| earlier.requirement),
+            );
             let wanted = added.requirement.values[0].known()?;
-            let differs = |own: &&Requirement| own.values[0].known().is_some_and(|value| value != wanted);
-            Some((earlier.find(|own| own.key == added.requirement.key && differs(own))?, added))
+            let differs =
+                |own: &&Requirement| own.values[0].known().is_some_and(|value| value != wanted);
+            Some((
+                earlier.find(|own| own.key == added.requirement.key && differs(own))?,
+                added,
+            ))
         })
     }
 
     /// Whether a LimitRange that may not be relied on could supply what the pod omits.
     pub(crate) fn may_get_other_defaults(&self, context: Context<'a>) -> bool {
-        context.everything.names(Target::LimitRange, self.deployed.namespace).len() > self.limit_ranges.len()
+        context
+            .everything
+            .names(Target::LimitRange, self.deployed.namespace)
+            .len()
+            > self.limit_ranges.len()
     }
 
     /// Whether it takes the other's place when both cannot run.
     pub(crate) fn displaces(&self, other: &Self) -> bool {
-        self.preempts && self.priority.zip(other.priority).is_some_and(|(own, theirs)| own > theirs)
+        self.preempts
+            && self
+                .priority
+                .zip(other.priority)
+                .is_some_and(|(own, theirs)| own > theirs)
     }
 }
 
@@ -173,14 +210,23 @@ fn added<'a>(
     runtime: Option<(&'a Object, &'a RuntimeClass)>,
     selects_by_namespace: bool,
 ) -> Vec<Added<'a>> {
-    let of_namespace = namespace
-        .into_iter()
-        .flat_map(|(by, own)| [(by, &own.node_selector, false), (by, &own.project_selector, true)]);
+    let of_namespace = namespace.into_iter().flat_map(|(by, own)| {
+        [
+            (by, &own.node_selector, false),
+            (by, &own.project_selector, true),
+        ]
+    });
     let lists = of_namespace
         .filter(|&(_, _, is_openshift)| is_openshift || selects_by_namespace)
         .chain(runtime.map(|(by, class)| (by, &class.node_selector, false)));
     lists
-        .flat_map(|(by, list, foreseen)| list.iter().map(move |requirement| Added { requirement, by, foreseen }))
+        .flat_map(|(by, list, foreseen)| {
+            list.iter().map(move |requirement| Added {
+                requirement,
+                by,
+                foreseen,
+            })
+        })
         .collect()
 }
 
@@ -195,9 +241,19 @@ fn priority_class<'a>(
         _ => None,
     };
     if let Some(name) = &pod.priority_class {
-        let class = context.catalog.find(Target::PriorityClass, name, deployed).and_then(class_of);
+        let class = context
+            .catalog
+            .find(Target::PriorityClass, name, deployed)
+            .and_then(class_of);
         return (Some(name), class.map(|(_, class)| class));
     }
-    let classes = context.catalog.all(Target::PriorityClass, deployed).into_iter().filter_map(class_of);
-    classes.filter(|(_, class)| class.is_default).min_by_key(|(_, class)| class.value).unzip()
+    let classes = context
+        .catalog
+        .all(Target::PriorityClass, deployed)
+        .into_iter()
+        .filter_map(class_of);
+    classes
+        .filter(|(_, class)| class.is_default)
+        .min_by_key(|(_, class)| class.value)
+        .unzip()
 }

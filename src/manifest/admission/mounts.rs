@@ -57,17 +57,40 @@ impl Mount<'_> {
 }
 
 /// A claim that is not in the input has no mount.
-pub(super) fn resolve<'a>(deployed: Deployed<'a>, workload: &'a Workload, context: Context<'a>) -> Vec<Mount<'a>> {
+pub(super) fn resolve<'a>(
+    deployed: Deployed<'a>,
+    workload: &'a Workload,
+    context: Context<'a>,
+) -> Vec<Mount<'a>> {
     let resolver = Resolver { deployed, context };
-    let is_replaced = |name| workload.claim_templates.iter().any(|template| template.name == name);
-    let named = workload.pod.claim_names.iter().filter(|name| !is_replaced(name.as_str())).filter_map(|name| {
-        match &context.catalog.find(Target::PersistentVolumeClaim, name, deployed)?.body {
-            Body::Claim(claim) => Some(resolver.mount(claim, name.span, true)),
-            _ => None,
-        }
-    });
-    let own = workload.claim_templates.iter().chain(&workload.pod.ephemeral_claims);
-    named.chain(own.map(|claim| resolver.mount(claim, claim.name.span, false))).collect()
+    let is_replaced = |name| {
+        workload
+            .claim_templates
+            .iter()
+            .any(|template| template.name == name)
+    };
+    let named = workload
+        .pod
+        .claim_names
+        .iter()
+        .filter(|name| !is_replaced(name.as_str()))
+        .filter_map(|name| {
+            match &context
+                .catalog
+                .find(Target::PersistentVolumeClaim, name, deployed)?
+                .body
+            {
+                Body::Claim(claim) => Some(resolver.mount(claim, name.span, true)),
+                _ => None,
+            }
+        });
+    let own = workload
+        .claim_templates
+        .iter()
+        .chain(&workload.pod.ephemeral_claims);
+    named
+        .chain(own.map(|claim| resolver.mount(claim, claim.name.span, false)))
+        .collect()
 }
 
 /// A StatefulSet names its claims by template and ordinal, and takes any that exist already.
@@ -82,8 +105,14 @@ pub(super) fn premade<'a>(
         let stem = template.stem_in(&deployed.object.meta.name);
         let claim = |ordinal| {
             let name = format!("{stem}{ordinal}");
-            match &context.catalog.find(Target::PersistentVolumeClaim, &name, deployed)?.body {
-                Body::Claim(claim) => Some((ordinal, resolver.mount(claim, template.name.span, true))),
+            match &context
+                .catalog
+                .find(Target::PersistentVolumeClaim, &name, deployed)?
+                .body
+            {
+                Body::Claim(claim) => {
+                    Some((ordinal, resolver.mount(claim, template.name.span, true)))
+                }
                 _ => None,
             }
         };
@@ -115,32 +144,62 @@ impl<'a> Resolver<'a> {
     fn mount(&self, claim: &'a Claim, span: Span, is_shared: bool) -> Mount<'a> {
         let catalog = self.context.catalog;
         let class = match &claim.class {
-            Some(name) => catalog.find(Target::StorageClass, name, self.deployed).and_then(as_class),
+            Some(name) => catalog
+                .find(Target::StorageClass, name, self.deployed)
+                .and_then(as_class),
             None => {
                 let mut defaults = self.classes().filter(|(_, class)| class.is_default);
                 defaults.next().filter(|_| defaults.next().is_none())
             }
         };
-        let class_name = claim.class.as_deref().or(class.map(|(object, _)| object.meta.name.as_str()));
+        let class_name = claim
+            .class
+            .as_deref()
+            .or(class.map(|(object, _)| object.meta.name.as_str()));
         let supply = self.supply(claim, is_shared, class_name, class.map(|(_, class)| class));
         let misfit = self.misfit(claim, class_name, &supply);
-        Mount { claim, span, is_shared, class_name, class, supply, misfit }
+        Mount {
+            claim,
+            span,
+            is_shared,
+            class_name,
+            class,
+            supply,
+            misfit,
+        }
     }
 
-    fn misfit(&self, claim: &Claim, class: Option<&str>, supply: &Supply<'a>) -> Option<(&'a Object, &'static str)> {
+    fn misfit(
+        &self,
+        claim: &Claim,
+        class: Option<&str>,
+        supply: &Supply<'a>,
+    ) -> Option<(&'a Object, &'static str)> {
         let why = |volume: &Volume| match &volume.kept_for {
-            Some(name) => name.known().filter(|name| claim.name != *name).map(|_| "is kept for another claim"),
+            Some(name) => name
+                .known()
+                .filter(|name| claim.name != *name)
+                .map(|_| "is kept for another claim"),
             None => volume.misfit(claim),
         };
         match supply {
             Supply::Bound((object, volume)) => {
-                let is_known = |class: &&str| !is_placeholder(class) && volume.class.known().is_some();
-                let differs =
-                    volume.kept_for.is_none() && class.filter(is_known).is_some_and(|own| volume.class != own);
-                Some((object, why(volume).or(differs.then_some("is of another class"))?))
+                let is_known =
+                    |class: &&str| !is_placeholder(class) && volume.class.known().is_some();
+                let differs = volume.kept_for.is_none()
+                    && class
+                        .filter(is_known)
+                        .is_some_and(|own| volume.class != own);
+                Some((
+                    object,
+                    why(volume).or(differs.then_some("is of another class"))?,
+                ))
             }
             Supply::Existing { only: true, .. } => {
-                let volumes = self.context.everything.all(Target::PersistentVolume, self.deployed);
+                let volumes = self
+                    .context
+                    .everything
+                    .all(Target::PersistentVolume, self.deployed);
                 let mut of_class = volumes
                     .into_iter()
                     .filter_map(as_volume)
@@ -152,7 +211,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn classes(&self) -> impl Iterator<Item = (&'a Object, &'a StorageClass)> {
-        self.context.everything.all(Target::StorageClass, self.deployed).into_iter().filter_map(as_class)
+        self.context
+            .everything
+            .all(Target::StorageClass, self.deployed)
+            .into_iter()
+            .filter_map(as_class)
     }
 
     fn supply(
@@ -162,7 +225,11 @@ impl<'a> Resolver<'a> {
         class_name: Option<&str>,
         class: Option<&StorageClass>,
     ) -> Supply<'a> {
-        let Context { catalog, everything, .. } = self.context;
+        let Context {
+            catalog,
+            everything,
+            ..
+        } = self.context;
         if let Some(name) = &claim.volume {
             return catalog
                 .find(Target::PersistentVolume, name, self.deployed)
@@ -170,20 +237,43 @@ impl<'a> Resolver<'a> {
                 .map_or(Supply::Unknown, Supply::Bound);
         }
         let stem = claim.stem_in(&self.deployed.object.meta.name);
-        let is_premade =
-            !is_shared && everything.has(Target::PersistentVolumeClaim, self.deployed.namespace, &format!("{stem}0"));
+        let is_premade = !is_shared
+            && everything.has(
+                Target::PersistentVolumeClaim,
+                self.deployed.namespace,
+                &format!("{stem}0"),
+            );
         if is_premade || class_name.is_some_and(is_placeholder) {
             return Supply::Unknown;
         }
-        let is_own = |name: &str| if is_shared { claim.name == name } else { name.starts_with(&stem) };
-        let mut kept = catalog.all(Target::PersistentVolume, self.deployed).into_iter().filter_map(as_volume);
-        if let Some(volume) = kept.find(|(_, volume)| is_shared && volume.kept_for.as_deref().is_some_and(is_own)) {
+        let is_own = |name: &str| {
+            if is_shared {
+                claim.name == name
+            } else {
+                name.starts_with(&stem)
+            }
+        };
+        let mut kept = catalog
+            .all(Target::PersistentVolume, self.deployed)
+            .into_iter()
+            .filter_map(as_volume);
+        if let Some(volume) =
+            kept.find(|(_, volume)| is_shared && volume.kept_for.as_deref().is_some_and(is_own))
+        {
             return Supply::Bound(volume);
         }
-        let mut volumes: Vec<_> =
-            everything.all(Target::PersistentVolume, self.deployed).into_iter().filter_map(as_volume).collect();
+        let mut volumes: Vec<_> = everything
+            .all(Target::PersistentVolume, self.deployed)
+            .into_iter()
+            .filter_map(as_volume)
+            .collect();
         let name = class_name.unwrap_or_default();
-        volumes.retain(|(_, volume)| volume.kept_for.as_deref().map_or(volume.class == name, is_own));
+        volumes.retain(|(_, volume)| {
+            volume
+                .kept_for
+                .as_deref()
+                .map_or(volume.class == name, is_own)
+        });
         let is_missing = !name.is_empty() && self.context.lacks(Target::StorageClass, "", name);
         if is_missing && volumes.is_empty() {
             return Supply::MissingClass;
@@ -192,9 +282,10 @@ impl<'a> Resolver<'a> {
         volumes.retain(|(_, volume)| volume.misfit(claim).is_none());
         let only = is_missing
             || is_hand_made
-            || class.map_or(class_name == Some("") || (class_name.is_none() && self.has_no_default()), |class| {
-                !class.provisions()
-            });
+            || class.map_or(
+                class_name == Some("") || (class_name.is_none() && self.has_no_default()),
+                |class| !class.provisions(),
+            );
         // Without a wait, a claim is bound to a free volume before anything is provisioned.
         if only || (!volumes.is_empty() && class.is_none_or(|class| !class.waits)) {
             return Supply::Existing { volumes, only };
@@ -206,7 +297,10 @@ impl<'a> Resolver<'a> {
     fn has_no_default(&self) -> bool {
         let everything = self.context.everything;
         self.context.listed.contains(&Target::StorageClass)
-            && self.classes().filter(|(_, class)| !class.is_default).count()
+            && self
+                .classes()
+                .filter(|(_, class)| !class.is_default)
+                .count()
                 == everything.names(Target::StorageClass, "").len()
     }
 }

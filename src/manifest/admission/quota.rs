@@ -14,31 +14,55 @@ use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
 
 /// The quotas whose scopes surely take in the pod.
-pub(crate) fn applying<'a>(admitted: &Admitted<'a>, context: Context<'a>) -> Vec<(&'a Object, &'a Quota)> {
+pub(crate) fn applying<'a>(
+    admitted: &Admitted<'a>,
+    context: Context<'a>,
+) -> Vec<(&'a Object, &'a Quota)> {
     let applies = |object: &'a Object| match &object.body {
-        Body::Quota(quota) if quota.scopes.iter().all(|scope| is_in_scope(admitted, scope)) => Some((object, quota)),
+        Body::Quota(quota)
+            if quota
+                .scopes
+                .iter()
+                .all(|scope| is_in_scope(admitted, scope)) =>
+        {
+            Some((object, quota))
+        }
         _ => None,
     };
-    context.catalog.all(Target::ResourceQuota, admitted.deployed).into_iter().filter_map(applies).collect()
+    context
+        .catalog
+        .all(Target::ResourceQuota, admitted.deployed)
+        .into_iter()
+        .filter_map(applies)
+        .collect()
 }
 
 fn is_in_scope(admitted: &Admitted<'_>, scope: &Requirement) -> bool {
     let (pod, sizes) = (admitted.pod, &admitted.sizes);
     let is_sized = || {
-        let figures = sizes.containers.iter().map(|(_, figures)| figures).chain([&sizes.pod]);
+        let figures = sizes
+            .containers
+            .iter()
+            .map(|(_, figures)| figures)
+            .chain([&sizes.pod]);
         let mut all = figures.flat_map(|figures| figures.requests.iter().chain(&figures.limits));
-        all.any(|figure| matches!(figure.resource, "cpu" | "memory") && figure.quantity != Some(Quantity::ZERO))
+        all.any(|figure| {
+            matches!(figure.resource, "cpu" | "memory") && figure.quantity != Some(Quantity::ZERO)
+        })
     };
     match scope.key.as_str() {
         "Terminating" => pod.has_deadline,
         "NotTerminating" => !pod.has_deadline,
-        "BestEffort" => !is_sized() && pod.placeholder.is_none() && admitted.workload.form == Form::Whole,
+        "BestEffort" => {
+            !is_sized() && pod.placeholder.is_none() && admitted.workload.form == Form::Whole
+        }
         "NotBestEffort" => is_sized(),
-        "PriorityClass" => scope.admits(admitted.priority_class.map_or(Value::Absent, Value::Is)) == Fit::Yes,
-        "CrossNamespacePodAffinity" => pod
-            .pod_terms
-            .iter()
-            .any(|term| !term.peers.namespaces.is_empty() || term.peers.namespace_selector.is_some()),
+        "PriorityClass" => {
+            scope.admits(admitted.priority_class.map_or(Value::Absent, Value::Is)) == Fit::Yes
+        }
+        "CrossNamespacePodAffinity" => pod.pod_terms.iter().any(|term| {
+            !term.peers.namespaces.is_empty() || term.peers.namespace_selector.is_some()
+        }),
         _ => false,
     }
 }
@@ -48,7 +72,9 @@ fn counted(key: &str) -> Option<(Side, &str)> {
     let is_standard = |resource| matches!(resource, "cpu" | "memory" | "ephemeral-storage");
     match key.split_once('.') {
         Some(("limits", resource)) => is_standard(resource).then_some((Side::Limit, resource)),
-        Some(("requests", resource)) => (resource != "storage").then_some((Side::Request, resource)),
+        Some(("requests", resource)) => {
+            (resource != "storage").then_some((Side::Request, resource))
+        }
         _ => (is_standard(key) || resources::is_huge_pages(key)).then_some((Side::Request, key)),
     }
 }
@@ -58,10 +84,15 @@ pub(crate) fn pod_usage<'a>(admitted: &Admitted<'a>, hard: &'a Amount) -> Quanti
     if matches!(hard.resource.as_str(), "pods" | "count/pods") {
         return Quantity::ONE;
     }
-    pod_total(admitted, hard).map(|(_, total)| total.quantity).unwrap_or_default()
+    pod_total(admitted, hard)
+        .map(|(_, total)| total.quantity)
+        .unwrap_or_default()
 }
 
-pub(crate) fn pod_total<'a>(admitted: &Admitted<'a>, hard: &'a Amount) -> Option<(Side, Total<'a>)> {
+pub(crate) fn pod_total<'a>(
+    admitted: &Admitted<'a>,
+    hard: &'a Amount,
+) -> Option<(Side, Total<'a>)> {
     let (side, resource) = counted(&hard.resource)?;
     Some((side, admitted.sizes.with_overhead(side, resource)?))
 }
@@ -69,9 +100,15 @@ pub(crate) fn pod_total<'a>(admitted: &Admitted<'a>, hard: &'a Amount) -> Option
 /// What the workload itself adds under a key such as `count/deployments.apps`.
 pub(crate) fn object_usage(admitted: &Admitted<'_>, hard: &Amount) -> Quantity {
     let kind = &admitted.deployed.object.meta.kind;
-    let counted =
-        hard.resource.strip_prefix("count/").and_then(|key| key.strip_suffix("s.apps").or(key.strip_suffix("s.batch")));
-    if counted.is_some_and(|counted| counted.eq_ignore_ascii_case(kind)) { Quantity::ONE } else { Quantity::ZERO }
+    let counted = hard
+        .resource
+        .strip_prefix("count/")
+        .and_then(|key| key.strip_suffix("s.apps").or(key.strip_suffix("s.batch")));
+    if counted.is_some_and(|counted| counted.eq_ignore_ascii_case(kind)) {
+        Quantity::ONE
+    } else {
+        Quantity::ZERO
+    }
 }
 
 pub(crate) fn claim_usage(claim: &Claim, class: Option<&str>, hard: &Amount) -> Quantity {
@@ -89,14 +126,16 @@ pub(crate) fn claim_usage(claim: &Claim, class: Option<&str>, hard: &Amount) -> 
 /// A quota on CPU or memory demands that figure of every container, unless the pod is sized as a whole.
 pub(crate) fn omitted_by<'a>(admitted: &Admitted<'a>, hard: &Amount) -> Vec<&'a Container> {
     let sized_as_whole = admitted.pod.resources.all().next().is_some();
-    let Some((side, resource)) =
-        counted(&hard.resource).filter(|(_, resource)| matches!(*resource, "cpu" | "memory") && !sized_as_whole)
+    let Some((side, resource)) = counted(&hard.resource)
+        .filter(|(_, resource)| matches!(*resource, "cpu" | "memory") && !sized_as_whole)
     else {
         return Vec::new();
     };
     let containers = admitted.sizes.containers.iter();
     containers
-        .filter(|(container, figures)| !container.resources.open && figures.get(side, resource).is_none())
+        .filter(|(container, figures)| {
+            !container.resources.open && figures.get(side, resource).is_none()
+        })
         .map(|(container, _)| *container)
         .collect()
 }

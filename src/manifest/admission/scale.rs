@@ -33,11 +33,18 @@ impl<'a> Scale<'a> {
         let fixed = Self {
             least,
             at_update: least,
-            span: workload.replicas.map_or(meta.name.span, |replicas| replicas.span),
+            span: workload
+                .replicas
+                .map_or(meta.name.span, |replicas| replicas.span),
             scaler: None,
             idle,
         };
-        let Some(object) = context.catalog.find(Target::Autoscaler, &meta.name, deployed) else { return fixed };
+        let Some(object) = context
+            .catalog
+            .find(Target::Autoscaler, &meta.name, deployed)
+        else {
+            return fixed;
+        };
         match &object.body {
             Body::Autoscaler(scaler)
                 if meta.kind == scaler.target_kind.as_str()
@@ -48,7 +55,10 @@ impl<'a> Scale<'a> {
                 let most = scaler.max.and_then(Number::count).unwrap_or(u64::MAX);
                 Self {
                     least,
-                    at_update: workload.replicas.and(stated).map_or(least, |stated| stated.min(most).max(least)),
+                    at_update: workload
+                        .replicas
+                        .and(stated)
+                        .map_or(least, |stated| stated.min(most).max(least)),
                     span: scaler.min.span,
                     scaler: Some((object, scaler.max)),
                     idle: false,
@@ -61,6 +71,8 @@ impl<'a> Scale<'a> {
     /// An autoscaler's maximum, where that is above `least`.
     pub(crate) fn most(&self) -> Option<(u64, Span)> {
         let max = self.scaler?.1?;
-        max.count().filter(|&most| most > self.least).zip(Some(max.span))
+        max.count()
+            .filter(|&most| most > self.least)
+            .zip(Some(max.span))
     }
 }

@@ -68,7 +68,13 @@ pub(crate) struct Clash<'a> {
 
 impl<'a> Figure<'a> {
     fn new(amount: &'a Amount, container: Option<&'a Container>, origin: Origin<'a>) -> Self {
-        Self { resource: &amount.resource, quantity: amount.quantity, span: amount.text.span, container, origin }
+        Self {
+            resource: &amount.resource,
+            quantity: amount.quantity,
+            span: amount.text.span,
+            container,
+            origin,
+        }
     }
 
     pub(crate) fn limit_range(&self) -> Option<&'a Object> {
@@ -82,35 +88,63 @@ impl<'a> Figure<'a> {
 impl<'a> Figures<'a> {
     fn stated(resources: &'a Resources, container: Option<&'a Container>) -> Self {
         let list = |amounts: &'a [Amount]| {
-            amounts.iter().map(|amount| Figure::new(amount, container, Origin::Stated)).collect()
+            amounts
+                .iter()
+                .map(|amount| Figure::new(amount, container, Origin::Stated))
+                .collect()
         };
-        Self { requests: list(&resources.requests), limits: list(&resources.limits) }
+        Self {
+            requests: list(&resources.requests),
+            limits: list(&resources.limits),
+        }
     }
 
     pub(crate) fn side(&self, side: Side) -> &[Figure<'a>] {
-        if side == Side::Request { &self.requests } else { &self.limits }
+        if side == Side::Request {
+            &self.requests
+        } else {
+            &self.limits
+        }
     }
 
     pub(crate) fn get(&self, side: Side, resource: &str) -> Option<Figure<'a>> {
-        self.side(side).iter().find(|figure| figure.resource == resource).copied()
+        self.side(side)
+            .iter()
+            .find(|figure| figure.resource == resource)
+            .copied()
     }
 
     fn default_to(&mut self, side: Side, figure: Figure<'a>) {
         if self.get(side, figure.resource).is_none() {
-            (if side == Side::Request { &mut self.requests } else { &mut self.limits }).push(figure);
+            (if side == Side::Request {
+                &mut self.requests
+            } else {
+                &mut self.limits
+            })
+            .push(figure);
         }
     }
 
     fn request_limits(&mut self) {
         for limit in self.limits.clone() {
-            self.default_to(Side::Request, Figure { origin: Origin::Limit, ..limit });
+            self.default_to(
+                Side::Request,
+                Figure {
+                    origin: Origin::Limit,
+                    ..limit
+                },
+            );
         }
     }
 }
 
 impl<'a> Total<'a> {
     pub(crate) fn of(resource: &'a str, parts: Vec<Figure<'a>>) -> Self {
-        Self { resource, quantity: parts.iter().filter_map(|part| part.quantity).sum(), parts }
+        Self {
+            resource,
+            quantity: parts.iter().filter_map(|part| part.quantity).sum(),
+            parts,
+        }
     }
 
     pub(crate) fn is_exact(&self) -> bool {
@@ -120,7 +154,11 @@ impl<'a> Total<'a> {
 
 impl<'a> Sizes<'a> {
     /// The API server fills in its own defaults first, and a LimitRange's after them.
-    pub(crate) fn new(pod: &'a Pod, limit_ranges: &[(&'a Object, &'a LimitRange)], overhead: &'a [Amount]) -> Self {
+    pub(crate) fn new(
+        pod: &'a Pod,
+        limit_ranges: &[(&'a Object, &'a LimitRange)],
+        overhead: &'a [Amount],
+    ) -> Self {
         let size = |container: &'a Container| {
             let mut figures = Figures::stated(&container.resources, Some(container));
             if !container.resources.open {
@@ -129,14 +167,28 @@ impl<'a> Sizes<'a> {
             (container, figures)
         };
         let containers = pod.containers.iter().map(size).collect();
-        let mut sizes = Self { containers, pod: Figures::stated(&pod.resources, None), overhead, requests: Vec::new() };
+        let mut sizes = Self {
+            containers,
+            pod: Figures::stated(&pod.resources, None),
+            overhead,
+            requests: Vec::new(),
+        };
         sizes.default_pod_level();
         for &(object, range) in limit_ranges {
             sizes.default_containers(object, range);
         }
-        let totals = sizes.resources().into_iter().filter_map(|resource| sizes.with_overhead(Side::Request, resource));
-        let scheduled = |total: Total<'a>| Total { quantity: total.quantity.as_scheduled(total.resource), ..total };
-        sizes.requests = totals.map(scheduled).filter(|total| total.quantity > Quantity::ZERO).collect();
+        let totals = sizes
+            .resources()
+            .into_iter()
+            .filter_map(|resource| sizes.with_overhead(Side::Request, resource));
+        let scheduled = |total: Total<'a>| Total {
+            quantity: total.quantity.as_scheduled(total.resource),
+            ..total
+        };
+        sizes.requests = totals
+            .map(scheduled)
+            .filter(|total| total.quantity > Quantity::ZERO)
+            .collect();
         sizes
     }
 
@@ -147,18 +199,30 @@ impl<'a> Sizes<'a> {
         let from_containers = |sizes: &Self, side, resource| {
             let total = sizes.of_containers(side, resource)?;
             let quantity = total.is_exact().then_some(total.quantity);
-            Some(Figure { quantity, container: None, origin: Origin::Containers, ..*total.parts.first()? })
+            Some(Figure {
+                quantity,
+                container: None,
+                origin: Origin::Containers,
+                ..*total.parts.first()?
+            })
         };
-        for resource in self.resources().into_iter().filter(|resource| resources::is_huge_pages(resource)) {
-            if let (None, Some(figure)) =
-                (self.pod.get(Side::Request, resource), from_containers(self, Side::Limit, resource))
-            {
+        for resource in self
+            .resources()
+            .into_iter()
+            .filter(|resource| resources::is_huge_pages(resource))
+        {
+            if let (None, Some(figure)) = (
+                self.pod.get(Side::Request, resource),
+                from_containers(self, Side::Limit, resource),
+            ) {
                 self.pod.default_to(Side::Limit, figure);
             }
         }
         if !self.pod.limits.is_empty() {
-            for figure in
-                ["cpu", "memory"].map(|resource| from_containers(self, Side::Request, resource)).into_iter().flatten()
+            for figure in ["cpu", "memory"]
+                .map(|resource| from_containers(self, Side::Request, resource))
+                .into_iter()
+                .flatten()
             {
                 self.pod.default_to(Side::Request, figure);
             }
@@ -169,21 +233,40 @@ impl<'a> Sizes<'a> {
     /// A LimitRange has defaults of its own: `max` for the limit, and the limit or else `min` for the request.
     fn default_containers(&mut self, object: &'a Object, range: &'a LimitRange) {
         for limits in range.on("Container") {
-            for (container, figures) in self.containers.iter_mut().filter(|(container, _)| !container.resources.open) {
-                let figure = |amount| Figure::new(amount, Some(container), Origin::LimitRange(object));
+            for (container, figures) in self
+                .containers
+                .iter_mut()
+                .filter(|(container, _)| !container.resources.open)
+            {
+                let figure =
+                    |amount| Figure::new(amount, Some(container), Origin::LimitRange(object));
                 let default_limits = limits.default.iter().chain(&limits.max);
-                default_limits.clone().for_each(|amount| figures.default_to(Side::Limit, figure(amount)));
-                let default_requests = limits.default_request.iter().chain(default_limits).chain(&limits.min);
-                default_requests.for_each(|amount| figures.default_to(Side::Request, figure(amount)));
+                default_limits
+                    .clone()
+                    .for_each(|amount| figures.default_to(Side::Limit, figure(amount)));
+                let default_requests = limits
+                    .default_request
+                    .iter()
+                    .chain(default_limits)
+                    .chain(&limits.min);
+                default_requests
+                    .for_each(|amount| figures.default_to(Side::Request, figure(amount)));
             }
         }
     }
 
     fn resources(&self) -> Vec<&'a str> {
-        let figures = self.containers.iter().map(|(_, figures)| figures).chain([&self.pod]);
-        let named =
-            figures.flat_map(|figures| figures.requests.iter().chain(&figures.limits)).map(|figure| figure.resource);
-        let mut resources: Vec<_> = named.chain(self.overhead.iter().map(|amount| amount.resource.as_str())).collect();
+        let figures = self
+            .containers
+            .iter()
+            .map(|(_, figures)| figures)
+            .chain([&self.pod]);
+        let named = figures
+            .flat_map(|figures| figures.requests.iter().chain(&figures.limits))
+            .map(|figure| figure.resource);
+        let mut resources: Vec<_> = named
+            .chain(self.overhead.iter().map(|amount| amount.resource.as_str()))
+            .collect();
         resources.sort_by_key(|&resource| (resource != "cpu", resource != "memory", resource));
         resources.dedup();
         resources
@@ -194,7 +277,9 @@ impl<'a> Sizes<'a> {
         let (mut running, mut sum) = (Vec::new(), Quantity::ZERO);
         let mut peak: Option<(Quantity, usize, Figure<'a>)> = None;
         for (container, figures) in &self.containers {
-            let Some(figure) = figures.get(side, resource) else { continue };
+            let Some(figure) = figures.get(side, resource) else {
+                continue;
+            };
             let together = sum + figure.quantity.unwrap_or_default();
             if container.role != Role::Init {
                 running.push(figure);
@@ -203,7 +288,9 @@ impl<'a> Sizes<'a> {
                 peak = Some((together, running.len(), figure));
             }
         }
-        if let Some((_, sidecars, init)) = peak.filter(|&(most, ..)| most > sum || running.is_empty()) {
+        if let Some((_, sidecars, init)) =
+            peak.filter(|&(most, ..)| most > sum || running.is_empty())
+        {
             running.truncate(sidecars);
             running.push(init);
         }
@@ -211,15 +298,23 @@ impl<'a> Sizes<'a> {
     }
 
     pub(crate) fn of_pod(&self, side: Side, resource: &'a str) -> Option<Total<'a>> {
-        let own = self.pod.get(side, resource).map(|figure| Total::of(resource, vec![figure]));
+        let own = self
+            .pod
+            .get(side, resource)
+            .map(|figure| Total::of(resource, vec![figure]));
         own.or_else(|| self.of_containers(side, resource))
     }
 
     /// Overhead adds to a limit only where there is one.
     pub(crate) fn with_overhead(&self, side: Side, resource: &'a str) -> Option<Total<'a>> {
         let total = self.of_pod(side, resource);
-        let counts = side == Side::Request || total.as_ref().is_some_and(|total| total.quantity > Quantity::ZERO);
-        let Some(overhead) = resources::find(self.overhead, resource).filter(|_| counts) else { return total };
+        let counts = side == Side::Request
+            || total
+                .as_ref()
+                .is_some_and(|total| total.quantity > Quantity::ZERO);
+        let Some(overhead) = resources::find(self.overhead, resource).filter(|_| counts) else {
+            return total;
+        };
         let mut parts = total.map(|total| total.parts).unwrap_or_default();
         parts.push(Figure::new(overhead, None, Origin::Overhead));
         Some(Total::of(resource, parts))
@@ -227,27 +322,63 @@ impl<'a> Sizes<'a> {
 
     pub(crate) fn clashes(&self) -> Vec<Clash<'a>> {
         let mut found = Vec::new();
-        let mut compare = |greater: Option<Total<'a>>, side, bound: Figure<'a>, bound_side, must_equal: bool| {
-            let breaks = |total: &Total<'_>| {
-                bound.quantity.is_some_and(|most| {
-                    total.quantity > most || (must_equal && total.is_exact() && total.quantity != most)
-                })
+        let mut compare =
+            |greater: Option<Total<'a>>, side, bound: Figure<'a>, bound_side, must_equal: bool| {
+                let breaks = |total: &Total<'_>| {
+                    bound.quantity.is_some_and(|most| {
+                        total.quantity > most
+                            || (must_equal && total.is_exact() && total.quantity != most)
+                    })
+                };
+                found.extend(greater.filter(breaks).map(|greater| Clash {
+                    greater,
+                    side,
+                    bound,
+                    bound_side,
+                }));
             };
-            found.extend(greater.filter(breaks).map(|greater| Clash { greater, side, bound, bound_side }));
+        let alone = |figure: Option<Figure<'a>>| {
+            figure.map(|figure| Total::of(figure.resource, vec![figure]))
         };
-        let alone = |figure: Option<Figure<'a>>| figure.map(|figure| Total::of(figure.resource, vec![figure]));
-        for figures in self.containers.iter().map(|(_, figures)| figures).chain([&self.pod]) {
+        for figures in self
+            .containers
+            .iter()
+            .map(|(_, figures)| figures)
+            .chain([&self.pod])
+        {
             for &limit in &figures.limits {
                 let request = alone(figures.get(Side::Request, limit.resource));
-                compare(request, Side::Request, limit, Side::Limit, !resources::can_overcommit(limit.resource));
+                compare(
+                    request,
+                    Side::Request,
+                    limit,
+                    Side::Limit,
+                    !resources::can_overcommit(limit.resource),
+                );
             }
         }
         for &request in &self.pod.requests {
-            compare(self.of_containers(Side::Request, request.resource), Side::Request, request, Side::Request, false);
+            compare(
+                self.of_containers(Side::Request, request.resource),
+                Side::Request,
+                request,
+                Side::Request,
+                false,
+            );
         }
         for &limit in &self.pod.limits {
-            for (_, figures) in self.containers.iter().filter(|(container, _)| container.role == Role::Main) {
-                compare(alone(figures.get(Side::Limit, limit.resource)), Side::Limit, limit, Side::Limit, false);
+            for (_, figures) in self
+                .containers
+                .iter()
+                .filter(|(container, _)| container.role == Role::Main)
+            {
+                compare(
+                    alone(figures.get(Side::Limit, limit.resource)),
+                    Side::Limit,
+                    limit,
+                    Side::Limit,
+                    false,
+                );
             }
         }
         found
@@ -256,6 +387,10 @@ impl<'a> Sizes<'a> {
 
 impl Clash<'_> {
     pub(crate) fn limit_range(&self) -> Option<&Object> {
-        self.greater.parts.iter().chain([&self.bound]).find_map(Figure::limit_range)
+        self.greater
+            .parts
+            .iter()
+            .chain([&self.bound])
+            .find_map(Figure::limit_range)
     }
 }

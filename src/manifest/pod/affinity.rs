@@ -44,8 +44,14 @@ pub(crate) struct Spread {
 
 impl Preference {
     pub(super) fn read(node: Node<'_>) -> Self {
-        let term = Term { span: node.get("preference").or(node).place(), ..Term::read(node.get("preference")) };
-        Self { weight: Number::read_or_zero(node.get("weight"), node), term }
+        let term = Term {
+            span: node.get("preference").or(node).place(),
+            ..Term::read(node.get("preference"))
+        };
+        Self {
+            weight: Number::read_or_zero(node.get("weight"), node),
+            term,
+        }
     }
 }
 
@@ -58,7 +64,9 @@ impl Peers {
             match_keys: node.get("matchLabelKeys").texts(),
             mismatch_keys: node.get("mismatchLabelKeys").texts(),
             topology_key: key.text().unwrap_or(Text::new("", span)),
-            namespaces: namespaces.text().map_or_else(|| namespaces.texts(), |placeholder| vec![placeholder]),
+            namespaces: namespaces
+                .text()
+                .map_or_else(|| namespaces.texts(), |placeholder| vec![placeholder]),
             namespace_selector: LabelSelector::read(node.get("namespaceSelector")),
             span,
         }
@@ -87,7 +95,10 @@ impl Spread {
             peers: Peers::read(node, node),
             max_skew: Number::read_or_zero(node.get("maxSkew"), node),
             min_domains: Number::read(node.get("minDomains")),
-            when_unsatisfiable: node.get("whenUnsatisfiable").text().unwrap_or(Text::new("", node.place())),
+            when_unsatisfiable: node
+                .get("whenUnsatisfiable")
+                .text()
+                .unwrap_or(Text::new("", node.place())),
             affinity_policy: node.get("nodeAffinityPolicy").text(),
             taints_policy: node.get("nodeTaintsPolicy").text(),
         }
@@ -95,10 +106,9 @@ impl Spread {
 
     /// The scheduler counts no pods for a selector that is missing or empty.
     pub(crate) fn counts_pods(&self) -> bool {
-        self.peers
-            .selector
-            .as_ref()
-            .is_some_and(|selector| !selector.requirements.is_empty() || !self.peers.match_keys.is_empty())
+        self.peers.selector.as_ref().is_some_and(|selector| {
+            !selector.requirements.is_empty() || !self.peers.match_keys.is_empty()
+        })
     }
 
     pub(crate) fn honours_affinity(&self) -> bool {
@@ -106,6 +116,8 @@ impl Spread {
     }
 
     pub(crate) fn honours_taints(&self) -> bool {
-        self.taints_policy.as_deref().is_some_and(|policy| policy != "Ignore")
+        self.taints_policy
+            .as_deref()
+            .is_some_and(|policy| policy != "Ignore")
     }
 }

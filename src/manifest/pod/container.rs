@@ -32,8 +32,15 @@ pub(crate) struct Port {
 impl Container {
     pub(super) fn list(list: Node<'_>, role: Role) -> impl Iterator<Item = Self> {
         mappings(list).map(move |node| Self {
-            name: node.get("name").text().unwrap_or(Text::new("", node.or(list).place())),
-            role: if role == Role::Init && node.get("restartPolicy").is("Always") { Role::Sidecar } else { role },
+            name: node
+                .get("name")
+                .text()
+                .unwrap_or(Text::new("", node.or(list).place())),
+            role: if role == Role::Init && node.get("restartPolicy").is("Always") {
+                Role::Sidecar
+            } else {
+                role
+            },
             has_image: node.get("image").text().is_some(),
             resources: Resources::read(node.get("resources")),
             ports: mappings(node.get("ports")).map(Port::read).collect(),
@@ -43,7 +50,13 @@ impl Container {
     /// The container that an operator or a chart makes, of which only the resources are known.
     pub(crate) fn sized_by(resources: Node<'_>) -> Self {
         let name = Text::new("", resources.place());
-        Self { name, role: Role::Main, has_image: true, resources: Resources::read(resources), ports: Vec::new() }
+        Self {
+            name,
+            role: Role::Main,
+            has_image: true,
+            resources: Resources::read(resources),
+            ports: Vec::new(),
+        }
     }
 
     /// "init container warm-cache".
@@ -53,7 +66,11 @@ impl Container {
             Role::Sidecar => "sidecar",
             Role::Main => "container",
         };
-        if self.name.is_empty() { format!("the {role}") } else { format!("{role} {}", self.name) }
+        if self.name.is_empty() {
+            format!("the {role}")
+        } else {
+            format!("{role} {}", self.name)
+        }
     }
 }
 

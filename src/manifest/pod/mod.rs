@@ -29,8 +29,11 @@ pub(crate) const REVISION_LABELS: [&str; 7] = [
     "batch.kubernetes.io/controller-uid",
 ];
 /// Labels that controllers add, with one value for each pod.
-const POD_LABELS: [&str; 3] =
-    ["statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"];
+const POD_LABELS: [&str; 3] = [
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+];
 
 #[derive(Debug, Default)]
 pub(crate) struct Pod {
@@ -74,13 +77,22 @@ pub(crate) struct Number {
 
 impl Number {
     pub(crate) fn read(node: Node<'_>) -> Option<Self> {
-        let value = node.present()?.integer().and_then(|value| value.try_into().ok());
-        Some(Self { value, span: node.place() })
+        let value = node
+            .present()?
+            .integer()
+            .and_then(|value| value.try_into().ok());
+        Some(Self {
+            value,
+            span: node.place(),
+        })
     }
 
     /// Go reads a missing integer as zero.
     fn read_or_zero(node: Node<'_>, parent: Node<'_>) -> Self {
-        Self::read(node).unwrap_or(Self { value: Some(0), span: parent.place() })
+        Self::read(node).unwrap_or(Self {
+            value: Some(0),
+            span: parent.place(),
+        })
     }
 
     pub(crate) fn count(self) -> Option<u64> {
@@ -91,27 +103,54 @@ impl Number {
 impl Pod {
     /// `field` gives each field of the pod's spec, wherever the object keeps it.
     pub(crate) fn read<'a>(metadata: Node<'a>, field: impl Fn(&str) -> Node<'a>) -> Self {
-        let (affinity, tolerations, volumes) = (field("affinity"), field("tolerations"), field("volumes"));
+        let (affinity, tolerations, volumes) =
+            (field("affinity"), field("tolerations"), field("volumes"));
         let (labels, node_affinity) = (metadata.get("labels"), affinity.get("nodeAffinity"));
         let (init, main) = (field("initContainers"), field("containers"));
-        let claim_names = volumes.items().map(|volume| volume.at("persistentVolumeClaim.claimName"));
-        let ephemeral = volumes.items().filter_map(|volume| volume.at("ephemeral.volumeClaimTemplate").present());
-        let placing = ["nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "resources"];
-        let sizes = init.items().chain(main.items()).map(|container| container.get("resources"));
+        let claim_names = volumes
+            .items()
+            .map(|volume| volume.at("persistentVolumeClaim.claimName"));
+        let ephemeral = volumes
+            .items()
+            .filter_map(|volume| volume.at("ephemeral.volumeClaimTemplate").present());
+        let placing = [
+            "nodeName",
+            "nodeSelector",
+            "affinity",
+            "tolerations",
+            "topologySpreadConstraints",
+            "resources",
+        ];
+        let sizes = init
+            .items()
+            .chain(main.items())
+            .map(|container| container.get("resources"));
         Self {
             labels: Label::sorted(labels),
-            labels_open: labels.is_placeholder() || labels.entries().any(|entry| entry.key().is_placeholder()),
+            labels_open: labels.is_placeholder()
+                || labels.entries().any(|entry| entry.key().is_placeholder()),
             node_name: field("nodeName").text(),
-            node_selector: Label::list(field("nodeSelector")).into_iter().map(Requirement::equals).collect(),
+            node_selector: Label::list(field("nodeSelector"))
+                .into_iter()
+                .map(Requirement::equals)
+                .collect(),
             node_affinity: NodeSelector::read(node_affinity.get(REQUIRED)),
-            preferences: node_affinity.get(PREFERRED).items().map(Preference::read).collect(),
+            preferences: node_affinity
+                .get(PREFERRED)
+                .items()
+                .map(Preference::read)
+                .collect(),
             pod_terms: PodTerm::list(affinity.get("podAffinity"))
                 .chain(PodTerm::list(affinity.get("podAntiAffinity")))
                 .collect(),
-            spread: mappings(field("topologySpreadConstraints")).map(Spread::read).collect(),
+            spread: mappings(field("topologySpreadConstraints"))
+                .map(Spread::read)
+                .collect(),
             tolerations: Toleration::list(tolerations),
             tolerations_open: tolerations.placeholder().is_some(),
-            containers: Container::list(init, Role::Init).chain(Container::list(main, Role::Main)).collect(),
+            containers: Container::list(init, Role::Init)
+                .chain(Container::list(main, Role::Main))
+                .collect(),
             resources: Resources::read(field("resources")),
             overhead: Amount::list(field("overhead")),
             host_network: field("hostNetwork").is_true(),
@@ -119,29 +158,51 @@ impl Pod {
             priority: Number::read(field("priority")),
             priority_class: field("priorityClassName").text(),
             runtime_class: field("runtimeClassName").text(),
-            scheduler: field("schedulerName").text().filter(|name| *name != "default-scheduler"),
+            scheduler: field("schedulerName")
+                .text()
+                .filter(|name| *name != "default-scheduler"),
             os: field("os").get("name").text(),
             claim_names: claim_names.filter_map(Node::text).collect(),
             ephemeral_claims: ephemeral.map(Claim::read).collect(),
             references: references::used(volumes, init.items().chain(main.items())),
             violations: security::violations(metadata, &field),
-            placeholder: placing.into_iter().map(&field).chain(sizes).find_map(Node::placeholder),
+            placeholder: placing
+                .into_iter()
+                .map(&field)
+                .chain(sizes)
+                .find_map(Node::placeholder),
         }
     }
 
     /// Adds the labels that the API server gives a Job's template.
     pub(super) fn name_its_job(&mut self, name: &Text) {
-        for key in ["job-name", "batch.kubernetes.io/job-name"].into_iter().filter(|_| name.known().is_some()) {
-            if let Err(place) = self.labels.binary_search_by(|label| label.key.as_str().cmp(key)) {
-                self.labels
-                    .insert(place, Label { key: Text::new(key, name.span), value: name.clone(), span: name.span });
+        for key in ["job-name", "batch.kubernetes.io/job-name"]
+            .into_iter()
+            .filter(|_| name.known().is_some())
+        {
+            if let Err(place) = self
+                .labels
+                .binary_search_by(|label| label.key.as_str().cmp(key))
+            {
+                self.labels.insert(
+                    place,
+                    Label {
+                        key: Text::new(key, name.span),
+                        value: name.clone(),
+                        span: name.span,
+                    },
+                );
             }
         }
     }
 
     pub(crate) fn label(&self, key: &str) -> Value<'_> {
         match Value::of(&self.labels, key) {
-            Value::Absent if self.labels_open || REVISION_LABELS.contains(&key) || POD_LABELS.contains(&key) => {
+            Value::Absent
+                if self.labels_open
+                    || REVISION_LABELS.contains(&key)
+                    || POD_LABELS.contains(&key) =>
+            {
                 Value::Unknown
             }
             value => value,
@@ -149,29 +210,53 @@ impl Pod {
     }
 
     pub(crate) fn required_affinity(&self) -> impl Iterator<Item = &Peers> + Clone {
-        self.pod_terms.iter().filter(|term| !term.is_anti && term.weight.is_none()).map(|term| &term.peers)
+        self.pod_terms
+            .iter()
+            .filter(|term| !term.is_anti && term.weight.is_none())
+            .map(|term| &term.peers)
     }
 
     pub(crate) fn required_anti_affinity(&self) -> impl Iterator<Item = &Peers> + Clone {
-        self.pod_terms.iter().filter(|term| term.is_anti && term.weight.is_none()).map(|term| &term.peers)
+        self.pod_terms
+            .iter()
+            .filter(|term| term.is_anti && term.weight.is_none())
+            .map(|term| &term.peers)
     }
 
     pub(crate) fn required_spread(&self) -> impl Iterator<Item = &Spread> + Clone {
-        self.spread.iter().filter(|spread| spread.when_unsatisfiable == "DoNotSchedule")
+        self.spread
+            .iter()
+            .filter(|spread| spread.when_unsatisfiable == "DoNotSchedule")
     }
 
     pub(crate) fn all_peers(&self) -> impl Iterator<Item = &Peers> {
-        self.pod_terms.iter().map(|term| &term.peers).chain(self.spread.iter().map(|spread| &spread.peers))
+        self.pod_terms
+            .iter()
+            .map(|term| &term.peers)
+            .chain(self.spread.iter().map(|spread| &spread.peers))
     }
 
     /// Every test of a node's labels, required or preferred.
     pub(crate) fn node_requirements(&self) -> impl Iterator<Item = &Requirement> {
-        let preferred = self.preferences.iter().flat_map(|preference| &preference.term.requirements);
-        self.node_selector.iter().chain(self.node_affinity.iter().flat_map(NodeSelector::requirements)).chain(preferred)
+        let preferred = self
+            .preferences
+            .iter()
+            .flat_map(|preference| &preference.term.requirements);
+        self.node_selector
+            .iter()
+            .chain(
+                self.node_affinity
+                    .iter()
+                    .flat_map(NodeSelector::requirements),
+            )
+            .chain(preferred)
     }
 
     pub(crate) fn amounts(&self) -> impl Iterator<Item = &Amount> {
-        self.containers.iter().flat_map(|container| container.resources.all()).chain(self.resources.all())
+        self.containers
+            .iter()
+            .flat_map(|container| container.resources.all())
+            .chain(self.resources.all())
     }
 }
 

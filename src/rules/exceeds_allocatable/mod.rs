@@ -15,11 +15,18 @@ use crate::manifest::resources;
 use crate::schedule::filter::{Constraint, Filter};
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("exceeds-allocatable", Severity::Error, include_str!("../../../rules/exceeds-allocatable.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "exceeds-allocatable",
+    Severity::Error,
+    include_str!("../../../rules/exceeds-allocatable.md"),
+);
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
-    let (classes, resource, per_node) = (blocked.classes, total.resource, blocked.conflict.is_per_node);
+    let (classes, resource, per_node) = (
+        blocked.classes,
+        total.resource,
+        blocked.conflict.is_per_node,
+    );
     let sizes = &classes.room(resource).of_class;
     let among = candidates(blocked, resource);
     // A DaemonSet must fit every node, and any other pod only one.
@@ -28,48 +35,86 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
         false => among.ones().rev().max_by_key(|&class| sizes[class]),
     };
     let index = pick.unwrap_or_default();
-    let (pool, most) = (classes.classes[index].pool(), sizes[index].unwrap_or_default());
+    let (pool, most) = (
+        classes.classes[index].pool(),
+        sizes[index].unwrap_or_default(),
+    );
     let ((span, note), parts) = say::parts(blocked.admitted, total, Side::Request);
     let needs = format!("{}: it needs {}", blocked.consequence(), say::sum(total));
     if most == Quantity::ZERO && !pool.reserved.contains_key(resource) {
-        let lack =
-            if per_node { format!("{pool} has none") } else { format!("no node{} has any", blocked.qualifier()) };
-        let finding = RULE.finding(format!("{needs}, and {lack}"), span, note).notes(parts);
-        return finding.note(pool.span, format!("has no {resource}")).help(without_device(blocked, resource));
+        let lack = if per_node {
+            format!("{pool} has none")
+        } else {
+            format!("no node{} has any", blocked.qualifier())
+        };
+        let finding = RULE
+            .finding(format!("{needs}, and {lack}"), span, note)
+            .notes(parts);
+        return finding
+            .note(pool.span, format!("has no {resource}"))
+            .help(without_device(blocked, resource));
     }
-    let matching = if among == classes.all() { "" } else { " matching" };
+    let matching = if among == classes.all() {
+        ""
+    } else {
+        " matching"
+    };
     let node = match (per_node, Nodes::of(classes, &among).is_one()) {
         (true, true) => format!("{} has", say::one_node(&classes.classes[index])),
-        (true, false) => format!("the smallest, {}, has", say::one_node(&classes.classes[index])),
+        (true, false) => format!(
+            "the smallest, {}, has",
+            say::one_node(&classes.classes[index])
+        ),
         _ if !pool.is_node => format!("the largest{matching} nodes, in {pool}, have"),
         (_, true) => format!("the only{matching} node, {pool}, has"),
         (_, false) => format!("the largest{matching} node, {pool}, has"),
     };
     let message = format!("{needs}; {node} {}", room::size(classes, index, resource));
-    let finding = RULE.finding(message, span, note).notes(parts).notes(room::size_notes(classes, index, resource));
-    finding.help(cure(blocked, total, most)).help(room::init_hint(total))
+    let finding = RULE
+        .finding(message, span, note)
+        .notes(parts)
+        .notes(room::size_notes(classes, index, resource));
+    finding
+        .help(cure(blocked, total, most))
+        .help(room::init_hint(total))
 }
 
 /// The nodes that a smaller pod could use, so that the size that is advised does fit.
 fn candidates(blocked: &Blocked<'_, '_>, resource: &str) -> ClassSet {
-    let (left, sizes) = (&blocked.conflict.left, &blocked.classes.room(resource).of_class);
+    let (left, sizes) = (
+        &blocked.conflict.left,
+        &blocked.classes.room(resource).of_class,
+    );
     // A constraint that no node meets has a finding of its own.
-    let narrows =
-        |other: &&Filter<'_>| !matches!(other.constraint, Constraint::Resource(_)) && !other.fits.possible.is_clear();
+    let narrows = |other: &&Filter<'_>| {
+        !matches!(other.constraint, Constraint::Resource(_)) && !other.fits.possible.is_clear()
+    };
     let others = || blocked.placement.filters.iter().filter(narrows);
     let usable = blocked.classes.those(left, |class| {
-        sizes[class] > Some(Quantity::ZERO) && others().all(|other| other.fits.possible.contains(class))
+        sizes[class] > Some(Quantity::ZERO)
+            && others().all(|other| other.fits.possible.contains(class))
     });
-    if usable.is_clear() || blocked.conflict.is_per_node { left.clone() } else { usable }
+    if usable.is_clear() || blocked.conflict.is_per_node {
+        left.clone()
+    } else {
+        usable
+    }
 }
 
 fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String {
-    let mut written =
-        blocked.admitted.pod.amounts().filter(|own| total.parts.iter().any(|part| part.span == own.text.span));
+    let mut written = blocked
+        .admitted
+        .pod
+        .amounts()
+        .filter(|own| total.parts.iter().any(|part| part.span == own.text.span));
     if let Some((_, meant)) = written.find_map(suspicious_quantity::misreading) {
         return format!("The unit is probably wrong. Did you mean `{meant}`?");
     }
-    let other = if blocked.conflict.is_per_node { "keep the DaemonSet off those nodes" } else { "add a larger node" };
+    let other = if blocked.conflict.is_per_node {
+        "keep the DaemonSet off those nodes"
+    } else {
+        "add a larger node"
+    };
     let most = say::amount(most, total.resource);
     match &total.parts[..] {
         _ if !resources::can_overcommit(total.resource) => {
@@ -85,18 +130,41 @@ fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String 
 
 fn without_device(blocked: &Blocked<'_, '_>, resource: &str) -> String {
     let classes = blocked.classes;
-    let offering = classes.those(&classes.all(), |class| classes.room(resource).of_class[class] > Some(Quantity::ZERO));
+    let offering = classes.those(&classes.all(), |class| {
+        classes.room(resource).of_class[class] > Some(Quantity::ZERO)
+    });
     if !offering.is_clear() {
         let nodes = Nodes::of(classes, &offering);
-        let cure = if blocked.conflict.is_per_node { "Select only those" } else { "Let the pod run there" };
-        return format!("Only {nodes} {} {resource}. {cure}, or remove the request.", nodes.verb("has", "have"));
+        let cure = if blocked.conflict.is_per_node {
+            "Select only those"
+        } else {
+            "Let the pod run there"
+        };
+        return format!(
+            "Only {nodes} {} {resource}. {cure}, or remove the request.",
+            nodes.verb("has", "have")
+        );
     }
-    let machines = classes.inventory.pools.iter().flat_map(|pool| &pool.machines);
-    let offered: std::collections::BTreeSet<_> =
-        machines.flat_map(|machine| machine.allocatable.keys()).map(String::as_str).collect();
-    match words::did_you_mean(resource, offered.iter().copied().filter(|known| resources::is_extended(known))) {
+    let machines = classes
+        .inventory
+        .pools
+        .iter()
+        .flat_map(|pool| &pool.machines);
+    let offered: std::collections::BTreeSet<_> = machines
+        .flat_map(|machine| machine.allocatable.keys())
+        .map(String::as_str)
+        .collect();
+    match words::did_you_mean(
+        resource,
+        offered
+            .iter()
+            .copied()
+            .filter(|known| resources::is_extended(known)),
+    ) {
         guess if !guess.is_empty() => guess,
-        _ if !resources::is_extended(resource) => "Remove the request, or add a node that has it.".to_owned(),
+        _ if !resources::is_extended(resource) => {
+            "Remove the request, or add a node that has it.".to_owned()
+        }
         _ => "Remove the request, or add a node that has it. \
               If it only appears at run time, list it under `unknownResources` in a pool file."
             .to_owned(),

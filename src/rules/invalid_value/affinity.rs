@@ -11,7 +11,9 @@ impl Faults {
         self.name("PriorityClass name", pod.priority_class.as_ref());
         self.name("RuntimeClass name", pod.runtime_class.as_ref());
         self.one_of("operating system", pod.os.as_ref(), &["linux", "windows"]);
-        pod.node_selector.iter().for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
+        pod.node_selector
+            .iter()
+            .for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
         if let Some(affinity) = &pod.node_affinity {
             if affinity.terms.is_empty() {
                 self.lacks(
@@ -20,7 +22,9 @@ impl Faults {
                     "List one under `nodeSelectorTerms`, or remove the affinity.",
                 );
             }
-            affinity.requirements().for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
+            affinity
+                .requirements()
+                .for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
         }
         for preference in &pod.preferences {
             self.within("weight", Some(preference.weight), 1..=100);
@@ -40,7 +44,10 @@ impl Faults {
         let mut seen = rustc_hash::FxHashSet::default();
         for spread in &pod.spread {
             self.spread(spread);
-            if !seen.insert((spread.peers.topology_key.as_str(), spread.when_unsatisfiable.as_str())) {
+            if !seen.insert((
+                spread.peers.topology_key.as_str(),
+                spread.when_unsatisfiable.as_str(),
+            )) {
                 self.add(
                     spread.peers.span,
                     "two spread constraints have the same topologyKey and whenUnsatisfiable",
@@ -53,7 +60,11 @@ impl Faults {
     fn requirement(&mut self, requirement: &Requirement, operators: &[&str], checks_values: bool) {
         let (span, values) = (requirement.span, &requirement.values);
         if requirement.is_field {
-            self.one_of("field that nodes are selected by", Some(&requirement.key), &["metadata.name"]);
+            self.one_of(
+                "field that nodes are selected by",
+                Some(&requirement.key),
+                &["metadata.name"],
+            );
             self.one_of("operator", Some(&requirement.operator), &operators[..2]);
             if values.len() != 1 {
                 self.add(
@@ -62,29 +73,45 @@ impl Faults {
                     "Give each name a term of its own.",
                 );
             }
-            return values.iter().for_each(|value| self.name("node name", Some(value)));
+            return values
+                .iter()
+                .for_each(|value| self.name("node name", Some(value)));
         }
         self.label_key(&requirement.key);
         self.one_of("operator", Some(&requirement.operator), operators);
-        if let Some(operator) =
-            Operator::parse(&requirement.operator).filter(|&operator| !labels::takes(operator, values.len()))
+        if let Some(operator) = Operator::parse(&requirement.operator)
+            .filter(|&operator| !labels::takes(operator, values.len()))
         {
             let (fault, cure) = match operator {
-                Operator::In | Operator::NotIn => {
-                    ("needs at least one value", "List them under `values`, or use Exists or DoesNotExist.")
-                }
+                Operator::In | Operator::NotIn => (
+                    "needs at least one value",
+                    "List them under `values`, or use Exists or DoesNotExist.",
+                ),
                 Operator::Exists | Operator::DoesNotExist => {
                     ("takes no values", "Remove `values`, or use In or NotIn.")
                 }
-                Operator::Gt | Operator::Lt => ("needs exactly one value", "Give it one whole number, in quotes."),
+                Operator::Gt | Operator::Lt => (
+                    "needs exactly one value",
+                    "Give it one whole number, in quotes.",
+                ),
             };
-            self.add(requirement.operator.span, format!("the operator {} {fault}", requirement.operator), cure);
+            self.add(
+                requirement.operator.span,
+                format!("the operator {} {fault}", requirement.operator),
+                cure,
+            );
         }
-        values.iter().filter(|_| checks_values).for_each(|value| self.label_value(value));
+        values
+            .iter()
+            .filter(|_| checks_values)
+            .for_each(|value| self.label_value(value));
     }
 
     pub(super) fn label_selector(&mut self, selector: &LabelSelector) {
-        selector.requirements.iter().for_each(|requirement| self.requirement(requirement, &Operator::NAMES[..4], true));
+        selector
+            .requirements
+            .iter()
+            .for_each(|requirement| self.requirement(requirement, &Operator::NAMES[..4], true));
     }
 
     fn peers(&mut self, peers: &Peers) {
@@ -95,16 +122,35 @@ impl Faults {
                 "Name the node label to group by, such as kubernetes.io/hostname.",
             );
         }
-        peers.selector.iter().chain(&peers.namespace_selector).for_each(|selector| self.label_selector(selector));
-        peers.namespaces.iter().for_each(|namespace| self.name("namespace", Some(namespace)));
+        peers
+            .selector
+            .iter()
+            .chain(&peers.namespace_selector)
+            .for_each(|selector| self.label_selector(selector));
+        peers
+            .namespaces
+            .iter()
+            .for_each(|namespace| self.name("namespace", Some(namespace)));
         for key in peers.match_keys.iter().chain(&peers.mismatch_keys) {
             self.label_key(key);
         }
-        if let Some(key) = peers.match_keys.first().or(peers.mismatch_keys.first()).filter(|_| peers.selector.is_none())
+        if let Some(key) = peers
+            .match_keys
+            .first()
+            .or(peers.mismatch_keys.first())
+            .filter(|_| peers.selector.is_none())
         {
-            self.lacks(key.span, "label keys are listed without a `labelSelector`", "Add one that selects the pods.");
+            self.lacks(
+                key.span,
+                "label keys are listed without a `labelSelector`",
+                "Add one that selects the pods.",
+            );
         }
-        if let Some(key) = peers.match_keys.iter().find(|key| peers.mismatch_keys.contains(key)) {
+        if let Some(key) = peers
+            .match_keys
+            .iter()
+            .find(|key| peers.mismatch_keys.contains(key))
+        {
             self.add(
                 key.span,
                 format!("`{key}` is in both matchLabelKeys and mismatchLabelKeys"),
@@ -117,10 +163,16 @@ impl Faults {
     pub(super) fn keys_selected_twice(&mut self, pod: &Pod) {
         for peers in pod.all_peers() {
             let is_selected = |key: &Text| {
-                peers.selector.iter().flat_map(|selector| &selector.requirements).any(|own| own.key == *key)
+                peers
+                    .selector
+                    .iter()
+                    .flat_map(|selector| &selector.requirements)
+                    .any(|own| own.key == *key)
             };
-            if let Some(key) =
-                peers.match_keys.iter().find(|key| is_selected(key) && labels::find(&pod.labels, key).is_some())
+            if let Some(key) = peers
+                .match_keys
+                .iter()
+                .find(|key| is_selected(key) && labels::find(&pod.labels, key).is_some())
             {
                 self.add(
                     key.span,
@@ -143,7 +195,10 @@ impl Faults {
         for policy in [&spread.affinity_policy, &spread.taints_policy] {
             self.one_of("node policy", policy.as_ref(), &["Honor", "Ignore"]);
         }
-        if let Some(least) = spread.min_domains.filter(|_| spread.when_unsatisfiable == "ScheduleAnyway") {
+        if let Some(least) = spread
+            .min_domains
+            .filter(|_| spread.when_unsatisfiable == "ScheduleAnyway")
+        {
             self.add(
                 least.span,
                 "`minDomains` needs `whenUnsatisfiable: DoNotSchedule`",

@@ -17,8 +17,11 @@ use crate::source::Span;
 use crate::words;
 use crate::yaml::Text;
 
-pub(crate) static RULE: Rule =
-    Rule::new("invalid-value", Severity::Error, include_str!("../../../rules/invalid-value.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "invalid-value",
+    Severity::Error,
+    include_str!("../../../rules/invalid-value.md"),
+);
 
 /// More than this in one workload help nobody.
 const MOST: usize = 50;
@@ -42,11 +45,18 @@ struct Faults {
 }
 
 pub(crate) fn check(workload: &Workload, settled: Settled) -> Vec<Finding> {
-    let mut faults = Faults { found: Vec::new(), settled };
+    let mut faults = Faults {
+        found: Vec::new(),
+        settled,
+    };
     faults.controller(workload);
     faults.placement(&workload.pod);
     if settled.tolerations {
-        workload.pod.tolerations.iter().for_each(|toleration| faults.toleration(toleration));
+        workload
+            .pod
+            .tolerations
+            .iter()
+            .for_each(|toleration| faults.toleration(toleration));
     }
     if !workload.is_live {
         faults.keys_selected_twice(&workload.pod);
@@ -59,7 +69,12 @@ pub(crate) fn check(workload: &Workload, settled: Settled) -> Vec<Finding> {
 }
 
 fn finding(span: Span, what: &str, cure: &str) -> Finding {
-    RULE.finding(format!("is invalid: {what}"), span, "the API server refuses this").help(cure)
+    RULE.finding(
+        format!("is invalid: {what}"),
+        span,
+        "the API server refuses this",
+    )
+    .help(cure)
 }
 
 impl Faults {
@@ -81,21 +96,36 @@ impl Faults {
     }
 
     fn one_of(&mut self, field: &str, value: Option<&Text>, allowed: &[&str]) {
-        let Some(value) = value.filter(|value| value.known().is_some_and(|known| !allowed.contains(&known))) else {
+        let Some(value) =
+            value.filter(|value| value.known().is_some_and(|known| !allowed.contains(&known)))
+        else {
             return;
         };
-        let choices =
-            format!("It must be {}. {}", words::either(allowed), words::did_you_mean(value, allowed.iter().copied()));
+        let choices = format!(
+            "It must be {}. {}",
+            words::either(allowed),
+            words::did_you_mean(value, allowed.iter().copied())
+        );
         if value.is_empty() {
             self.lacks(value.span, format!("`{field}` is missing"), choices)
         } else {
-            self.add(value.span, format!("`{value}` is not a valid {field}"), choices)
+            self.add(
+                value.span,
+                format!("`{value}` is not a valid {field}"),
+                choices,
+            )
         }
     }
 
-    fn within(&mut self, field: &str, number: Option<Number>, range: std::ops::RangeInclusive<i64>) {
-        let Some((value, span)) =
-            number.and_then(|number| Some((number.value?, number.span))).filter(|(value, _)| !range.contains(value))
+    fn within(
+        &mut self,
+        field: &str,
+        number: Option<Number>,
+        range: std::ops::RangeInclusive<i64>,
+    ) {
+        let Some((value, span)) = number
+            .and_then(|number| Some((number.value?, number.span)))
+            .filter(|(value, _)| !range.contains(value))
         else {
             return;
         };
@@ -112,8 +142,7 @@ impl Faults {
 
     fn label_key(&mut self, key: &Text) {
         if key.known().is_some_and(|known| !names::is_label_key(known)) {
-            let cure =
-                "A key has up to 63 letters, digits, `-`, `_` and `.`, after an optional prefix such as example.com/.";
+            let cure = "A key has up to 63 letters, digits, `-`, `_` and `.`, after an optional prefix such as example.com/.";
             self.add(
                 key.span,
                 if key.is_empty() {
@@ -127,19 +156,29 @@ impl Faults {
     }
 
     fn label_value(&mut self, value: &Text) {
-        if value.known().is_some_and(|known| !names::is_label_value(known)) {
+        if value
+            .known()
+            .is_some_and(|known| !names::is_label_value(known))
+        {
             let cure = match value.contains([',', '|']) {
                 true => "A label has one value. To allow several, use node affinity with `In`.",
                 false => {
                     "A value has up to 63 letters, digits, `-`, `_` and `.`, and starts and ends with a letter or digit."
                 }
             };
-            self.add(value.span, format!("`{value}` is not a valid label value"), cure);
+            self.add(
+                value.span,
+                format!("`{value}` is not a valid label value"),
+                cure,
+            );
         }
     }
 
     fn name(&mut self, field: &str, name: Option<&Text>) {
-        if let Some(name) = name.filter(|name| name.known().is_some_and(|known| !names::is_subdomain(known))) {
+        if let Some(name) = name.filter(|name| {
+            name.known()
+                .is_some_and(|known| !names::is_subdomain(known))
+        }) {
             self.add(
                 name.span,
                 format!("`{name}` is not a valid {field}"),

@@ -12,7 +12,9 @@ const MOST_MERGED: usize = 256;
 
 pub(crate) fn are_merged_first(object: &Object) -> bool {
     object.meta.kind == "Pod"
-        && object.workload().is_some_and(|own| own.form == Form::Whole && own.pod.runtime_class.is_some())
+        && object
+            .workload()
+            .is_some_and(|own| own.form == Form::Whole && own.pod.runtime_class.is_some())
 }
 
 /// The merge drops each toleration that another covers, and any fault of it too.
@@ -25,22 +27,37 @@ pub(crate) fn after_merging(admitted: &Admitted<'_>) -> Vec<Finding> {
     let mut kept = Vec::new();
     for (place, toleration) in own.iter().enumerate().take(MOST_MERGED) {
         let mut others = kept.iter().copied().chain(&own[place + 1..]).chain(added);
-        if class.is_some_and(|class| !class.has_scheduling) || !others.any(|other| other.covers(toleration)) {
+        if class.is_some_and(|class| !class.has_scheduling)
+            || !others.any(|other| other.covers(toleration))
+        {
             kept.push(toleration);
         }
     }
-    let mut faults = Faults { found: Vec::new(), settled: Settled { fields: true, ..Settled::default() } };
-    kept.into_iter().for_each(|toleration| faults.toleration(toleration));
+    let mut faults = Faults {
+        found: Vec::new(),
+        settled: Settled {
+            fields: true,
+            ..Settled::default()
+        },
+    };
+    kept.into_iter()
+        .for_each(|toleration| faults.toleration(toleration));
     let in_doubt = |finding: Finding| match class {
         Some(_) => finding,
-        None => finding.unproved_because("Its RuntimeClass is not in the input, and may replace this toleration."),
+        None => finding.unproved_because(
+            "Its RuntimeClass is not in the input, and may replace this toleration.",
+        ),
     };
     faults.found.into_iter().map(in_doubt).collect()
 }
 
 impl Faults {
     pub(super) fn toleration(&mut self, toleration: &Toleration) {
-        self.one_of("toleration operator", toleration.operator.as_ref(), &["Equal", "Exists"]);
+        self.one_of(
+            "toleration operator",
+            toleration.operator.as_ref(),
+            &["Equal", "Exists"],
+        );
         self.one_of("taint effect", toleration.effect.as_ref(), &taint::EFFECTS);
         match &toleration.key {
             Some(key) => self.label_key(key),
@@ -62,10 +79,16 @@ impl Faults {
             Some(value) => self.label_value(value),
             None => {}
         }
-        let evicts =
-            toleration.effect.as_ref().is_some_and(|effect| effect.known().is_none_or(|effect| effect == NO_EXECUTE));
+        let evicts = toleration
+            .effect
+            .as_ref()
+            .is_some_and(|effect| effect.known().is_none_or(|effect| effect == NO_EXECUTE));
         if let Some(seconds) = toleration.seconds.filter(|_| !evicts) {
-            self.add(seconds, "`tolerationSeconds` needs `effect: NoExecute`", "Remove it, or set that effect.");
+            self.add(
+                seconds,
+                "`tolerationSeconds` needs `effect: NoExecute`",
+                "Remove it, or set that effect.",
+            );
         }
     }
 }

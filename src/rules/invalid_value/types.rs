@@ -13,20 +13,39 @@ pub(crate) fn check(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
     } else {
         format!("an item of `{}`", mismatch.parent.name())
     };
-    let (span, text) = (if node.str().is_some() { node.span() } else { node.place() }, node.str().unwrap_or_default());
+    let (span, text) = (
+        if node.str().is_some() {
+            node.span()
+        } else {
+            node.place()
+        },
+        node.str().unwrap_or_default(),
+    );
     let wrong = |wanted: &str, cure: &str| {
-        finding(span, &format!("{field} is {}, and must be {wanted}", kind.described()), cure)
+        finding(
+            span,
+            &format!("{field} is {}, and must be {wanted}", kind.described()),
+            cure,
+        )
     };
     match (expected, kind) {
         ("quantity", Kind::String) => no_quantity(span, text),
         ("string", Kind::Boolean | Kind::Integer | Kind::Float) => {
             let fix = is_alone(node).then(|| Fix::replace(true, span, format!("\"{text}\"")));
             let is_word = kind == Kind::Boolean && text.parse::<bool>().is_err();
-            let why = if is_word { "kubectl reads y, n, yes, no, on and off as booleans. " } else { "" };
-            let is_own_annotation = matches!(mismatch.path[..], [("metadata", _), ("annotations", _)]);
+            let why = if is_word {
+                "kubectl reads y, n, yes, no, on and off as booleans. "
+            } else {
+                ""
+            };
+            let is_own_annotation =
+                matches!(mismatch.path[..], [("metadata", _), ("annotations", _)]);
             let finding = wrong("a string", &format!("{why}Put it in quotes: \"{text}\"")).fix(fix);
             // Kustomize reads YAML 1.2, and prints both in quotes.
-            Finding { is_cured_by_kustomize: is_word || is_own_annotation, ..finding }
+            Finding {
+                is_cured_by_kustomize: is_word || is_own_annotation,
+                ..finding
+            }
         }
         ("string", _) => wrong(
             "a string",
@@ -45,25 +64,42 @@ pub(crate) fn check(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
             "",
         ),
         ("int32" | "int64", _) => {
-            let cure = if text.parse::<i64>().is_ok() { "Remove the quotes." } else { "" };
+            let cure = if text.parse::<i64>().is_ok() {
+                "Remove the quotes."
+            } else {
+                ""
+            };
             unless_a_blank(wrong("a whole number", cure), text)
         }
-        ("boolean", _) => wrong("true or false", if text.parse::<bool>().is_ok() { "Remove the quotes." } else { "" }),
+        ("boolean", _) => wrong(
+            "true or false",
+            if text.parse::<bool>().is_ok() {
+                "Remove the quotes."
+            } else {
+                ""
+            },
+        ),
         ("quantity" | "int-or-string", _) => wrong("a number or a string", ""),
         _ if expected.starts_with("[]") => wrong("a list", "Start each item with `- `."),
         (_, Kind::Sequence) => wrong("a mapping", "Remove the `- ` before its entries."),
-        _ => wrong("a mapping", "Write its entries below it as `key: value`, with a space after the colon."),
+        _ => wrong(
+            "a mapping",
+            "Write its entries below it as `key: value`, with a space after the colon.",
+        ),
     }
 }
 
 /// A value with an anchor or a tag may be meant as it is somewhere else.
 fn is_alone(node: Node<'_>) -> bool {
     let before = node.source().text()[..node.span().start as usize].trim_end();
-    before.ends_with([':', '-', '[', ',']) && node.source().slice(node.span()) == node.str().unwrap_or_default()
+    before.ends_with([':', '-', '[', ','])
+        && node.source().slice(node.span()) == node.str().unwrap_or_default()
 }
 
 pub(super) fn no_quantity(span: Span, text: &str) -> Finding {
-    let number = text.trim().trim_end_matches(|last: char| last.is_alphabetic() || last == ' ');
+    let number = text
+        .trim()
+        .trim_end_matches(|last: char| last.is_alphabetic() || last == ' ');
     let suffix = match text.trim()[number.len()..].trim().to_lowercase().as_str() {
         "k" | "kb" | "ki" | "kib" => Some("Ki"),
         "mb" | "mi" | "mib" => Some("Mi"),
@@ -74,18 +110,26 @@ pub(super) fn no_quantity(span: Span, text: &str) -> Finding {
     };
     let guess = suffix
         .map(|suffix| format!("{}{suffix}", number.replace(',', ".")))
-        .filter(|guess| !number.is_empty() && crate::manifest::quantity::Quantity::parse(guess).is_some());
-    let cure = guess.map_or("Write a number with an optional suffix: m, k, M, G, Ki, Mi or Gi.".to_owned(), |guess| {
-        format!("Did you mean `{guess}`?")
-    });
-    unless_a_blank(finding(span, &format!("`{text}` is not a valid quantity"), &cure), text)
+        .filter(|guess| {
+            !number.is_empty() && crate::manifest::quantity::Quantity::parse(guess).is_some()
+        });
+    let cure = guess.map_or(
+        "Write a number with an optional suffix: m, k, M, G, Ki, Mi or Gi.".to_owned(),
+        |guess| format!("Did you mean `{guess}`?"),
+    );
+    unless_a_blank(
+        finding(span, &format!("`{text}` is not a valid quantity"), &cure),
+        text,
+    )
 }
 
 /// Nobody means `CPU_REQUEST` as a number.
 fn unless_a_blank(finding: Finding, text: &str) -> Finding {
     let is_shouted = text.len() > 2
         && text.starts_with(|first: char| first.is_ascii_uppercase())
-        && text.chars().all(|next| next.is_ascii_uppercase() || next.is_ascii_digit() || next == '_');
+        && text
+            .chars()
+            .all(|next| next.is_ascii_uppercase() || next.is_ascii_digit() || next == '_');
     if is_shouted {
         finding.unproved_because("It may be a blank to fill in, so this is only a warning.")
     } else {

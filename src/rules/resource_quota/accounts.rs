@@ -25,28 +25,35 @@ pub(crate) struct Account<'s, 'a> {
 impl Account<'_, '_> {
     /// What lasting pods use.
     pub(crate) fn used(&self) -> Quantity {
-        self.shares.iter().filter(|(consumer, _)| consumer.admitted.is_lasting).map(|&(_, share)| share).sum()
+        self.shares
+            .iter()
+            .filter(|(consumer, _)| consumer.admitted.is_lasting)
+            .map(|&(_, share)| share)
+            .sum()
     }
 }
 
-pub(crate) fn accounts<'s, 'a>(consumers: &'s [Consumer<'s, 'a>], context: Context<'a>) -> Vec<Account<'s, 'a>> {
+pub(crate) fn accounts<'s, 'a>(
+    consumers: &'s [Consumer<'s, 'a>],
+    context: Context<'a>,
+) -> Vec<Account<'s, 'a>> {
     let mut accounts = BTreeMap::new();
     let mut counted_claims = rustc_hash::FxHashSet::default();
     for consumer in consumers {
         let admitted = consumer.admitted;
         for (object, quota) in quota::applying(admitted, context) {
-            for (hard, most) in quota.hard.iter().filter_map(|hard| Some((hard, hard.quantity?))) {
+            for (hard, most) in quota
+                .hard
+                .iter()
+                .filter_map(|hard| Some((hard, hard.quantity?)))
+            {
                 let key = (admitted.deployed.namespace, hard.text.span);
-                let claims = admitted
-                    .mounts
-                    .iter()
-                    .filter(|mount| !mount.is_shared || counted_claims.insert((key, mount.claim.name.span)));
+                let claims = admitted.mounts.iter().filter(|mount| {
+                    !mount.is_shared || counted_claims.insert((key, mount.claim.name.span))
+                });
                 let stored = claims.map(|mount| {
-                    quota::claim_usage(mount.claim, mount.class_name, hard).times(if mount.is_shared {
-                        1
-                    } else {
-                        consumer.pods
-                    })
+                    quota::claim_usage(mount.claim, mount.class_name, hard)
+                        .times(if mount.is_shared { 1 } else { consumer.pods })
                 });
                 let share = quota::pod_usage(admitted, hard).times(consumer.pods)
                     + stored.sum()
@@ -54,7 +61,12 @@ pub(crate) fn accounts<'s, 'a>(consumers: &'s [Consumer<'s, 'a>], context: Conte
                 if share > Quantity::ZERO {
                     accounts
                         .entry(key)
-                        .or_insert_with(|| Account { quota: object, hard, most, shares: Vec::new() })
+                        .or_insert_with(|| Account {
+                            quota: object,
+                            hard,
+                            most,
+                            shares: Vec::new(),
+                        })
                         .shares
                         .push((consumer, share));
                 }

@@ -16,12 +16,20 @@ use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
 use crate::words;
 
-pub(crate) static RULE: Rule =
-    Rule::new("resource-quota", Severity::Error, include_str!("../../../rules/resource-quota.md"));
+pub(crate) static RULE: Rule = Rule::new(
+    "resource-quota",
+    Severity::Error,
+    include_str!("../../../rules/resource-quota.md"),
+);
 
 /// "ResourceQuota budget allows `pods: 10`".
 pub(super) fn allowance(quota: &Object, hard: &Amount) -> String {
-    format!("{} allows `{}: {}`", say::object(quota), hard.resource, hard.text)
+    format!(
+        "{} allows `{}: {}`",
+        say::object(quota),
+        hard.resource,
+        hard.text
+    )
 }
 
 fn reach(quota: &Object) -> &'static str {
@@ -40,18 +48,35 @@ pub(crate) fn one_pod<'a>(admitted: &Admitted<'a>, context: Context<'a>) -> Vec<
         if admitted.workload.form == Form::Whole && !may_be_defaulted {
             findings.extend(omissions(admitted, object, &quota.hard));
         }
-        for (hard, usage) in quota.hard.iter().map(|hard| (hard, quota::pod_usage(admitted, hard))) {
+        for (hard, usage) in quota
+            .hard
+            .iter()
+            .map(|hard| (hard, quota::pod_usage(admitted, hard)))
+        {
             if hard.quantity.is_some_and(|most| usage > most) {
                 let usage = usage.show(&hard.resource);
                 let total = quota::pod_total(admitted, hard);
-                let needed = total.as_ref().map_or(usage.clone(), |(_, total)| say::sum(total));
+                let needed = total
+                    .as_ref()
+                    .map_or(usage.clone(), |(_, total)| say::sum(total));
                 let ((span, note), parts) = match &total {
                     Some((side, total)) => say::parts(admitted, total, *side),
-                    None => ((say::name(admitted), "counts as a pod".to_owned()), Vec::new()),
+                    None => (
+                        (say::name(admitted), "counts as a pod".to_owned()),
+                        Vec::new(),
+                    ),
                 };
-                let message = format!("{lead}: {}, and one pod needs {needed}", allowance(object, hard));
-                let finding = RULE.finding(message, span, note).notes(parts).note(hard.text.span, reach(object));
-                findings.push(finding.help(format!("Raise the quota to {usage} or more, or ask for less.")));
+                let message = format!(
+                    "{lead}: {}, and one pod needs {needed}",
+                    allowance(object, hard)
+                );
+                let finding = RULE
+                    .finding(message, span, note)
+                    .notes(parts)
+                    .note(hard.text.span, reach(object));
+                findings.push(finding.help(format!(
+                    "Raise the quota to {usage} or more, or ask for less."
+                )));
             }
         }
     }
@@ -60,46 +85,90 @@ pub(crate) fn one_pod<'a>(admitted: &Admitted<'a>, context: Context<'a>) -> Vec<
 
 /// A quota on CPU or memory demands that figure of every container.
 fn omissions(admitted: &Admitted<'_>, quota: &Object, lines: &[Amount]) -> Option<Finding> {
-    let omitted: Vec<_> =
-        lines.iter().map(|hard| (hard, quota::omitted_by(admitted, hard))).filter(|(_, by)| !by.is_empty()).collect();
+    let omitted: Vec<_> = lines
+        .iter()
+        .map(|hard| (hard, quota::omitted_by(admitted, hard)))
+        .filter(|(_, by)| !by.is_empty())
+        .collect();
     // A quota's plain `cpu` means `requests.cpu`.
-    let field =
-        |hard: &Amount| format!("{}{}", if hard.resource.contains('.') { "" } else { "requests." }, hard.resource);
-    let fields = |container: Option<&Container>| {
-        let lacks = |by: &[&Container]| container.is_none_or(|own| by.iter().any(|&other| std::ptr::eq(own, other)));
-        omitted.iter().filter(|(_, by)| lacks(by)).map(|(hard, _)| field(hard)).collect::<BTreeSet<_>>()
+    let field = |hard: &Amount| {
+        format!(
+            "{}{}",
+            if hard.resource.contains('.') {
+                ""
+            } else {
+                "requests."
+            },
+            hard.resource
+        )
     };
-    let containers = admitted.pod.containers.iter().map(|container| (container, fields(Some(container))));
-    let mut notes = containers
-        .filter(|(_, fields)| !fields.is_empty())
-        .map(|(container, fields)| (container.name.span, format!("states no {}", words::either(fields))));
+    let fields = |container: Option<&Container>| {
+        let lacks = |by: &[&Container]| {
+            container.is_none_or(|own| by.iter().any(|&other| std::ptr::eq(own, other)))
+        };
+        omitted
+            .iter()
+            .filter(|(_, by)| lacks(by))
+            .map(|(hard, _)| field(hard))
+            .collect::<BTreeSet<_>>()
+    };
+    let containers = admitted
+        .pod
+        .containers
+        .iter()
+        .map(|container| (container, fields(Some(container))));
+    let mut notes =
+        containers
+            .filter(|(_, fields)| !fields.is_empty())
+            .map(|(container, fields)| {
+                (
+                    container.name.span,
+                    format!("states no {}", words::either(fields)),
+                )
+            });
     let (span, note) = notes.next()?;
     let keys = words::list(fields(None));
-    let message =
-        format!("{}: {} demands that every container state {keys}", say::refused(admitted), say::object(quota));
+    let message = format!(
+        "{}: {} demands that every container state {keys}",
+        say::refused(admitted),
+        say::object(quota)
+    );
     let finding = RULE
         .finding(message, span, note)
         .notes(notes.take(7))
-        .notes(omitted.iter().map(|(hard, _)| (hard.resource.span, "counted here".to_owned())));
-    Some(finding.help(format!("State {keys} under each container's `resources`, or add a LimitRange with defaults.")))
+        .notes(
+            omitted
+                .iter()
+                .map(|(hard, _)| (hard.resource.span, "counted here".to_owned())),
+        );
+    Some(finding.help(format!(
+        "State {keys} under each container's `resources`, or add a LimitRange with defaults."
+    )))
 }
 
 /// Quota goes to whoever comes first, whatever their priority, so the last is blamed.
 pub(crate) fn totals(account: &Account<'_, '_>) -> Option<(usize, Finding)> {
     let (used, key) = (account.used(), &account.hard.resource);
     let is_lasting = |consumer: &Consumer<'_, '_>| consumer.admitted.is_lasting;
-    let (&(loser, _), wanted) =
-        match account.shares.iter().rfind(|(consumer, _)| is_lasting(consumer)).filter(|_| used > account.most) {
-            Some(last) => (last, used),
-            None => account
-                .shares
-                .iter()
-                .filter(|(consumer, _)| !is_lasting(consumer))
-                .map(|entry| (entry, used + entry.1))
-                .find(|&(_, wanted)| wanted > account.most)?,
-        };
-    let mut shares: Vec<_> =
-        account.shares.iter().filter(|(consumer, _)| is_lasting(consumer) || consumer.place == loser.place).collect();
+    let (&(loser, _), wanted) = match account
+        .shares
+        .iter()
+        .rfind(|(consumer, _)| is_lasting(consumer))
+        .filter(|_| used > account.most)
+    {
+        Some(last) => (last, used),
+        None => account
+            .shares
+            .iter()
+            .filter(|(consumer, _)| !is_lasting(consumer))
+            .map(|entry| (entry, used + entry.1))
+            .find(|&(_, wanted)| wanted > account.most)?,
+    };
+    let mut shares: Vec<_> = account
+        .shares
+        .iter()
+        .filter(|(consumer, _)| is_lasting(consumer) || consumer.place == loser.place)
+        .collect();
     shares.sort_by_key(|&&(_, share)| std::cmp::Reverse(share));
     let note = |&&(consumer, share): &&(&Consumer<'_, '_>, Quantity)| {
         let (id, pods) = (consumer.admitted.id(), words::count(consumer.pods, "pod"));
@@ -110,9 +179,15 @@ pub(crate) fn totals(account: &Account<'_, '_>) -> Option<(usize, Finding)> {
         };
         (consumer.admitted.scale.span, text)
     };
-    let (span, own) = shares.iter().find(|(consumer, _)| consumer.place == loser.place).map(note)?;
-    let who =
-        if shares.len() == 1 { "it needs".to_owned() } else { format!("{} workloads together need", shares.len()) };
+    let (span, own) = shares
+        .iter()
+        .find(|(consumer, _)| consumer.place == loser.place)
+        .map(note)?;
+    let who = if shares.len() == 1 {
+        "it needs".to_owned()
+    } else {
+        format!("{} workloads together need", shares.len())
+    };
     let message = format!(
         "will not get all of its pods: {}, and {who} {}",
         allowance(account.quota, account.hard),
@@ -122,14 +197,22 @@ pub(crate) fn totals(account: &Account<'_, '_>) -> Option<(usize, Finding)> {
         .finding(message, span, own)
         .notes(shares.iter().take(4).map(note))
         .note(account.hard.text.span, reach(account.quota));
-    let order = if shares.len() > 1 { " Whichever workload is applied last is the one that is refused." } else { "" };
-    let finding = finding.help(format!("Raise the quota to {}, or ask for less.{order}", wanted.show(key)));
+    let order = if shares.len() > 1 {
+        " Whichever workload is applied last is the one that is refused."
+    } else {
+        ""
+    };
+    let finding = finding.help(format!(
+        "Raise the quota to {}, or ask for less.{order}",
+        wanted.show(key)
+    ));
     Some((
         loser.place,
         if is_lasting(loser) || quota::object_usage(loser.admitted, account.hard) > account.most {
             finding
         } else {
-            finding.unproved_because("Its pods end by themselves, so they may still get their turn.")
+            finding
+                .unproved_because("Its pods end by themselves, so they may still get their turn.")
         },
     ))
 }

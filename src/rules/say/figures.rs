@@ -26,15 +26,25 @@ pub(crate) fn named_amount(quantity: Quantity, resource: &str) -> String {
 
 /// " (15.3Gi)" for a size whose exact spelling is too long to compare at a glance.
 fn in_gibibytes(quantity: Quantity, resource: &str) -> String {
-    let digits = quantity.show(resource).bytes().take_while(u8::is_ascii_digit).count();
+    let digits = quantity
+        .show(resource)
+        .bytes()
+        .take_while(u8::is_ascii_digit)
+        .count();
     match quantity.millis() / (100 << 30) {
-        tenths @ 10.. if resources::is_bytes(resource) && digits > 4 => format!(" ({}.{}Gi)", tenths / 10, tenths % 10),
+        tenths @ 10.. if resources::is_bytes(resource) && digits > 4 => {
+            format!(" ({}.{}Gi)", tenths / 10, tenths % 10)
+        }
         _ => String::new(),
     }
 }
 
 pub(crate) fn side(side: Side) -> &'static str {
-    if side == Side::Request { "request" } else { "limit" }
+    if side == Side::Request {
+        "request"
+    } else {
+        "limit"
+    }
 }
 
 pub(crate) fn holder(container: Option<&Container>) -> String {
@@ -44,8 +54,11 @@ pub(crate) fn holder(container: Option<&Container>) -> String {
 /// A note that says where a figure came from.
 pub(crate) fn origin(figure: &Figure<'_>, of: Side) -> (Span, String) {
     let (who, what) = (holder(figure.container), side(of));
-    let amount =
-        figure.quantity.map_or("an unknown amount".to_owned(), |quantity| described(quantity, figure.resource));
+    let amount = figure
+        .quantity
+        .map_or("an unknown amount".to_owned(), |quantity| {
+            described(quantity, figure.resource)
+        });
     let text = match figure.origin {
         Origin::Stated => format!("the {what} of {who}"),
         Origin::Limit => format!("{who} has no request, so this limit counts as one"),
@@ -65,38 +78,76 @@ pub(crate) fn sum(total: &Total<'_>) -> String {
         _ => holder(part.container),
     };
     let term = |part: &Figure<'_>| {
-        let link = if matches!(part.origin, Origin::Overhead) { "of" } else { "for" };
-        format!("{} {link} {}", part.quantity.unwrap_or_default().show(total.resource), source(part))
+        let link = if matches!(part.origin, Origin::Overhead) {
+            "of"
+        } else {
+            "for"
+        };
+        format!(
+            "{} {link} {}",
+            part.quantity.unwrap_or_default().show(total.resource),
+            source(part)
+        )
     };
     let parts = match &total.parts[..] {
-        [only] if only.container.is_some_and(|container| container.name.is_empty()) => {
+        [only]
+            if only
+                .container
+                .is_some_and(|container| container.name.is_empty()) =>
+        {
             return described(total.quantity, total.resource);
         }
         [only] => source(only),
-        parts => parts.iter().filter(|part| part.quantity.is_some()).map(term).collect::<Vec<_>>().join(" + "),
+        parts => parts
+            .iter()
+            .filter(|part| part.quantity.is_some())
+            .map(term)
+            .collect::<Vec<_>>()
+            .join(" + "),
     };
     format!("{} ({parts})", described(total.quantity, total.resource))
 }
 
 /// The largest part of a request, as the place for a finding, and notes on every part.
-pub(crate) fn parts(admitted: &Admitted<'_>, total: &Total<'_>, of: Side) -> ((Span, String), Vec<(Span, String)>) {
-    let notes = total.parts.iter().take(8).map(|part| origin(part, of)).collect();
+pub(crate) fn parts(
+    admitted: &Admitted<'_>,
+    total: &Total<'_>,
+    of: Side,
+) -> ((Span, String), Vec<(Span, String)>) {
+    let notes = total
+        .parts
+        .iter()
+        .take(8)
+        .map(|part| origin(part, of))
+        .collect();
     let Some(largest) = total.parts.iter().rev().max_by_key(|part| part.quantity) else {
         return ((name(admitted), String::new()), notes);
     };
     let span = own_span(admitted, Some(largest.span), largest.container);
-    let note =
-        if span == largest.span { origin(largest, of).1 } else { format!("states no {} {}", total.resource, side(of)) };
+    let note = if span == largest.span {
+        origin(largest, of).1
+    } else {
+        format!("states no {} {}", total.resource, side(of))
+    };
     ((span, note), notes)
 }
 
 /// The line that sets most of a pod's request, a note for it, and the request in words.
 pub(crate) fn request(admitted: &Admitted<'_>, resource: &str) -> (Span, String, String) {
-    match admitted.sizes.requests.iter().find(|total| total.resource == resource) {
+    match admitted
+        .sizes
+        .requests
+        .iter()
+        .find(|total| total.resource == resource)
+    {
         Some(total) => {
             let (span, note) = parts(admitted, total, Side::Request).0;
             (span, note, sum(total))
         }
-        None => (name(admitted), "each pod takes a slot".to_owned(), "a pod slot".to_owned()),
+        None => (
+            name(admitted),
+            "each pod takes a slot".to_owned(),
+            "a pod slot".to_owned(),
+        ),
     }
 }

@@ -24,14 +24,25 @@ pub(crate) struct Instead {
 
 impl Instead {
     pub(crate) fn add_to(&self, finding: Finding) -> Finding {
-        finding.notes(self.note.clone()).notes(self.pools.clone()).help(format!("{} {}", self.facts, self.guess).trim())
+        finding
+            .notes(self.note.clone())
+            .notes(self.pools.clone())
+            .help(format!("{} {}", self.facts, self.guess).trim())
     }
 }
 
 /// The values that nodes have under a key.
 pub(crate) fn values<'c>(classes: &'c Classes<'_>, key: &str) -> Vec<(&'c str, &'c ClassSet)> {
     let known = classes.column(key).by_value.iter();
-    known.filter_map(|(value, set)| if let Value::Is(text) = value { Some((*text, set)) } else { None }).collect()
+    known
+        .filter_map(|(value, set)| {
+            if let Value::Is(text) = value {
+                Some((*text, set))
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 fn shown(value: &str) -> &str {
@@ -41,59 +52,112 @@ fn shown(value: &str) -> &str {
 /// For a requirement that no node meets.
 pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> Instead {
     let key = requirement.key.as_str();
-    let wanted = requirement.values.first().filter(|_| requirement.test == Some(Operator::In));
+    let wanted = requirement
+        .values
+        .first()
+        .filter(|_| requirement.test == Some(Operator::In));
     if matches!(requirement.column(), HOSTNAME | NODE_NAME) {
         return other_name(classes, key, wanted.map_or("", |wanted| wanted.as_str()));
     }
     let held = values(classes, key);
-    let mut firsts: Vec<_> =
-        (0..classes.classes.len()).filter(|&class| !classes.classes[class].pool().is_node).collect();
+    let mut firsts: Vec<_> = (0..classes.classes.len())
+        .filter(|&class| !classes.classes[class].pool().is_node)
+        .collect();
     firsts.dedup_by_key(|class| classes.classes[*class].group);
-    let pools = firsts.into_iter().take(4).map(|class| held_by(classes, class, key)).collect();
+    let pools = firsts
+        .into_iter()
+        .take(4)
+        .map(|class| held_by(classes, class, key))
+        .collect();
     if held.is_empty() {
-        return Instead { pools, ..other_key(classes, key) };
+        return Instead {
+            pools,
+            ..other_key(classes, key)
+        };
     }
     let known = held.iter().map(|&(value, _)| value);
-    let guesses = wanted.map(|wanted| words::guesses(wanted, known.clone())).unwrap_or_default();
-    let &(value, set) = held.iter().find(|(value, _)| guesses.first() == Some(value)).unwrap_or(&held[0]);
+    let guesses = wanted
+        .map(|wanted| words::guesses(wanted, known.clone()))
+        .unwrap_or_default();
+    let &(value, set) = held
+        .iter()
+        .find(|(value, _)| guesses.first() == Some(value))
+        .unwrap_or(&held[0]);
     let nodes = Nodes::of(classes, set);
-    let is_demand = matches!(requirement.test, Some(Operator::In | Operator::Gt | Operator::Lt));
-    let headline = (is_demand && (held.len() == 1 || guesses.len() == 1))
-        .then(|| format!("{} {} {key}={}", nodes.brief(), nodes.verb("has", "have"), shown(value)));
-    let note = set.minimum().map(|class| held_by(classes, class, key));
-    let places: Vec<_> = held.iter().take(6).map(|(_, set)| Nodes::of(classes, set).whole().brief()).collect();
-    let is_one_pool = classes.inventory.pools.len() == 1;
-    let each = known.clone().enumerate().map(|(index, value)| match places.get(index).filter(|_| !is_one_pool) {
-        Some(place) => format!("{} ({place})", shown(value)),
-        None => shown(value).to_owned(),
+    let is_demand = matches!(
+        requirement.test,
+        Some(Operator::In | Operator::Gt | Operator::Lt)
+    );
+    let headline = (is_demand && (held.len() == 1 || guesses.len() == 1)).then(|| {
+        format!(
+            "{} {} {key}={}",
+            nodes.brief(),
+            nodes.verb("has", "have"),
+            shown(value)
+        )
     });
-    let facts = if held.len() > 1 { format!("Nodes have {key}={}.", words::either(each)) } else { String::new() };
+    let note = set.minimum().map(|class| held_by(classes, class, key));
+    let places: Vec<_> = held
+        .iter()
+        .take(6)
+        .map(|(_, set)| Nodes::of(classes, set).whole().brief())
+        .collect();
+    let is_one_pool = classes.inventory.pools.len() == 1;
+    let each = known.clone().enumerate().map(|(index, value)| {
+        match places.get(index).filter(|_| !is_one_pool) {
+            Some(place) => format!("{} ({place})", shown(value)),
+            None => shown(value).to_owned(),
+        }
+    });
+    let facts = if held.len() > 1 {
+        format!("Nodes have {key}={}.", words::either(each))
+    } else {
+        String::new()
+    };
     Instead {
         headline,
         note,
         // A near miss has shown the pool that was meant.
-        pools: if guesses.is_empty() { pools } else { Vec::new() },
+        pools: if guesses.is_empty() {
+            pools
+        } else {
+            Vec::new()
+        },
         facts,
-        guess: wanted.map(|wanted| words::did_you_mean(wanted, known)).unwrap_or_default(),
+        guess: wanted
+            .map(|wanted| words::did_you_mean(wanted, known))
+            .unwrap_or_default(),
     }
 }
 
 /// For a node's name, or for its hostname if that is the key.
 pub(crate) fn other_name(classes: &Classes<'_>, key: &str, wanted: &str) -> Instead {
-    let names = classes.inventory.pools.iter().filter(|pool| pool.is_node).map(|node| {
-        let label = node.labels.get(key).and_then(|label| Some((label.values.first()?.as_str(), label.span)));
-        label.unwrap_or((&node.name, node.span))
-    });
+    let names = classes
+        .inventory
+        .pools
+        .iter()
+        .filter(|pool| pool.is_node)
+        .map(|node| {
+            let label = node
+                .labels
+                .get(key)
+                .and_then(|label| Some((label.values.first()?.as_str(), label.span)));
+            label.unwrap_or((&node.name, node.span))
+        });
     let known = names.clone().map(|(name, _)| name);
     match words::guesses(wanted, known.clone()).first() {
         Some(guess) => Instead {
-            note: names.clone().find(|(name, _)| name == guess).map(|(_, span)| (span, "a similar name".to_owned())),
+            note: names
+                .clone()
+                .find(|(name, _)| name == guess)
+                .map(|(_, span)| (span, "a similar name".to_owned())),
             guess: words::did_you_mean(wanted, known),
             ..Instead::default()
         },
-        None => {
-            Instead { facts: format!("The cluster has {}.", Nodes::of(classes, &classes.all())), ..Instead::default() }
-        }
+        None => Instead {
+            facts: format!("The cluster has {}.", Nodes::of(classes, &classes.all())),
+            ..Instead::default()
+        },
     }
 }
 
@@ -102,7 +166,10 @@ pub(crate) fn without_key(classes: &Classes<'_>, key: &str, keyed: &ClassSet) ->
     if keyed.is_clear() {
         return other_key(classes, key);
     }
-    Instead { facts: format!("The label is only on {}.", Nodes::of(classes, keyed)), ..Instead::default() }
+    Instead {
+        facts: format!("The label is only on {}.", Nodes::of(classes, keyed)),
+        ..Instead::default()
+    }
 }
 
 /// For a key that no node has.
@@ -111,18 +178,33 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
         key.rsplit('/').next()
     }
     let keys = classes.inventory.label_keys().iter().map(String::as_str);
-    let successor = names::successor(key).filter(|successor| keys.clone().any(|known| known == *successor));
+    let successor =
+        names::successor(key).filter(|successor| keys.clone().any(|known| known == *successor));
     let guess = successor
         .or_else(|| words::closest(key, keys.clone()))
-        .or_else(|| keys.clone().find(|&known| known != key && last_part(known) == last_part(key)));
+        .or_else(|| {
+            keys.clone()
+                .find(|&known| known != key && last_part(known) == last_part(key))
+        });
     let holder = guess.and_then(|guess| {
-        classes.inventory.pools.iter().find_map(|pool| Some((guess, pool, pool.label(&pool.machines[0], guess)?)))
+        classes
+            .inventory
+            .pools
+            .iter()
+            .find_map(|pool| Some((guess, pool, pool.label(&pool.machines[0], guess)?)))
     });
     let Some((guess, pool, label)) = holder else {
         let is_standard = |key: &str| key.contains("kubernetes.io/");
         let own = words::list(keys.filter(|known| !is_standard(known) && !is_standard(key)));
-        let facts = if own.is_empty() { own } else { format!("Besides Kubernetes' own labels, nodes have {own}.") };
-        return Instead { facts, ..Instead::default() };
+        let facts = if own.is_empty() {
+            own
+        } else {
+            format!("Besides Kubernetes' own labels, nodes have {own}.")
+        };
+        return Instead {
+            facts,
+            ..Instead::default()
+        };
     };
     Instead {
         note: Some((label.span, format!("{pool} has {guess}"))),
@@ -139,10 +221,20 @@ pub(crate) fn held_by(classes: &Classes<'_>, class: usize, key: &str) -> (Span, 
     let (own, value) = (&classes.classes[class], classes.column(key).of_class[class]);
     match (own.pool().label(own.machine, key), value) {
         (Some(label), Value::Is(value)) => {
-            let part = if label.values.len() > 1 { "part of " } else { "" };
-            (label.span, format!("{part}{} has {key}={}", own.pool(), shown(value)))
+            let part = if label.values.len() > 1 {
+                "part of "
+            } else {
+                ""
+            };
+            (
+                label.span,
+                format!("{part}{} has {key}={}", own.pool(), shown(value)),
+            )
         }
         (_, Value::Absent) => (own.pool().span, format!("has no label {key}")),
-        (label, _) => (label.map_or(own.pool().span, |label| label.span), "does not match".to_owned()),
+        (label, _) => (
+            label.map_or(own.pool().span, |label| label.span),
+            "does not match".to_owned(),
+        ),
     }
 }

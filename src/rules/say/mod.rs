@@ -26,7 +26,11 @@ pub(super) fn object(object: &Object) -> String {
 
 /// What a refusal at admission means for the workload.
 pub(super) fn refused(admitted: &Admitted<'_>) -> &'static str {
-    if admitted.deployed.object.meta.kind == "Pod" { "will be refused" } else { "will get no pods" }
+    if admitted.deployed.object.meta.kind == "Pod" {
+        "will be refused"
+    } else {
+        "will get no pods"
+    }
 }
 
 /// Where to point when the workload as a whole is meant.
@@ -35,19 +39,35 @@ pub(super) fn name(admitted: &Admitted<'_>) -> Span {
 }
 
 /// `span` if it is in the workload's own text, or else the container's name, or the workload's.
-pub(super) fn own_span(admitted: &Admitted<'_>, span: Option<Span>, container: Option<&Container>) -> Span {
+pub(super) fn own_span(
+    admitted: &Admitted<'_>,
+    span: Option<Span>,
+    container: Option<&Container>,
+) -> Span {
     let own = span.filter(|&span| admitted.deployed.object.meta.extent.contains(span));
-    own.or(container.map(|container| container.name.span)).unwrap_or(name(admitted))
+    own.or(container.map(|container| container.name.span))
+        .unwrap_or(name(admitted))
 }
 
 /// Offers lines for a field of the pod's spec, after a `lead` that ends in "add". The name of a field that is there
 /// already is left out, since a second would replace the first.
-pub(super) fn addition(finding: Finding, lead: &str, field: &str, is_there: bool, lines: &[String]) -> Finding {
+pub(super) fn addition(
+    finding: Finding,
+    lead: &str,
+    field: &str,
+    is_there: bool,
+    lines: &[String],
+) -> Finding {
     if is_there {
-        return finding.help(format!("{lead} this to its `{field}`:")).snippet(lines);
+        return finding
+            .help(format!("{lead} this to its `{field}`:"))
+            .snippet(lines);
     }
     let lines = lines.iter().map(|line| format!("  {line}"));
-    finding.help(format!("{lead} this to the pod's spec:")).snippet([format!("{field}:")]).snippet(lines)
+    finding
+        .help(format!("{lead} this to the pod's spec:"))
+        .snippet([format!("{field}:")])
+        .snippet(lines)
 }
 
 /// Says where a fix belongs, if editing this object and applying it would not do.

@@ -18,17 +18,30 @@ pub(crate) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(crate) fn of(classes: &Classes<'a>, set: &ClassSet) -> Self {
-        let mut nodes = Self { examples: Vec::new(), named: 0, pools: Vec::new() };
+        let mut nodes = Self {
+            examples: Vec::new(),
+            named: 0,
+            pools: Vec::new(),
+        };
         for (index, class) in set.ones().map(|index| (index, &classes.classes[index])) {
             let pool = class.pool();
             if pool.is_node {
                 nodes.named += class.pools.len();
-                nodes.examples.extend(class.pools.iter().take(4_usize.saturating_sub(nodes.examples.len())));
+                nodes.examples.extend(
+                    class
+                        .pools
+                        .iter()
+                        .take(4_usize.saturating_sub(nodes.examples.len())),
+                );
                 continue;
             }
             // The classes of one pool stand side by side.
             let is_left_out = |other: usize| {
-                !set.contains(other) && classes.classes.get(other).is_some_and(|other| std::ptr::eq(other.pool(), pool))
+                !set.contains(other)
+                    && classes
+                        .classes
+                        .get(other)
+                        .is_some_and(|other| std::ptr::eq(other.pool(), pool))
             };
             let is_part = is_left_out(index + 1) || is_left_out(index.saturating_sub(1));
             match nodes.pools.last_mut() {
@@ -51,13 +64,19 @@ impl<'a> Nodes<'a> {
 
     /// Names pools without saying that only a part is meant.
     pub(crate) fn whole(mut self) -> Self {
-        self.pools.iter_mut().for_each(|(_, is_part)| *is_part = false);
+        self.pools
+            .iter_mut()
+            .for_each(|(_, is_part)| *is_part = false);
         self
     }
 
     /// As they are displayed, but "3 nodes" for several of a dump.
     pub(crate) fn brief(&self) -> String {
-        if self.named > 1 && self.pools.is_empty() { words::count(self.named, "node") } else { self.to_string() }
+        if self.named > 1 && self.pools.is_empty() {
+            words::count(self.named, "node")
+        } else {
+            self.to_string()
+        }
     }
 }
 
@@ -65,15 +84,28 @@ impl fmt::Display for Nodes<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut items: Vec<_> = self.examples.iter().map(|node| node.name.clone()).collect();
         if self.named > 3 {
-            items = vec![format!("{} nodes ({}, ...)", self.named, items[..2].join(", "))];
+            items = vec![format!(
+                "{} nodes ({}, ...)",
+                self.named,
+                items[..2].join(", ")
+            )];
         }
         if self.pools.len() > 1 && self.pools.iter().all(|&(_, is_part)| !is_part) {
-            items.push(format!("pools {}", words::list(self.pools.iter().map(|(pool, _)| &pool.name))));
+            items.push(format!(
+                "pools {}",
+                words::list(self.pools.iter().map(|(pool, _)| &pool.name))
+            ));
         } else {
-            let pool = |&(pool, is_part): &(&Pool, bool)| format!("{}{pool}", if is_part { "part of " } else { "" });
+            let pool = |&(pool, is_part): &(&Pool, bool)| {
+                format!("{}{pool}", if is_part { "part of " } else { "" })
+            };
             items.extend(self.pools.iter().map(pool));
         }
-        f.write_str(&if items.is_empty() { "no node".to_owned() } else { words::list(items) })
+        f.write_str(&if items.is_empty() {
+            "no node".to_owned()
+        } else {
+            words::list(items)
+        })
     }
 }
 
@@ -99,10 +131,22 @@ pub(crate) fn leaves(classes: &Classes<'_>, set: &ClassSet) -> String {
 
 /// "worker-1", or "a node of pool general".
 pub(crate) fn one_node(class: &Class<'_>) -> String {
-    format!("{}{}", if class.pool().is_node { "" } else { "a node of " }, class.pool())
+    format!(
+        "{}{}",
+        if class.pool().is_node {
+            ""
+        } else {
+            "a node of "
+        },
+        class.pool()
+    )
 }
 
 /// What a topology key groups nodes into: "node", "zone", "rack".
 pub(crate) fn unit(key: &str) -> &str {
-    if matches!(key, HOSTNAME | NODE_NAME) { "node" } else { key.rsplit('/').next().unwrap_or(key) }
+    if matches!(key, HOSTNAME | NODE_NAME) {
+        "node"
+    } else {
+        key.rsplit('/').next().unwrap_or(key)
+    }
 }

@@ -24,7 +24,9 @@ pub(super) fn sharing_one_node(tenant: &Tenant<'_>, room: &Room<'_, '_>) -> Opti
         "can start only {most} of its {} replicas: claim {} attaches to one node, and no node holds more",
         tenant.scale.least, mount.claim.name
     );
-    let finding = RULE.finding(message, mount.span, "shared by every replica").note(mode.span, "one node at a time");
+    let finding = RULE
+        .finding(message, mount.span, "shared by every replica")
+        .note(mode.span, "one node at a time");
     Some(
         finding
             .help("Use ReadWriteMany, or give each pod its own claim, as a StatefulSet's `volumeClaimTemplates` do.")
@@ -36,7 +38,12 @@ pub(super) fn sharing_one_node(tenant: &Tenant<'_>, room: &Room<'_, '_>) -> Opti
 pub(crate) fn sharing_a_claim(scene: &Scene<'_>) -> Vec<(usize, Finding)> {
     let mut holders = rustc_hash::FxHashMap::default();
     let mut findings = Vec::new();
-    let mut order: Vec<_> = scene.tenants.iter().enumerate().filter(|(_, tenant)| tenant.needs_room()).collect();
+    let mut order: Vec<_> = scene
+        .tenants
+        .iter()
+        .enumerate()
+        .filter(|(_, tenant)| tenant.needs_room())
+        .collect();
     order.sort_by_key(|(_, tenant)| !tenant.is_lasting);
     for (place, tenant) in order {
         for (mount, mode) in tenant
@@ -45,14 +52,17 @@ pub(crate) fn sharing_a_claim(scene: &Scene<'_>) -> Vec<(usize, Finding)> {
             .filter(|mount| mount.is_shared)
             .filter_map(|mount| Some((mount, mount.claim.only_mode("ReadWriteOncePod")?)))
         {
-            let first =
-                *holders.entry((tenant.deployed.namespace, mount.claim.name.as_str())).or_insert((place, mount.span));
-            let [(loser, span), (winner, theirs)] = if !tenant.is_lasting || scene.loser(&[first.0, place]) == place {
-                [(place, mount.span), first]
-            } else {
-                [first, (place, mount.span)]
-            };
-            let is_done_first = !tenant.is_lasting && tenant.workload.lifetime.runs_once() && place < winner;
+            let first = *holders
+                .entry((tenant.deployed.namespace, mount.claim.name.as_str()))
+                .or_insert((place, mount.span));
+            let [(loser, span), (winner, theirs)] =
+                if !tenant.is_lasting || scene.loser(&[first.0, place]) == place {
+                    [(place, mount.span), first]
+                } else {
+                    [first, (place, mount.span)]
+                };
+            let is_done_first =
+                !tenant.is_lasting && tenant.workload.lifetime.runs_once() && place < winner;
             if loser != winner && scene.tenants[winner].is_lasting && !is_done_first {
                 let message = format!(
                     "cannot run beside {}: both use claim {}, which is ReadWriteOncePod",
@@ -61,11 +71,17 @@ pub(crate) fn sharing_a_claim(scene: &Scene<'_>) -> Vec<(usize, Finding)> {
                 );
                 let finding = RULE
                     .finding(message, span, "needs the same claim")
-                    .note(theirs, format!("{} needs the claim", scene.tenants[winner].id()))
+                    .note(
+                        theirs,
+                        format!("{} needs the claim", scene.tenants[winner].id()),
+                    )
                     .note(mode.span, "one pod at a time")
                     .unproved_if(!tenant.is_lasting);
-                findings
-                    .push((loser, finding.help("Give each workload a claim of its own, or use another access mode.")));
+                findings.push((
+                    loser,
+                    finding
+                        .help("Give each workload a claim of its own, or use another access mode."),
+                ));
             }
         }
     }

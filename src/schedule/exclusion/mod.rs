@@ -38,7 +38,11 @@ pub(crate) enum Shortfall {
     /// DaemonSets hold these classes, and the rest have room for only so many pods.
     Held { nodes: ClassSet, room: u64 },
     /// In every order, the workloads need more domains than they have.
-    Domains { nodes: ClassSet, needed: u64, available: u64 },
+    Domains {
+        nodes: ClassSet,
+        needed: u64,
+        available: u64,
+    },
     /// If the rival is placed first, it may leave room for only so many.
     ByOrder { room: u64 },
 }
@@ -53,7 +57,9 @@ fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
         rivals.entry(a).or_default().entry(b).or_insert(cause);
         rivals.entry(b).or_default().entry(a).or_insert(cause);
     };
-    let mut order: Vec<_> = (0..scene.tenants.len()).filter(|&place| scene.tenants[place].needs_room()).collect();
+    let mut order: Vec<_> = (0..scene.tenants.len())
+        .filter(|&place| scene.tenants[place].needs_room())
+        .collect();
     order.sort_by_key(|&place| !scene.tenants[place].workload.per_node);
     let mut holders = FxHashMap::<_, Vec<(usize, HostPort<'_>)>>::default();
     for place in order {
@@ -63,19 +69,37 @@ fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
             other != place && rival.needs_room() && (rival.is_lasting || tenant.is_lasting)
         };
         // A pod that names its node passes no filter, so anti-affinity cannot keep it out.
-        for peers in tenant.pod.required_anti_affinity().filter(|_| tenant.pod.node_name.is_none()) {
-            let selected =
-                scene.index.others(tenant.deployed, peers).filter(|&(other, fit)| fit == Fit::Yes && may_meet(other));
-            for (other, _) in
-                selected.filter(|&(other, _)| scene.tenants[other].pod.node_name.is_none()).take(MOST_RIVALS)
+        for peers in tenant
+            .pod
+            .required_anti_affinity()
+            .filter(|_| tenant.pod.node_name.is_none())
+        {
+            let selected = scene
+                .index
+                .others(tenant.deployed, peers)
+                .filter(|&(other, fit)| fit == Fit::Yes && may_meet(other));
+            for (other, _) in selected
+                .filter(|&(other, _)| scene.tenants[other].pod.node_name.is_none())
+                .take(MOST_RIVALS)
             {
-                link(peers.topology_key.as_str(), place, other, Cause::Term(place, peers));
+                link(
+                    peers.topology_key.as_str(),
+                    place,
+                    other,
+                    Cause::Term(place, peers),
+                );
             }
         }
         for port in host_ports(tenant.pod) {
-            let earlier = holders.entry((port.number.value, port.protocol)).or_default();
+            let earlier = holders
+                .entry((port.number.value, port.protocol))
+                .or_default();
             let meets = |other: usize| {
-                may_meet(other) && !scene.tenants[other].placement.room.is_disjoint(&tenant.placement.room)
+                may_meet(other)
+                    && !scene.tenants[other]
+                        .placement
+                        .room
+                        .is_disjoint(&tenant.placement.room)
             };
             for &(other, theirs) in earlier
                 .iter()
@@ -95,22 +119,47 @@ fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
 fn crowds<'a>(scene: &Scene<'a>) -> Vec<(&'a str, Vec<usize>)> {
     let mut crowds = BTreeMap::<_, Vec<usize>>::new();
     let is_contender = |tenant: &Tenant<'_>| tenant.holds_room() && !tenant.workload.per_node;
-    for (place, tenant) in scene.tenants.iter().enumerate().filter(|(_, tenant)| is_contender(tenant)) {
+    for (place, tenant) in scene
+        .tenants
+        .iter()
+        .enumerate()
+        .filter(|(_, tenant)| is_contender(tenant))
+    {
         let ports = host_ports(tenant.pod).filter(|port| port.address.is_none());
         let ports = ports.map(|port| (NODE_NAME, port.protocol, port.number.value, Vec::new()));
         let is_plain = |peers: &&Peers| {
-            peers.namespaces.is_empty() && peers.namespace_selector.is_none() && peers.match_keys.is_empty()
+            peers.namespaces.is_empty()
+                && peers.namespace_selector.is_none()
+                && peers.match_keys.is_empty()
         };
         let selects_itself = |peers: &&Peers| {
-            tenant.pod.node_name.is_none() && scene.index.selects(tenant.deployed, peers, tenant.deployed) == Fit::Yes
+            tenant.pod.node_name.is_none()
+                && scene.index.selects(tenant.deployed, peers, tenant.deployed) == Fit::Yes
         };
-        let terms = tenant.pod.required_anti_affinity().filter(is_plain).filter(selects_itself).map(|peers| {
-            let requirements = peers.selector.iter().flat_map(|selector| &selector.requirements);
-            let words = requirements.map(|each| {
-                [&each.key, &each.operator].into_iter().chain(&each.values).map(Text::as_str).collect::<Vec<_>>()
+        let terms = tenant
+            .pod
+            .required_anti_affinity()
+            .filter(is_plain)
+            .filter(selects_itself)
+            .map(|peers| {
+                let requirements = peers
+                    .selector
+                    .iter()
+                    .flat_map(|selector| &selector.requirements);
+                let words = requirements.map(|each| {
+                    [&each.key, &each.operator]
+                        .into_iter()
+                        .chain(&each.values)
+                        .map(Text::as_str)
+                        .collect::<Vec<_>>()
+                });
+                (
+                    peers.topology_key.as_str(),
+                    tenant.deployed.namespace,
+                    None,
+                    words.collect(),
+                )
             });
-            (peers.topology_key.as_str(), tenant.deployed.namespace, None, words.collect())
-        });
         for bond in ports.chain(terms) {
             let members = crowds.entry(bond).or_default();
             members.extend((members.last() != Some(&place)).then_some(place));

@@ -10,17 +10,27 @@ use crate::schedule::{Scene, confined};
 
 pub(crate) fn exclusions<'a>(scene: &Scene<'a>) -> Vec<Exclusion<'a>> {
     let rivals = rivals(scene);
-    let mut search =
-        Search { scene, found: Vec::new(), involved: vec![false; scene.tenants.len()], open: FxHashMap::default() };
-    rivals.iter().for_each(|(key, rivals)| search.held_by_daemons(key, rivals));
+    let mut search = Search {
+        scene,
+        found: Vec::new(),
+        involved: vec![false; scene.tenants.len()],
+        open: FxHashMap::default(),
+    };
+    rivals
+        .iter()
+        .for_each(|(key, rivals)| search.held_by_daemons(key, rivals));
     for (key, mut crowd) in crowds(scene) {
         crowd.retain(|&member| search.is_contender(member));
         if let Some(rivals) = rivals.get(key) {
             search.check_group(key, rivals, &crowd, &mut Needs::default());
         }
     }
-    rivals.iter().for_each(|(key, rivals)| search.too_few_domains(key, rivals));
-    rivals.iter().for_each(|(key, rivals)| search.by_order(key, rivals));
+    rivals
+        .iter()
+        .for_each(|(key, rivals)| search.too_few_domains(key, rivals));
+    rivals
+        .iter()
+        .for_each(|(key, rivals)| search.by_order(key, rivals));
     search.found
 }
 
@@ -38,7 +48,9 @@ struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn open(&self, tenant: usize) -> &ClassSet {
-        self.open.get(&tenant).unwrap_or(&self.scene.tenants[tenant].placement.room)
+        self.open
+            .get(&tenant)
+            .unwrap_or(&self.scene.tenants[tenant].placement.room)
     }
 
     fn is_daemon(&self, tenant: usize) -> bool {
@@ -49,9 +61,20 @@ impl<'a> Search<'_, 'a> {
         !self.involved[tenant] && !self.is_daemon(tenant) && self.scene.tenants[tenant].holds_room()
     }
 
-    fn report(&mut self, loser: usize, rivals: Vec<(usize, Cause<'a>)>, key: &'a str, shortfall: Shortfall) {
+    fn report(
+        &mut self,
+        loser: usize,
+        rivals: Vec<(usize, Cause<'a>)>,
+        key: &'a str,
+        shortfall: Shortfall,
+    ) {
         self.involved[loser] = true;
-        self.found.push(Exclusion { loser, rivals, key, shortfall });
+        self.found.push(Exclusion {
+            loser,
+            rivals,
+            key,
+            shortfall,
+        });
     }
 
     /// The classes that have the key, with every class that shares a domain with one of those that pass `spreads`.
@@ -69,17 +92,27 @@ impl<'a> Search<'_, 'a> {
 
     fn held_by_daemons(&mut self, key: &'a str, rivals: &Rivals<'a>) {
         let scene = self.scene;
-        let on_nodes =
-            |tenant: usize| &scene.tenants[tenant].placement.selected.sure & &scene.tenants[tenant].placement.room;
+        let on_nodes = |tenant: usize| {
+            &scene.tenants[tenant].placement.selected.sure & &scene.tenants[tenant].placement.room
+        };
         for (&place, own) in rivals {
             let tenant = &scene.tenants[place];
-            let wanted = if self.is_daemon(place) { on_nodes(place) } else { self.open(place).clone() };
+            let wanted = if self.is_daemon(place) {
+                on_nodes(place)
+            } else {
+                self.open(place).clone()
+            };
             let (mut held, mut holders) = (scene.classes.none(), Vec::new());
             for (&rival, &cause) in own.iter().take(MOST_RIVALS) {
                 let comes_first = !self.is_daemon(place) || scene.loser(&[place, rival]) == place;
-                if self.is_daemon(rival) && scene.tenants[rival].holds_room() && !self.involved[rival] && comes_first {
-                    let theirs =
-                        &self.widened(key, &on_nodes(rival), |class| scene.classes.classes[class].sure > 0) & &wanted;
+                if self.is_daemon(rival)
+                    && scene.tenants[rival].holds_room()
+                    && !self.involved[rival]
+                    && comes_first
+                {
+                    let theirs = &self.widened(key, &on_nodes(rival), |class| {
+                        scene.classes.classes[class].sure > 0
+                    }) & &wanted;
                     holders.extend((!theirs.is_subset(&held)).then_some((rival, cause)));
                     held.union_with(&theirs);
                 }
@@ -91,13 +124,25 @@ impl<'a> Search<'_, 'a> {
             let room = if self.is_daemon(place) {
                 Some(0)
             } else {
-                Room::new(scene, tenant).short_of(tenant.scale.least, &left).map(|bound| bound.pods)
+                Room::new(scene, tenant)
+                    .short_of(tenant.scale.least, &left)
+                    .map(|bound| bound.pods)
             };
-            match (room, holders.iter().find(|(rival, _)| tenant.displaces(&scene.tenants[*rival]))) {
-                (Some(room), Some(&(daemon, cause))) => {
-                    self.report(daemon, vec![(place, cause)], key, Shortfall::Held { nodes: held, room })
+            match (
+                room,
+                holders
+                    .iter()
+                    .find(|(rival, _)| tenant.displaces(&scene.tenants[*rival])),
+            ) {
+                (Some(room), Some(&(daemon, cause))) => self.report(
+                    daemon,
+                    vec![(place, cause)],
+                    key,
+                    Shortfall::Held { nodes: held, room },
+                ),
+                (Some(room), None) => {
+                    self.report(place, holders, key, Shortfall::Held { nodes: held, room })
                 }
-                (Some(room), None) => self.report(place, holders, key, Shortfall::Held { nodes: held, room }),
                 (None, _) => drop(self.open.insert(place, left)),
             }
         }
@@ -108,7 +153,13 @@ impl<'a> Search<'_, 'a> {
     fn offers(&self, tenant: usize, key: &str) -> (Vec<(u64, u64, usize)>, u64) {
         let room = Room::new(self.scene, &self.scene.tenants[tenant]);
         let (domains, outside) = domains(self.scene, key, self.open(tenant));
-        let count = |each_node, class: usize| if each_node { self.scene.classes.classes[class].most } else { 1 };
+        let count = |each_node, class: usize| {
+            if each_node {
+                self.scene.classes.classes[class].most
+            } else {
+                1
+            }
+        };
         let mut offers: Vec<_> = domains
             .iter()
             .map(|domain| {
@@ -126,7 +177,10 @@ impl<'a> Search<'_, 'a> {
 
     fn domains_needed(&self, tenant: usize, key: &str) -> u64 {
         let (offers, outside) = self.offers(tenant, key);
-        let mut left = self.scene.tenants[tenant].scale.least.saturating_sub(outside);
+        let mut left = self.scene.tenants[tenant]
+            .scale
+            .least
+            .saturating_sub(outside);
         let taken = offers.into_iter().map(|(holds, count, _)| {
             let taken = left.div_ceil(holds).min(count);
             left = left.saturating_sub(taken.saturating_mul(holds));
@@ -136,11 +190,16 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn count_domains(&self, key: &str, nodes: &ClassSet) -> u64 {
-        let (each_node, shared): (Vec<_>, Vec<_>) =
-            domains(self.scene, key, nodes).0.into_iter().partition(|domain| domain.is_each_node);
+        let (each_node, shared): (Vec<_>, Vec<_>) = domains(self.scene, key, nodes)
+            .0
+            .into_iter()
+            .partition(|domain| domain.is_each_node);
         let mut own = self.scene.classes.none();
         own.extend(each_node.into_iter().flat_map(|domain| domain.classes));
-        self.scene.classes.most_nodes(&own).saturating_add(shared.len() as u64)
+        self.scene
+            .classes
+            .most_nodes(&own)
+            .saturating_add(shared.len() as u64)
     }
 
     /// Looks at groups in which every two are rivals, since each of those needs domains of its own.
@@ -148,15 +207,26 @@ impl<'a> Search<'_, 'a> {
         let mut needs = Needs::default();
         let mut seen = rustc_hash::FxHashSet::default();
         for (&place, own) in rivals {
-            let contenders: Vec<_> =
-                own.keys().copied().filter(|&rival| self.is_contender(rival)).take(MOST_RIVALS).collect();
+            let contenders: Vec<_> = own
+                .keys()
+                .copied()
+                .filter(|&rival| self.is_contender(rival))
+                .take(MOST_RIVALS)
+                .collect();
             for &first in contenders.iter().take(4) {
                 let mut group = vec![place, first];
                 for &next in &contenders {
-                    group.extend(group.iter().all(|member| rivals[member].contains_key(&next)).then_some(next));
+                    group.extend(
+                        group
+                            .iter()
+                            .all(|member| rivals[member].contains_key(&next))
+                            .then_some(next),
+                    );
                 }
                 group.sort_unstable();
-                if !group.iter().all(|&member| self.is_contender(member)) || !seen.insert(group.clone()) {
+                if !group.iter().all(|&member| self.is_contender(member))
+                    || !seen.insert(group.clone())
+                {
                     continue;
                 }
                 self.check_group(key, rivals, &group, &mut needs);
@@ -164,24 +234,51 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    fn check_group(&mut self, key: &'a str, rivals: &Rivals<'a>, group: &[usize], needs: &mut Needs) {
+    fn check_group(
+        &mut self,
+        key: &'a str,
+        rivals: &Rivals<'a>,
+        group: &[usize],
+        needs: &mut Needs,
+    ) {
         for &member in group {
-            needs
-                .entry(member)
-                .or_insert_with(|| (self.domains_needed(member, key), self.widened(key, self.open(member), |_| true)));
+            needs.entry(member).or_insert_with(|| {
+                (
+                    self.domains_needed(member, key),
+                    self.widened(key, self.open(member), |_| true),
+                )
+            });
         }
         let sets: Vec<_> = group.iter().map(|member| &needs[member].1).collect();
         for (nodes, within) in confined::groups(&sets) {
-            let members: Vec<_> =
-                within.into_iter().map(|place| group[place]).filter(|member| needs[member].0 > 0).collect();
-            let (needed, available) =
-                (members.iter().map(|member| needs[member].0).sum(), self.count_domains(key, &nodes));
+            let members: Vec<_> = within
+                .into_iter()
+                .map(|place| group[place])
+                .filter(|member| needs[member].0 > 0)
+                .collect();
+            let (needed, available) = (
+                members.iter().map(|member| needs[member].0).sum(),
+                self.count_domains(key, &nodes),
+            );
             if needed > available && members.len() > 1 {
                 let loser = self.scene.loser(&members);
-                let others =
-                    members.iter().filter_map(|member| Some((*member, *rivals.get(&loser)?.get(member)?))).collect();
-                members.iter().for_each(|&member| self.involved[member] = true);
-                return self.report(loser, others, key, Shortfall::Domains { nodes, needed, available });
+                let others = members
+                    .iter()
+                    .filter_map(|member| Some((*member, *rivals.get(&loser)?.get(member)?)))
+                    .collect();
+                members
+                    .iter()
+                    .for_each(|&member| self.involved[member] = true);
+                return self.report(
+                    loser,
+                    others,
+                    key,
+                    Shortfall::Domains {
+                        nodes,
+                        needed,
+                        available,
+                    },
+                );
             }
         }
     }
@@ -190,26 +287,51 @@ impl<'a> Search<'_, 'a> {
     fn by_order(&mut self, key: &'a str, rivals: &Rivals<'a>) {
         for (&place, own) in rivals.iter().rev() {
             let tenant = &self.scene.tenants[place];
-            let may_block = |rival: usize| self.is_contender(rival) && !tenant.displaces(&self.scene.tenants[rival]);
-            let blockers: Vec<_> = own.iter().filter(|&(&rival, _)| may_block(rival)).take(MOST_RIVALS / 4).collect();
+            let may_block = |rival: usize| {
+                self.is_contender(rival) && !tenant.displaces(&self.scene.tenants[rival])
+            };
+            let blockers: Vec<_> = own
+                .iter()
+                .filter(|&(&rival, _)| may_block(rival))
+                .take(MOST_RIVALS / 4)
+                .collect();
             if self.involved[place] || self.is_daemon(place) || blockers.is_empty() {
                 continue;
             }
             let (offers, outside) = self.offers(place, key);
             let room_after = |rival: usize| {
-                let (theirs, reach) = (&self.scene.tenants[rival], self.widened(key, self.open(rival), |_| true));
-                let huddles = theirs.pod.required_affinity().any(|peers| peers.topology_key == key);
+                let (theirs, reach) = (
+                    &self.scene.tenants[rival],
+                    self.widened(key, self.open(rival), |_| true),
+                );
+                let huddles = theirs
+                    .pod
+                    .required_affinity()
+                    .any(|peers| peers.topology_key == key);
                 let mut pods = if huddles { 1 } else { theirs.scale.least };
                 let kept = offers.iter().map(|&(holds, count, class)| {
-                    let lost = if reach.contains(class) { pods.min(count) } else { 0 };
+                    let lost = if reach.contains(class) {
+                        pods.min(count)
+                    } else {
+                        0
+                    };
                     pods -= lost;
                     holds.saturating_mul(count - lost)
                 });
                 kept.fold(outside, u64::saturating_add)
             };
-            let mut outcomes = blockers.into_iter().map(|(&rival, &cause)| (rival, cause, room_after(rival)));
-            if let Some((rival, cause, room)) = outcomes.find(|&(.., room)| room < tenant.scale.least) {
-                self.report(place, vec![(rival, cause)], key, Shortfall::ByOrder { room });
+            let mut outcomes = blockers
+                .into_iter()
+                .map(|(&rival, &cause)| (rival, cause, room_after(rival)));
+            if let Some((rival, cause, room)) =
+                outcomes.find(|&(.., room)| room < tenant.scale.least)
+            {
+                self.report(
+                    place,
+                    vec![(rival, cause)],
+                    key,
+                    Shortfall::ByOrder { room },
+                );
             }
         }
     }

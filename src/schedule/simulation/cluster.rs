@@ -29,11 +29,24 @@ pub(super) struct Cluster<'m, 'a> {
 
 impl Replica {
     pub(super) fn new(actor: usize, ordinal: usize, pinned: Option<usize>, is_new: bool) -> Self {
-        Self { actor, ordinal, pinned, is_new, node: None }
+        Self {
+            actor,
+            ordinal,
+            pinned,
+            is_new,
+            node: None,
+        }
     }
 
     fn claim_key(self, claim: &Claim) -> (usize, usize) {
-        (claim.id, if claim.is_shared { 0 } else { self.ordinal * 2 + usize::from(self.is_new) })
+        (
+            claim.id,
+            if claim.is_shared {
+                0
+            } else {
+                self.ordinal * 2 + usize::from(self.is_new)
+            },
+        )
     }
 }
 
@@ -61,13 +74,17 @@ impl<'m, 'a> Cluster<'m, 'a> {
     }
 
     pub(super) fn placed(&self) -> impl Iterator<Item = (Replica, usize)> + Clone {
-        self.replicas.iter().filter_map(|&replica| Some((replica, replica.node?)))
+        self.replicas
+            .iter()
+            .filter_map(|&replica| Some((replica, replica.node?)))
     }
 
     pub(super) fn start(&mut self, actor: usize) {
         let own = &self.model.actors[actor];
         let pinned = |ordinal: usize| own.pinned.as_ref().map(|nodes| nodes[ordinal]);
-        self.replicas.extend((0..own.replicas).map(|ordinal| Replica::new(actor, ordinal, pinned(ordinal), false)));
+        self.replicas.extend(
+            (0..own.replicas).map(|ordinal| Replica::new(actor, ordinal, pinned(ordinal), false)),
+        );
         self.settle();
     }
 
@@ -78,8 +95,14 @@ impl<'m, 'a> Cluster<'m, 'a> {
             let mut stuck = None;
             for place in 0..self.replicas.len() {
                 let replica = self.replicas[place];
-                if replica.node.is_none() && (replica.pinned.is_some() || stuck != Some(replica.actor)) {
-                    if self.schedule(place) || self.preempt(place) { moved = true } else { stuck = Some(replica.actor) }
+                if replica.node.is_none()
+                    && (replica.pinned.is_some() || stuck != Some(replica.actor))
+                {
+                    if self.schedule(place) || self.preempt(place) {
+                        moved = true
+                    } else {
+                        stuck = Some(replica.actor)
+                    }
                 }
             }
         }
@@ -91,10 +114,18 @@ impl<'m, 'a> Cluster<'m, 'a> {
             .filter(|&place| self.replicas[place].actor == actor && !self.replicas[place].is_new)
             .collect();
         self.rng.shuffle(&mut old);
-        let crowd = |node| self.replicas.iter().filter(|other| other.actor == actor && other.node == node).count();
-        if let Some(place) =
-            old.into_iter().max_by_key(|&place| (self.replicas[place].node.is_none(), crowd(self.replicas[place].node)))
-        {
+        let crowd = |node| {
+            self.replicas
+                .iter()
+                .filter(|other| other.actor == actor && other.node == node)
+                .count()
+        };
+        if let Some(place) = old.into_iter().max_by_key(|&place| {
+            (
+                self.replicas[place].node.is_none(),
+                crowd(self.replicas[place].node),
+            )
+        }) {
             self.assign(place, None);
             self.replicas.remove(place);
         }
@@ -103,24 +134,37 @@ impl<'m, 'a> Cluster<'m, 'a> {
     fn assign(&mut self, place: usize, node: Option<usize>) {
         let needs = &self.model.actors[self.replicas[place].actor].needs;
         if let Some(old) = std::mem::replace(&mut self.replicas[place].node, node) {
-            self.used[old].iter_mut().zip(needs).for_each(|(used, &need)| *used = *used - need);
+            self.used[old]
+                .iter_mut()
+                .zip(needs)
+                .for_each(|(used, &need)| *used = *used - need);
         }
         if let Some(new) = node {
-            self.used[new].iter_mut().zip(needs).for_each(|(used, &need)| *used += need);
+            self.used[new]
+                .iter_mut()
+                .zip(needs)
+                .for_each(|(used, &need)| *used += need);
         }
     }
 
     fn candidates(&self, replica: Replica) -> impl Iterator<Item = usize> + use<'m> {
         let allowed = &self.model.actors[replica.actor].allowed;
-        (0..allowed.len()).filter(move |&node| allowed[node] && replica.pinned.is_none_or(|pinned| pinned == node))
+        (0..allowed.len()).filter(move |&node| {
+            allowed[node] && replica.pinned.is_none_or(|pinned| pinned == node)
+        })
     }
 
     fn schedule(&mut self, place: usize) -> bool {
         let replica = self.replicas[place];
         let obstacles = self.obstacles(replica);
-        let mut feasible: Vec<_> = self.candidates(replica).filter(|&node| obstacles[node].is_none()).collect();
+        let mut feasible: Vec<_> = self
+            .candidates(replica)
+            .filter(|&node| obstacles[node].is_none())
+            .collect();
         self.rng.shuffle(&mut feasible);
-        let Some(node) = score::best(self, replica, &feasible) else { return false };
+        let Some(node) = score::best(self, replica, &feasible) else {
+            return false;
+        };
         self.bind(place, node);
         true
     }
@@ -132,16 +176,26 @@ impl<'m, 'a> Cluster<'m, 'a> {
             if !self.bound.contains_key(&replica.claim_key(claim)) {
                 let volume = self.free_volume(claim, node);
                 let in_zone = || {
-                    model.zones.iter().map(|&zone| model.zones[node].is_none() || zone == model.zones[node]).collect()
+                    model
+                        .zones
+                        .iter()
+                        .map(|&zone| model.zones[node].is_none() || zone == model.zones[node])
+                        .collect()
                 };
-                self.bound.insert(replica.claim_key(claim), volume.map_or_else(in_zone, |(_, reach)| reach.clone()));
+                self.bound.insert(
+                    replica.claim_key(claim),
+                    volume.map_or_else(in_zone, |(_, reach)| reach.clone()),
+                );
                 self.taken_volumes.extend(volume.map(|&(id, _)| id));
             }
         }
     }
 
     fn free_volume<'c>(&self, claim: &'c Claim, node: usize) -> Option<&'c (usize, Vec<bool>)> {
-        claim.volumes.iter().find(|(id, reach)| reach[node] && !self.taken_volumes.contains(id))
+        claim
+            .volumes
+            .iter()
+            .find(|(id, reach)| reach[node] && !self.taken_volumes.contains(id))
     }
 
     /// Clears the node on which the fewest pods of lower priority must go.
@@ -149,9 +203,14 @@ impl<'m, 'a> Cluster<'m, 'a> {
         let replica = self.replicas[place];
         let displaces = &self.model.actors[replica.actor].displaces;
         let mut options = Vec::new();
-        for node in self.candidates(replica).filter(|_| displaces.contains(&true)) {
+        for node in self
+            .candidates(replica)
+            .filter(|_| displaces.contains(&true))
+        {
             let mut victims: Vec<_> = (0..self.replicas.len())
-                .filter(|&other| self.replicas[other].node == Some(node) && displaces[self.replicas[other].actor])
+                .filter(|&other| {
+                    self.replicas[other].node == Some(node) && displaces[self.replicas[other].actor]
+                })
                 .collect();
             victims.iter().for_each(|&victim| self.assign(victim, None));
             let helps = self.obstacles(replica)[node].is_none();
@@ -161,12 +220,19 @@ impl<'m, 'a> Cluster<'m, 'a> {
                 self.assign(victim, (!must_go).then_some(node));
                 must_go
             });
-            victims.iter().for_each(|&victim| self.assign(victim, Some(node)));
+            victims
+                .iter()
+                .for_each(|&victim| self.assign(victim, Some(node)));
             options.extend(helps.then_some((node, victims)));
         }
         self.rng.shuffle(&mut options);
-        let Some((node, victims)) = options.into_iter().min_by_key(|(_, victims)| victims.len()) else { return false };
-        victims.into_iter().for_each(|victim| self.assign(victim, None));
+        let Some((node, victims)) = options.into_iter().min_by_key(|(_, victims)| victims.len())
+        else {
+            return false;
+        };
+        victims
+            .into_iter()
+            .for_each(|victim| self.assign(victim, None));
         self.bind(place, node);
         true
     }
@@ -187,33 +253,62 @@ impl<'m, 'a> Cluster<'m, 'a> {
             if own.shares_port[other.actor] {
                 block(Obstacle::HostPort(theirs.tenant), &|node| node == there);
             }
-            let own_terms = own.anti_affinity.iter().filter(|term| term.counts(replica, other));
-            for term in own_terms.chain(theirs.anti_affinity.iter().filter(|term| term.counts(other, replica))) {
-                block(Obstacle::AntiAffinity(theirs.tenant), &|node| term.joins(node, there));
+            let own_terms = own
+                .anti_affinity
+                .iter()
+                .filter(|term| term.counts(replica, other));
+            for term in own_terms.chain(
+                theirs
+                    .anti_affinity
+                    .iter()
+                    .filter(|term| term.counts(other, replica)),
+            ) {
+                block(Obstacle::AntiAffinity(theirs.tenant), &|node| {
+                    term.joins(node, there)
+                });
             }
         }
-        for (index, &need) in own.needs.iter().enumerate().filter(|&(_, &need)| need > Quantity::ZERO) {
+        for (index, &need) in own
+            .needs
+            .iter()
+            .enumerate()
+            .filter(|&(_, &need)| need > Quantity::ZERO)
+        {
             block(Obstacle::Resource(model.resources[index]), &|node| {
                 model.room[node][index].is_some_and(|room| self.used[node][index] + need > room)
             });
         }
         for claim in &own.claims {
-            let unbound = |node| !claim.volumes.is_empty() && self.free_volume(claim, node).is_none();
+            let unbound =
+                |node| !claim.volumes.is_empty() && self.free_volume(claim, node).is_none();
             block(Obstacle::Volume, &|node| {
-                self.bound.get(&replica.claim_key(claim)).map_or_else(|| unbound(node), |reach| !reach[node])
+                self.bound
+                    .get(&replica.claim_key(claim))
+                    .map_or_else(|| unbound(node), |reach| !reach[node])
             });
         }
         for skew in &own.spread {
             let full = self.full_domains(skew, replica);
-            block(Obstacle::Spread, &|node| skew.term.domains[node].is_none_or(|domain| full[domain]));
+            block(Obstacle::Spread, &|node| {
+                skew.term.domains[node].is_none_or(|domain| full[domain])
+            });
         }
         if !own.affinity.is_empty() {
             // A pod counts only if it meets every term. The first pod of a group that meets them itself may go anywhere.
-            let meets_all = |other: Replica| own.affinity.iter().all(|term| term.counts(replica, other));
-            let company: Vec<_> = self.placed().filter(|&(other, _)| meets_all(other)).map(|(_, node)| node).collect();
+            let meets_all =
+                |other: Replica| own.affinity.iter().all(|term| term.counts(replica, other));
+            let company: Vec<_> = self
+                .placed()
+                .filter(|&(other, _)| meets_all(other))
+                .map(|(_, node)| node)
+                .collect();
             let is_first = company.is_empty() && meets_all(replica);
             block(Obstacle::Affinity, &|node| {
-                !is_first && !own.affinity.iter().all(|term| company.iter().any(|&there| term.joins(node, there)))
+                !is_first
+                    && !own
+                        .affinity
+                        .iter()
+                        .all(|term| company.iter().any(|&there| term.joins(node, there)))
             });
         }
         found
@@ -222,20 +317,36 @@ impl<'m, 'a> Cluster<'m, 'a> {
     fn full_domains(&self, skew: &Skew, replica: Replica) -> Vec<bool> {
         let domain = |node: usize| skew.term.domains[node].filter(|_| skew.counted[node]);
         let mut counts: Vec<Option<usize>> = vec![None; skew.counted.len()];
-        (0..counts.len()).filter_map(domain).for_each(|domain| counts[domain] = Some(0));
-        for domain in
-            self.placed().filter(|&(other, _)| skew.term.counts(replica, other)).filter_map(|(_, node)| domain(node))
+        (0..counts.len())
+            .filter_map(domain)
+            .for_each(|domain| counts[domain] = Some(0));
+        for domain in self
+            .placed()
+            .filter(|&(other, _)| skew.term.counts(replica, other))
+            .filter_map(|(_, node)| domain(node))
         {
             counts[domain] = counts[domain].map(|count| count + 1);
         }
         let are_enough = counts.iter().flatten().count() >= skew.min_domains;
-        let least = counts.iter().flatten().copied().min().filter(|_| are_enough).unwrap_or(0);
+        let least = counts
+            .iter()
+            .flatten()
+            .copied()
+            .min()
+            .filter(|_| are_enough)
+            .unwrap_or(0);
         let own = usize::from(skew.term.selects[replica.actor]);
-        counts.into_iter().map(|count| count.unwrap_or(0) + own > least + skew.max_skew).collect()
+        counts
+            .into_iter()
+            .map(|count| count.unwrap_or(0) + own > least + skew.max_skew)
+            .collect()
     }
 
     pub(super) fn failure(&self, in_rollout: bool) -> Option<Failure<'a>> {
-        let waiting = *self.replicas.iter().find(|replica| replica.node.is_none())?;
+        let waiting = *self
+            .replicas
+            .iter()
+            .find(|replica| replica.node.is_none())?;
         let (obstacles, mut tally) = (self.obstacles(waiting), BTreeMap::new());
         self.candidates(waiting)
             .filter_map(|node| obstacles[node])
@@ -243,10 +354,16 @@ impl<'m, 'a> Cluster<'m, 'a> {
         let mut obstacles: Vec<_> = tally.into_iter().collect();
         obstacles.sort_by_key(|&(_, nodes)| std::cmp::Reverse(nodes));
         let own = &self.model.actors[waiting.actor];
-        let running =
-            self.placed().filter(|(other, _)| other.actor == waiting.actor && other.is_new == waiting.is_new).count();
-        let nearby = self.placed().filter(|&(other, node)| other.actor != waiting.actor && own.allowed[node]);
-        let neighbours: BTreeSet<_> = nearby.map(|(other, _)| self.model.actors[other.actor].tenant).collect();
+        let running = self
+            .placed()
+            .filter(|(other, _)| other.actor == waiting.actor && other.is_new == waiting.is_new)
+            .count();
+        let nearby = self
+            .placed()
+            .filter(|&(other, node)| other.actor != waiting.actor && own.allowed[node]);
+        let neighbours: BTreeSet<_> = nearby
+            .map(|(other, _)| self.model.actors[other.actor].tenant)
+            .collect();
         let neighbours = neighbours.into_iter().collect();
         Some(Failure {
             tenant: own.tenant,

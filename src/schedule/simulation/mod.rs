@@ -60,12 +60,18 @@ fn run<'a>(model: &Model<'a>, outlook: Outlook) -> Option<Failure<'a>> {
         let mut cluster = Cluster::new(model, seed);
         if let Some(failure) = install(&mut cluster) {
             let is_proved = outlook == Outlook::Proof
-                && failure.obstacles.iter().any(|(obstacle, _)| !obstacle.only_narrows())
+                && failure
+                    .obstacles
+                    .iter()
+                    .any(|(obstacle, _)| !obstacle.only_narrows())
                 && packing::is_one_too_many(model, failure.tenant);
-            return Some(Failure { is_proved, ..failure });
+            return Some(Failure {
+                is_proved,
+                ..failure
+            });
         }
-        stuck_rollout =
-            stuck_rollout.or_else(|| (0..model.actors.len()).find_map(|actor| roll_out(&mut cluster, actor)));
+        stuck_rollout = stuck_rollout
+            .or_else(|| (0..model.actors.len()).find_map(|actor| roll_out(&mut cluster, actor)));
     }
     stuck_rollout
 }
@@ -75,7 +81,9 @@ fn install<'a>(cluster: &mut Cluster<'_, 'a>) -> Option<Failure<'a>> {
     let try_passing = |cluster: &Cluster<'_, 'a>, actor: usize| {
         let mut trial = cluster.clone();
         trial.start(actor);
-        trial.failure(false).filter(|failure| failure.tenant == model.actors[actor].tenant)
+        trial
+            .failure(false)
+            .filter(|failure| failure.tenant == model.actors[actor].tenant)
     };
     // Pods that end by themselves leave again. Those that come back must fit last, and the others in their turn or last.
     let mut passing = Vec::new();
@@ -86,7 +94,11 @@ fn install<'a>(cluster: &mut Cluster<'_, 'a>) -> Option<Failure<'a>> {
             passing.push(actor);
         }
     }
-    cluster.failure(false).or_else(|| passing.into_iter().find_map(|actor| try_passing(cluster, actor)))
+    cluster.failure(false).or_else(|| {
+        passing
+            .into_iter()
+            .find_map(|actor| try_passing(cluster, actor))
+    })
 }
 
 /// The Deployment controller's loop: start new pods up to the surge, and stop old ones down to what must stay.
@@ -96,10 +108,17 @@ fn roll_out<'a>(cluster: &mut Cluster<'_, 'a>, actor: usize) -> Option<Failure<'
     let (wanted, before) = (own.replicas, cluster.clone());
     loop {
         let count = |test: &dyn Fn(&Replica) -> bool| {
-            cluster.replicas.iter().filter(|replica| replica.actor == actor && test(replica)).count()
+            cluster
+                .replicas
+                .iter()
+                .filter(|replica| replica.actor == actor && test(replica))
+                .count()
         };
-        let (all, new, running) =
-            (count(&|_| true), count(&|replica| replica.is_new), count(&|replica| replica.node.is_some()));
+        let (all, new, running) = (
+            count(&|_| true),
+            count(&|replica| replica.is_new),
+            count(&|replica| replica.node.is_some()),
+        );
         if new < wanted && all < wanted + surge {
             cluster.replicas.push(Replica::new(actor, new, None, true));
         } else if all > new && running + unavailable > wanted {
@@ -109,8 +128,14 @@ fn roll_out<'a>(cluster: &mut Cluster<'_, 'a>, actor: usize) -> Option<Failure<'
         }
         cluster.settle();
     }
-    let failure = cluster.failure(true).filter(|failure| failure.tenant == own.tenant);
-    if cluster.replicas.iter().any(|replica| replica.node.is_none()) {
+    let failure = cluster
+        .failure(true)
+        .filter(|failure| failure.tenant == own.tenant);
+    if cluster
+        .replicas
+        .iter()
+        .any(|replica| replica.node.is_none())
+    {
         *cluster = before;
     }
     failure

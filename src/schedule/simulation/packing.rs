@@ -15,16 +15,30 @@ pub(super) fn is_one_too_many(model: &Model<'_>, tenant: usize) -> bool {
 
 fn fits(model: &Model<'_>, left_out: Option<usize>) -> Fit {
     let mut actors: Vec<_> = (0..model.actors.len()).collect();
-    actors.retain(|&actor| !model.actors[actor].is_transient && Some(model.actors[actor].tenant) != left_out);
+    actors.retain(|&actor| {
+        !model.actors[actor].is_transient && Some(model.actors[actor].tenant) != left_out
+    });
     // Those with the least choice come first, which ends a hopeless branch early.
     actors.sort_by_key(|&actor| {
         let own = &model.actors[actor];
-        (own.pinned.is_none(), own.allowed.iter().filter(|&&is| is).count(), std::cmp::Reverse(&own.needs))
+        (
+            own.pinned.is_none(),
+            own.allowed.iter().filter(|&&is| is).count(),
+            std::cmp::Reverse(&own.needs),
+        )
     });
-    let pods =
-        actors.into_iter().flat_map(|actor| (0..model.actors[actor].replicas).map(move |ordinal| (actor, ordinal)));
+    let pods = actors
+        .into_iter()
+        .flat_map(|actor| (0..model.actors[actor].replicas).map(move |ordinal| (actor, ordinal)));
     let used = vec![vec![Quantity::ZERO; model.resources.len()]; model.room.len()];
-    Search { model, pods: pods.collect(), nodes: Vec::new(), used, steps: 0 }.place_the_rest()
+    Search {
+        model,
+        pods: pods.collect(),
+        nodes: Vec::new(),
+        used,
+        steps: 0,
+    }
+    .place_the_rest()
 }
 
 struct Search<'m, 'a> {
@@ -39,7 +53,9 @@ struct Search<'m, 'a> {
 
 impl Search<'_, '_> {
     fn place_the_rest(&mut self) -> Fit {
-        let Some(&(actor, ordinal)) = self.pods.get(self.nodes.len()) else { return Fit::Yes };
+        let Some(&(actor, ordinal)) = self.pods.get(self.nodes.len()) else {
+            return Fit::Yes;
+        };
         let own = &self.model.actors[actor];
         let choices = match (&own.pinned, self.nodes.last()) {
             (Some(nodes), _) => nodes[ordinal]..nodes[ordinal] + 1,
@@ -56,12 +72,18 @@ impl Search<'_, '_> {
                 continue;
             }
             self.nodes.push(node);
-            self.used[node].iter_mut().zip(&own.needs).for_each(|(used, &need)| *used += need);
+            self.used[node]
+                .iter_mut()
+                .zip(&own.needs)
+                .for_each(|(used, &need)| *used += need);
             let rest = self.place_the_rest();
             if rest != Fit::No {
                 return rest;
             }
-            self.used[node].iter_mut().zip(&own.needs).for_each(|(used, &need)| *used = *used - need);
+            self.used[node]
+                .iter_mut()
+                .zip(&own.needs)
+                .for_each(|(used, &need)| *used = *used - need);
             self.nodes.pop();
         }
         Fit::No
@@ -69,15 +91,23 @@ impl Search<'_, '_> {
 
     fn admits(&self, actor: usize, node: usize) -> bool {
         let (actors, own) = (&self.model.actors, &self.model.actors[actor]);
-        let mut resources = own.needs.iter().zip(&self.used[node]).zip(&self.model.room[node]);
+        let mut resources = own
+            .needs
+            .iter()
+            .zip(&self.used[node])
+            .zip(&self.model.room[node]);
         let clashes = |(&(other, _), &there): (&(usize, usize), &usize)| {
             let repels = |owner: usize, target: usize| {
                 let mut terms = actors[owner].anti_affinity.iter();
-                !actors[target].is_unfiltered && terms.any(|term| term.selects[target] && term.joins(node, there))
+                !actors[target].is_unfiltered
+                    && terms.any(|term| term.selects[target] && term.joins(node, there))
             };
-            (there == node && own.shares_port[other]) || repels(actor, other) || repels(other, actor)
+            (there == node && own.shares_port[other])
+                || repels(actor, other)
+                || repels(other, actor)
         };
-        resources.all(|((&need, &used), room)| need == Quantity::ZERO || room.is_none_or(|room| used + need <= room))
-            && !self.pods.iter().zip(&self.nodes).any(clashes)
+        resources.all(|((&need, &used), room)| {
+            need == Quantity::ZERO || room.is_none_or(|room| used + need <= room)
+        }) && !self.pods.iter().zip(&self.nodes).any(clashes)
     }
 }

@@ -17,21 +17,34 @@ pub(super) fn is_ample(model: &Model<'_>) -> bool {
         return false;
     }
     let total = |resource: usize| -> Quantity {
-        actors.iter().map(|actor| actor.needs[resource].times(most_pods(actor) as u64)).sum()
+        actors
+            .iter()
+            .map(|actor| actor.needs[resource].times(most_pods(actor) as u64))
+            .sum()
     };
     let totals: Vec<_> = (0..model.resources.len()).map(total).collect();
-    let holds =
-        |room: &Vec<Option<_>>| room.iter().zip(&totals).all(|(room, &all)| room.is_none_or(|room| all <= room));
+    let holds = |room: &Vec<Option<_>>| {
+        room.iter()
+            .zip(&totals)
+            .all(|(room, &all)| room.is_none_or(|room| all <= room))
+    };
     let holds_all: Vec<_> = model.room.iter().map(holds).collect();
     let shuns = |own: usize, other: usize| {
-        actors[own].shares_port[other] || actors[own].anti_affinity.iter().any(|term| term.selects[other])
+        actors[own].shares_port[other]
+            || actors[own]
+                .anti_affinity
+                .iter()
+                .any(|term| term.selects[other])
     };
     let has_a_node = |own: usize| {
         let mut rivals = (0..actors.len()).filter(|&other| shuns(own, other) || shuns(other, own));
         let suits = |&node: &usize| actors[own].allowed[node] && holds_all[node];
         match &actors[own].pinned {
             Some(nodes) => nodes.iter().all(suits) && rivals.all(|other| other == own),
-            None => (0..model.room.len()).filter(suits).count() > rivals.map(|other| most_pods(&actors[other])).sum(),
+            None => {
+                (0..model.room.len()).filter(suits).count()
+                    > rivals.map(|other| most_pods(&actors[other])).sum()
+            }
         }
     };
     (0..actors.len()).all(has_a_node)
@@ -42,7 +55,10 @@ fn most_pods(actor: &Actor) -> usize {
 }
 
 fn is_by_node(term: &Term) -> bool {
-    term.domains.iter().enumerate().all(|(node, domain)| domain.is_none_or(|first| first == node))
+    term.domains
+        .iter()
+        .enumerate()
+        .all(|(node, domain)| domain.is_none_or(|first| first == node))
 }
 
 #[cfg(test)]
@@ -56,8 +72,13 @@ mod tests {
     fn random_model(rng: &mut Rng) -> Model<'static> {
         let (nodes, cast) = (rng.usize(1..9), rng.usize(1..4));
         let ports: Vec<_> = (0..cast).map(|_| rng.u8(..4) == 0).collect();
-        let room =
-            (0..nodes).map(|_| [rng.i128(2..20), 100].map(|units| Some(Quantity::from_units(units))).into()).collect();
+        let room = (0..nodes)
+            .map(|_| {
+                [rng.i128(2..20), 100]
+                    .map(|units| Some(Quantity::from_units(units)))
+                    .into()
+            })
+            .collect();
         let term = |rng: &mut Rng| {
             let width = if rng.u8(..4) == 0 { 3 } else { 1 };
             Term {
@@ -68,7 +89,8 @@ mod tests {
         };
         let actor = |tenant: usize| {
             let allowed: Vec<_> = (0..nodes).map(|_| rng.u8(..5) > 0).collect();
-            let pinned: Option<Vec<_>> = (rng.u8(..5) == 0).then(|| (0..nodes).filter(|&node| allowed[node]).collect());
+            let pinned: Option<Vec<_>> =
+                (rng.u8(..5) == 0).then(|| (0..nodes).filter(|&node| allowed[node]).collect());
             Actor {
                 tenant,
                 replicas: pinned.as_ref().map_or(rng.usize(1..4), Vec::len),
@@ -90,7 +112,13 @@ mod tests {
             }
         };
         let actors = (0..cast).map(actor).collect();
-        Model { resources: vec!["cpu", "memory"], room, zones: vec![None; nodes], actors, is_exact: true }
+        Model {
+            resources: vec!["cpu", "memory"],
+            room,
+            zones: vec![None; nodes],
+            actors,
+            is_exact: true,
+        }
     }
 
     #[test]

@@ -7,7 +7,8 @@ pools:
 ";
 
 fn check(committed: &str, live: &str) -> (i32, String) {
-    let run = Folder::with(&[("nodes.yaml", committed)]).pipe(&["nodes", "--check", "nodes.yaml", "-"], live);
+    let run = Folder::with(&[("nodes.yaml", committed)])
+        .pipe(&["nodes", "--check", "nodes.yaml", "-"], live);
     (run.code, run.stdout)
 }
 
@@ -18,9 +19,11 @@ fn web(name: &str) -> Value {
 #[test]
 fn a_pool_at_zero_a_count_in_range_and_a_passing_state_are_no_drift() {
     let mut drained = web("n2");
-    drained["spec"] =
-        json!({"unschedulable": true, "taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}]});
-    assert_eq!(check(COMMITTED, &dump(&[web("n1"), drained])), (0, "No drift from nodes.yaml.\n".to_owned()));
+    drained["spec"] = json!({"unschedulable": true, "taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}]});
+    assert_eq!(
+        check(COMMITTED, &dump(&[web("n1"), drained])),
+        (0, "No drift from nodes.yaml.\n".to_owned())
+    );
 }
 
 #[test]
@@ -31,12 +34,34 @@ fn each_difference_is_named() {
         vec![changed]
     };
     for (nodes, expected) in [
-        (vec![web("n1"), web("n2"), web("n3")], "pool web: 3 nodes, and the inventory says 1 to 2"),
-        (with("/metadata/labels", "disk", "ssd".into()), "pool web: label disk=ssd is new (n1)"),
-        (with("/metadata/labels", "pool", "www".into()), "label pool=www, and the inventory says web"),
-        (with("/spec", "taints", json!([{"key": "a", "effect": "NoSchedule"}])), "taint a:NoSchedule is new"),
-        (with("/status/allocatable", "memory", "4Gi".into()), "memory 4Gi, and the inventory says 7032Mi"),
-        (vec![web("n1"), node("n2", json!({"agentpool": "new"}))], "pool new: not in the inventory (n2)"),
+        (
+            vec![web("n1"), web("n2"), web("n3")],
+            "pool web: 3 nodes, and the inventory says 1 to 2",
+        ),
+        (
+            with("/metadata/labels", "disk", "ssd".into()),
+            "pool web: label disk=ssd is new (n1)",
+        ),
+        (
+            with("/metadata/labels", "pool", "www".into()),
+            "label pool=www, and the inventory says web",
+        ),
+        (
+            with(
+                "/spec",
+                "taints",
+                json!([{"key": "a", "effect": "NoSchedule"}]),
+            ),
+            "taint a:NoSchedule is new",
+        ),
+        (
+            with("/status/allocatable", "memory", "4Gi".into()),
+            "memory 4Gi, and the inventory says 7032Mi",
+        ),
+        (
+            vec![web("n1"), node("n2", json!({"agentpool": "new"}))],
+            "pool new: not in the inventory (n2)",
+        ),
     ] {
         let (code, said) = check(COMMITTED, &dump(&nodes));
         assert!(code == 1 && said.contains(expected), "{said}");
@@ -47,5 +72,8 @@ fn each_difference_is_named() {
 fn declarations_are_compared_too() {
     assert_eq!(check(&folded(EKSCTL), EKSCTL).0, 0);
     let (code, said) = check(&folded(EKSCTL), &EKSCTL.replace("maxSize: 4", "maxSize: 5"));
-    assert!(code == 1 && said.contains("pool web: `max: 5` is new"), "{said}");
+    assert!(
+        code == 1 && said.contains("pool web: `max: 5` is new"),
+        "{said}"
+    );
 }

@@ -20,7 +20,13 @@ fn equal_nodes_become_one_pool_without_their_noise() {
 
 #[test]
 fn a_pool_file_folds_to_itself() {
-    for inventory in [KARPENTER, EKSCTL, TERRAFORM, POOLS, "NAME STATUS LABELS\nn1 Ready a=b\n"] {
+    for inventory in [
+        KARPENTER,
+        EKSCTL,
+        TERRAFORM,
+        POOLS,
+        "NAME STATUS LABELS\nn1 Ready a=b\n",
+    ] {
         let once = folded(inventory);
         assert_eq!(folded(&once), once);
     }
@@ -51,7 +57,8 @@ fn random_nodes(rng: &mut Rng) -> Vec<Value> {
         let mut made = node(&format!("n{place}"), labels);
         made["status"]["allocatable"]["example.com/fpga"] = pick(rng, &["0", "0", "1"]).into();
         if rng.u8(..4) == 0 {
-            made["spec"]["taints"] = json!([{"key": pick(rng, &["own", "example.com/fpga"]), "effect": "NoSchedule"}]);
+            made["spec"]["taints"] =
+                json!([{"key": pick(rng, &["own", "example.com/fpga"]), "effect": "NoSchedule"}]);
         }
         if let Some(twin) = nodes.last().filter(|_| rng.bool()) {
             made = twin.clone();
@@ -59,7 +66,8 @@ fn random_nodes(rng: &mut Rng) -> Vec<Value> {
             made["metadata"]["labels"]["kubernetes.io/hostname"] = format!("n{place}").into();
             made["metadata"]["labels"][ZONE] = pick(rng, LABELS[0].1).into();
         }
-        made["status"]["allocatable"]["memory"] = pick(rng, &["7200000Ki", "7200001Ki", "7260000Ki", "15Gi"]).into();
+        made["status"]["allocatable"]["memory"] =
+            pick(rng, &["7200000Ki", "7200001Ki", "7260000Ki", "15Gi"]).into();
         made["spec"]["unschedulable"] = (rng.u8(..8) == 0).into();
         nodes.push(made);
     }
@@ -79,15 +87,30 @@ fn random_pod(rng: &mut Rng, name: &str) -> String {
     let required = "requiredDuringSchedulingIgnoredDuringExecution";
     let constraint = match rng.u8(..5) {
         0 => format!("affinity: {{podAntiAffinity: {{{required}: [{{{peers}}}]}}}}"),
-        1 => format!("topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {peers}}}]"),
+        1 => format!(
+            "topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {peers}}}]"
+        ),
         2 => format!("nodeName: {}", pick(rng, &["n0", "n3"])),
         _ => format!(
             "affinity: {{nodeAffinity: {{{required}: {{nodeSelectorTerms: [{{matchExpressions: [{{key: {key}, operator: {test}}}]}}]}}}}}}"
         ),
     };
     let toleration = pick(rng, &["", "tolerations: [{key: own, operator: Exists}]\n"]);
-    let size = pick(rng, &["memory: 7200001Ki", "memory: 7260000Ki", "cpu: 1930m", "cpu: 10m", "example.com/fpga: 1"]);
-    deployment(name, rng.u32(1..5), &format!("{constraint}\n{toleration}{}", needs(size)))
+    let size = pick(
+        rng,
+        &[
+            "memory: 7200001Ki",
+            "memory: 7260000Ki",
+            "cpu: 1930m",
+            "cpu: 10m",
+            "example.com/fpga: 1",
+        ],
+    );
+    deployment(
+        name,
+        rng.u32(1..5),
+        &format!("{constraint}\n{toleration}{}", needs(size)),
+    )
 }
 
 #[test]
@@ -103,10 +126,17 @@ fn folding_adds_no_error_and_no_drift_whatever_the_order_of_the_nodes() {
         let drift = folder.run(&["nodes", "--check=pools", "dump"]);
         assert_eq!(drift.code, 0, "seed {seed}: {}\n{pools}", drift.stdout);
         let names: Vec<_> = (0..30).map(|place| format!("w{place}")).collect();
-        names.iter().for_each(|name| folder.write(&format!("{name}.yaml"), random_pod(&mut rng, name)));
+        names
+            .iter()
+            .for_each(|name| folder.write(&format!("{name}.yaml"), random_pod(&mut rng, name)));
         let failing = |inventory| {
-            let errors = folder.findings(&[".", inventory]).into_iter().filter(|line| line.starts_with("error"));
-            errors.map(|line| line.split([' ', ':']).nth(2).unwrap().to_owned()).collect::<Vec<_>>()
+            let errors = folder
+                .findings(&[".", inventory])
+                .into_iter()
+                .filter(|line| line.starts_with("error"));
+            errors
+                .map(|line| line.split([' ', ':']).nth(2).unwrap().to_owned())
+                .collect::<Vec<_>>()
         };
         let (before, after) = (failing("--nodes=dump"), failing("--nodes=pools"));
         if let Some(file) = after.iter().find(|file| !before.contains(file)) {

@@ -26,17 +26,34 @@ fn selects(labels: &str) -> String {
 
 fn report(inventories: &[&str], replicas: u32, pod_spec: &str) -> Value {
     let folder = Folder::with(&[("app.yaml", &deployment("app", replicas, pod_spec))]);
-    let names: Vec<_> = (0..inventories.len()).map(|place| format!("--nodes=nodes{place}")).collect();
-    inventories.iter().enumerate().for_each(|(place, text)| folder.write(&format!("nodes{place}"), text));
-    folder.report(&names.iter().map(String::as_str).chain(["app.yaml"]).collect::<Vec<_>>())
+    let names: Vec<_> = (0..inventories.len())
+        .map(|place| format!("--nodes=nodes{place}"))
+        .collect();
+    inventories
+        .iter()
+        .enumerate()
+        .for_each(|(place, text)| folder.write(&format!("nodes{place}"), text));
+    folder.report(
+        &names
+            .iter()
+            .map(String::as_str)
+            .chain(["app.yaml"])
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// The first error or warning, or else the verdict.
 fn outcome(inventories: &[&str], replicas: u32, pod_spec: &str) -> String {
     let report = report(inventories, replicas, pod_spec);
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let serious = report["findings"].as_array().unwrap().iter().find(|finding| finding["severity"] != "advice");
-    serious.map_or(text(&report["workloads"][0]["verdict"]), |it| text(&it["severity"]) + " " + &text(&it["rule"]))
+    let serious = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|finding| finding["severity"] != "advice");
+    serious.map_or(text(&report["workloads"][0]["verdict"]), |it| {
+        text(&it["severity"]) + " " + &text(&it["rule"])
+    })
 }
 
 /// Holds each pod against the inventory, and against the pool file that is made from it.
@@ -45,7 +62,11 @@ fn expect(inventory: &str, cases: &[(String, &str)]) {
     let folded = folded(inventory);
     for (pod_spec, expected) in cases {
         assert_eq!(outcome(&[inventory], 1, pod_spec), *expected, "{pod_spec}");
-        assert_eq!(outcome(&[&folded], 1, pod_spec), *expected, "{pod_spec}\n{folded}");
+        assert_eq!(
+            outcome(&[&folded], 1, pod_spec),
+            *expected,
+            "{pod_spec}\n{folded}"
+        );
     }
 }
 
@@ -58,9 +79,20 @@ fn folded(inventory: &str) -> String {
 /// The lines of the first inventory that the first finding shows.
 fn cited(inventory: &str, pod_spec: &str) -> Vec<String> {
     let report = report(&[inventory], 1, pod_spec);
-    let notes = report["findings"][0]["related"].as_array().unwrap().iter().filter(|note| note["file"] == "nodes0");
+    let notes = report["findings"][0]["related"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|note| note["file"] == "nodes0");
     notes
-        .map(|note| inventory.lines().nth(note["line"].as_u64().unwrap() as usize - 1).unwrap().trim().into())
+        .map(|note| {
+            inventory
+                .lines()
+                .nth(note["line"].as_u64().unwrap() as usize - 1)
+                .unwrap()
+                .trim()
+                .into()
+        })
         .collect()
 }
 
@@ -96,10 +128,28 @@ fn an_estimate_warns_and_the_advertised_size_proves() {
         ],
     );
     // It has 3.5 GiB, and its table says 3.
-    expect(&of_type("Standard_DS1_v2"), &[(needs("memory: 3400Mi"), unsure), (needs("memory: 4Gi"), TOO_LARGE)]);
-    expect(&of_type("g2-standard-4"), &[(needs("nvidia.com/gpu: 1"), "fits"), (needs("nvidia.com/gpu: 2"), TOO_LARGE)]);
-    expect(&of_type("inf2.xlarge"), &[(needs("aws.amazon.com/neurondevice: 1"), "unknown")]);
-    expect(&of_type("z99.vast"), &[(needs("cpu: 60, example.com/fpga: 1"), "unknown")]);
+    expect(
+        &of_type("Standard_DS1_v2"),
+        &[
+            (needs("memory: 3400Mi"), unsure),
+            (needs("memory: 4Gi"), TOO_LARGE),
+        ],
+    );
+    expect(
+        &of_type("g2-standard-4"),
+        &[
+            (needs("nvidia.com/gpu: 1"), "fits"),
+            (needs("nvidia.com/gpu: 2"), TOO_LARGE),
+        ],
+    );
+    expect(
+        &of_type("inf2.xlarge"),
+        &[(needs("aws.amazon.com/neurondevice: 1"), "unknown")],
+    );
+    expect(
+        &of_type("z99.vast"),
+        &[(needs("cpu: 60, example.com/fpga: 1"), "unknown")],
+    );
 }
 
 #[test]
@@ -107,9 +157,15 @@ fn a_storage_driver_may_have_labelled_a_declared_pool() {
     expect(
         POOLS,
         &[
-            (selects("topology.ebs.csi.aws.com/zone: eu-west-1a"), "unknown"),
+            (
+                selects("topology.ebs.csi.aws.com/zone: eu-west-1a"),
+                "unknown",
+            ),
             (selects("topology.gke.io/zone: us-east1-b"), "unknown"),
-            (selects("topology.kubernetes.com/zone: eu-west-1a"), SELECTOR),
+            (
+                selects("topology.kubernetes.com/zone: eu-west-1a"),
+                SELECTOR,
+            ),
         ],
     );
 }
@@ -128,21 +184,50 @@ fn kubectls_text_is_read_with_any_line_end() {
 #[test]
 fn a_file_with_no_nodes_is_refused_with_its_cause() {
     for (text, cause) in [
-        ("apiVersion: v1\nkind: List\nitems: []\n", "is an empty list"),
-        ("apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: Pod}]\n", "only Pod (v1)"),
-        ("apiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\n", "Karpenter NodePools"),
-        ("pools: [{name: a, instanceType: m5.large, instanceTypes: [c5.large]}]", "more than one of"),
+        (
+            "apiVersion: v1\nkind: List\nitems: []\n",
+            "is an empty list",
+        ),
+        (
+            "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: Pod}]\n",
+            "only Pod (v1)",
+        ),
+        (
+            "apiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\n",
+            "Karpenter NodePools",
+        ),
+        (
+            "pools: [{name: a, instanceType: m5.large, instanceTypes: [c5.large]}]",
+            "more than one of",
+        ),
         ("pools: [{name: a, count: '3'}]", "must be a whole number"),
-        ("pools: [{name: a, unknownTaints: maybe}]", "must be true or false"),
+        (
+            "pools: [{name: a, unknownTaints: maybe}]",
+            "must be true or false",
+        ),
         ("pools: [{name: a, zones: a}]", "must be a list"),
         ("pools: [{name: a, labels: [a]}]", "must be a mapping"),
         ("pools: [{name: a, taints: [{key: a}]}]", "must be a string"),
-        (&KARPENTER.replace("operator: Gt", "operator: Above"), "no valid requirement"),
-        (&EKSCTL.replace("minSize: 2", "minSize: 9"), "`minSize` above"),
+        (
+            &KARPENTER.replace("operator: Gt", "operator: Above"),
+            "no valid requirement",
+        ),
+        (
+            &EKSCTL.replace("minSize: 2", "minSize: 9"),
+            "`minSize` above",
+        ),
     ] {
         let run = Folder::with(&[]).pipe(&["nodes"], text);
         assert_eq!(run.code, 2);
-        assert!(run.stderr.split_whitespace().collect::<Vec<_>>().join(" ").contains(cause), "{}", run.stderr);
+        assert!(
+            run.stderr
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .contains(cause),
+            "{}",
+            run.stderr
+        );
     }
 }
 
@@ -158,7 +243,17 @@ fn without_works_on_every_kind_of_pool() {
     ] {
         let app = deployment("app", 1, &selects(&label.replace('=', ": ")));
         let folder = Folder::with(&[("nodes", inventory), ("app.yaml", &app)]);
-        assert_eq!(folder.run(&["app.yaml", "--nodes=nodes"]).code, 0, "{label}");
-        assert_eq!(folder.run(&["app.yaml", "--nodes=nodes", "--without", label]).code, 1, "{label}");
+        assert_eq!(
+            folder.run(&["app.yaml", "--nodes=nodes"]).code,
+            0,
+            "{label}"
+        );
+        assert_eq!(
+            folder
+                .run(&["app.yaml", "--nodes=nodes", "--without", label])
+                .code,
+            1,
+            "{label}"
+        );
     }
 }

@@ -20,14 +20,24 @@ fn dump() -> String {
     };
     let taint = "taints: [{key: gpu, value: \"true\", effect: NoSchedule}]";
     [
-        node("worker-1", "topology.kubernetes.io/zone: a, disktype: ssd", "", "cpu: 1930m, memory: 7950204Ki"),
+        node(
+            "worker-1",
+            "topology.kubernetes.io/zone: a, disktype: ssd",
+            "",
+            "cpu: 1930m, memory: 7950204Ki",
+        ),
         node(
             "worker-2",
             "topology.kubernetes.io/zone: b, disktype: hdd, tier: front",
             "",
             "cpu: 4, memory: 16069552Ki",
         ),
-        node("gpu-1", "topology.kubernetes.io/zone: c, pool: gpu", taint, "cpu: 8, memory: 32Gi, nvidia.com/gpu: 1"),
+        node(
+            "gpu-1",
+            "topology.kubernetes.io/zone: c, pool: gpu",
+            taint,
+            "cpu: 8, memory: 32Gi, nvidia.com/gpu: 1",
+        ),
     ]
     .concat()
 }
@@ -52,9 +62,16 @@ pools:
 
 /// The findings of a human report.
 pub fn without_summary(report: &str) -> String {
-    let is_finding =
-        |paragraph: &&str| ["error[", "warning[", "advice["].iter().any(|lead| paragraph.starts_with(lead));
-    report.split("\n\n").filter(is_finding).collect::<Vec<_>>().join("\n\n")
+    let is_finding = |paragraph: &&str| {
+        ["error[", "warning[", "advice["]
+            .iter()
+            .any(|lead| paragraph.starts_with(lead))
+    };
+    report
+        .split("\n\n")
+        .filter(is_finding)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn folder(nodes: &str, manifests: &str) -> Folder {
@@ -65,9 +82,15 @@ const ARGS: [&str; 3] = ["--nodes", "nodes.yaml", "app.yaml"];
 
 /// The errors and warnings that the user sees, of which there must be some.
 fn shown(nodes: &str, manifests: &str) -> String {
-    let run = folder(nodes, manifests).run(&[&ARGS[..], &["--ignore", "fragile-placement"]].concat());
+    let run =
+        folder(nodes, manifests).run(&[&ARGS[..], &["--ignore", "fragile-placement"]].concat());
     let findings = without_summary(&run.stdout);
-    assert!(!findings.is_empty(), "no finding:\n{}{}", run.stdout, run.stderr);
+    assert!(
+        !findings.is_empty(),
+        "no finding:\n{}{}",
+        run.stdout,
+        run.stderr
+    );
     findings
 }
 
@@ -81,7 +104,9 @@ fn stateful_set(name: &str, replicas: u32, pod_spec: &str) -> String {
 }
 
 fn daemon_set(name: &str, pod_spec: &str) -> String {
-    deployment(name, 1, pod_spec).replace("kind: Deployment", "kind: DaemonSet").replace("  replicas: 1\n", "")
+    deployment(name, 1, pod_spec)
+        .replace("kind: Deployment", "kind: DaemonSet")
+        .replace("  replicas: 1\n", "")
 }
 
 fn container(fields: &str) -> String {
@@ -102,7 +127,10 @@ fn pod_term(field: &str, app: &str, key: &str) -> String {
 
 /// Each term is a list of expressions.
 fn node_terms(terms: &[&str]) -> String {
-    let terms: String = terms.iter().map(|term| format!("        - matchExpressions: [{term}]\n")).collect();
+    let terms: String = terms
+        .iter()
+        .map(|term| format!("        - matchExpressions: [{term}]\n"))
+        .collect();
     format!(
         "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      \
          nodeSelectorTerms:\n{terms}"
@@ -123,7 +151,8 @@ fn object(api_version: &str, kind: &str, name: &str, body: &str) -> String {
 }
 
 fn claim(mode: &str) -> String {
-    let spec = format!("spec:\n  accessModes: [{mode}]\n  resources: {{requests: {{storage: 1Gi}}}}");
+    let spec =
+        format!("spec:\n  accessModes: [{mode}]\n  resources: {{requests: {{storage: 1Gi}}}}");
     object("v1", "PersistentVolumeClaim", "data", &spec)
 }
 

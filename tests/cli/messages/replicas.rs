@@ -19,7 +19,10 @@ fn by_requests() {
 
 #[test]
 fn by_pod_slots() {
-    assert_snapshot!(shown(POOLS, &(daemon_set("agent", "") + &stateful_set("web", 40, ""))));
+    assert_snapshot!(shown(
+        POOLS,
+        &(daemon_set("agent", "") + &stateful_set("web", 40, ""))
+    ));
 }
 
 #[test]
@@ -30,14 +33,21 @@ fn by_a_host_port() {
 
 #[test]
 fn by_anti_affinity_over_zones() {
-    assert_snapshot!(shown(&dump(), &stateful_set("web", 3, &pod_term("podAntiAffinity", "web", ZONE))));
+    assert_snapshot!(shown(
+        &dump(),
+        &stateful_set("web", 3, &pod_term("podAntiAffinity", "web", ZONE))
+    ));
 }
 
 #[test]
 fn by_affinity_to_itself() {
     assert_snapshot!(shown(
         &dump(),
-        &stateful_set("web", 5, &(pod_term("podAffinity", "web", HOST) + &requests("cpu: 1")))
+        &stateful_set(
+            "web",
+            5,
+            &(pod_term("podAffinity", "web", HOST) + &requests("cpu: 1"))
+        )
     ));
 }
 
@@ -48,22 +58,34 @@ fn by_a_spread_that_counts_a_tainted_zone() {
 
 #[test]
 fn by_min_domains() {
-    assert_snapshot!(shown(POOLS, &stateful_set("web", 3, &spread("minDomains: 3"))));
+    assert_snapshot!(shown(
+        POOLS,
+        &stateful_set("web", 3, &spread("minDomains: 3"))
+    ));
 }
 
 #[test]
 fn by_a_claim_for_one_pod() {
-    assert_snapshot!(shown(POOLS, &(claim("ReadWriteOncePod") + &stateful_set("web", 2, MOUNT))));
+    assert_snapshot!(shown(
+        POOLS,
+        &(claim("ReadWriteOncePod") + &stateful_set("web", 2, MOUNT))
+    ));
 }
 
 #[test]
 fn an_autoscalers_minimum() {
-    assert_snapshot!(shown(POOLS, &(stateful_set("web", 1, &container(HOST_PORT)) + &autoscaler(5, 8))));
+    assert_snapshot!(shown(
+        POOLS,
+        &(stateful_set("web", 1, &container(HOST_PORT)) + &autoscaler(5, 8))
+    ));
 }
 
 #[test]
 fn an_autoscalers_maximum() {
-    assert_snapshot!(shown(POOLS, &(stateful_set("web", 1, &container(HOST_PORT)) + &autoscaler(2, 8))));
+    assert_snapshot!(shown(
+        POOLS,
+        &(stateful_set("web", 1, &container(HOST_PORT)) + &autoscaler(2, 8))
+    ));
 }
 
 #[test]
@@ -85,5 +107,8 @@ fn an_update_with_a_volume_for_one_node() {
 #[test]
 fn a_daemon_set_that_surges_onto_its_own_port() {
     let strategy = "  updateStrategy:\n    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}\n";
-    assert_snapshot!(shown(POOLS, &(daemon_set("agent", &container(HOST_PORT)) + strategy)));
+    assert_snapshot!(shown(
+        POOLS,
+        &(daemon_set("agent", &container(HOST_PORT)) + strategy)
+    ));
 }

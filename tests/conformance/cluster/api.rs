@@ -15,8 +15,16 @@ pub struct Api {
 
 impl Api {
     pub fn new(port: u16) -> Self {
-        let config = Agent::config_builder().proxy(None).http_status_as_error(false);
-        Self { agent: config.timeout_global(Some(Duration::from_secs(60))).build().into(), port }
+        let config = Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false);
+        Self {
+            agent: config
+                .timeout_global(Some(Duration::from_secs(60)))
+                .build()
+                .into(),
+            port,
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -26,8 +34,12 @@ impl Api {
 
     /// The objects of a kind in all namespaces.
     pub fn list(&self, kind: &str) -> Vec<Value> {
-        let mut list = self.call("GET", &collection(kind, ""), None).unwrap_or_else(|why| panic!("{kind}: {why}"));
-        let Value::Array(mut items) = list["items"].take() else { return Vec::new() };
+        let mut list = self
+            .call("GET", &collection(kind, ""), None)
+            .unwrap_or_else(|why| panic!("{kind}: {why}"));
+        let Value::Array(mut items) = list["items"].take() else {
+            return Vec::new();
+        };
         for item in &mut items {
             item["kind"] = kind.into();
         }
@@ -36,7 +48,8 @@ impl Api {
 
     /// The object as the cluster has it now.
     pub fn current(&self, object: &Value) -> Value {
-        self.call("GET", &address(object), None).unwrap_or_else(|why| panic!("{}: {why}", object.id()))
+        self.call("GET", &address(object), None)
+            .unwrap_or_else(|why| panic!("{}: {why}", object.id()))
     }
 
     /// Creates the object, or gives the API server's reason for refusing it.
@@ -45,7 +58,8 @@ impl Api {
     }
 
     pub fn create(&self, object: &Value) {
-        self.submit(object).unwrap_or_else(|why| panic!("{} was refused: {why}", object.id()));
+        self.submit(object)
+            .unwrap_or_else(|why| panic!("{} was refused: {why}", object.id()));
     }
 
     /// Why admission would refuse the object now, if it would. Nothing is created or charged to a quota.
@@ -73,25 +87,52 @@ impl Api {
     }
 
     fn post(&self, object: &Value, query: &str) -> Result<Value, String> {
-        self.call("POST", &format!("{}?{query}", collection(object.kind(), object.namespace())), Some(object))
+        self.call(
+            "POST",
+            &format!("{}?{query}", collection(object.kind(), object.namespace())),
+            Some(object),
+        )
     }
 
     /// A change to an object that a controller may have removed or replaced meanwhile.
     fn change(&self, method: &str, path: &str, body: Option<&Value>) {
-        let (status, text) = self.exchange(method, path, body).expect("an answer from the API server");
-        assert!(matches!(status, 200..300 | 404 | 409), "{method} {path}: {status} {text}");
+        let (status, text) = self
+            .exchange(method, path, body)
+            .expect("an answer from the API server");
+        assert!(
+            matches!(status, 200..300 | 404 | 409),
+            "{method} {path}: {status} {text}"
+        );
     }
 
     fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Value, String> {
-        let (status, text) = self.exchange(method, path, body).expect("an answer from the API server");
+        let (status, text) = self
+            .exchange(method, path, body)
+            .expect("an answer from the API server");
         // A fault of the server must not pass for a refusal of the object.
-        assert!(matches!(status, 200..300 | 400 | 403 | 422), "{method} {path}: {status} {text}");
+        assert!(
+            matches!(status, 200..300 | 400 | 403 | 422),
+            "{method} {path}: {status} {text}"
+        );
         let reply: Value = serde_json::from_str(&text).expect("JSON from the API server");
-        if status < 300 { Ok(reply) } else { Err(reply.text("/message").to_owned()) }
+        if status < 300 {
+            Ok(reply)
+        } else {
+            Err(reply.text("/message").to_owned())
+        }
     }
 
-    fn exchange(&self, method: &str, path: &str, body: Option<&Value>) -> Result<(u16, String), ureq::Error> {
-        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+    fn exchange(
+        &self,
+        method: &str,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<(u16, String), ureq::Error> {
+        let content_type = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
         let request = Request::builder()
             .method(method)
             .uri(format!("http://127.0.0.1:{}{path}", self.port))
@@ -100,7 +141,11 @@ impl Api {
             Some(body) => self.agent.run(request.body(body.to_string())?)?,
             None => self.agent.run(request.body(())?)?,
         };
-        let text = response.body_mut().with_config().limit(u64::MAX).read_to_string()?;
+        let text = response
+            .body_mut()
+            .with_config()
+            .limit(u64::MAX)
+            .read_to_string()?;
         Ok((response.status().as_u16(), text))
     }
 }
@@ -113,11 +158,19 @@ fn at_once() -> Value {
 fn collection(kind: &str, namespace: &str) -> String {
     let version = api_version(kind);
     let root = if version.contains('/') { "apis" } else { "api" };
-    let scope = if namespace.is_empty() { String::new() } else { format!("namespaces/{namespace}/") };
+    let scope = if namespace.is_empty() {
+        String::new()
+    } else {
+        format!("namespaces/{namespace}/")
+    };
     let ending = if kind.ends_with('s') { "es" } else { "s" };
     format!("/{root}/{version}/{scope}{}{ending}", kind.to_lowercase())
 }
 
 fn address(object: &Value) -> String {
-    format!("{}/{}", collection(object.kind(), object.namespace()), object.name())
+    format!(
+        "{}/{}",
+        collection(object.kind(), object.namespace()),
+        object.name()
+    )
 }

@@ -27,13 +27,21 @@ impl ControlPlane {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let [etcd, peer, secure, proxy] = unused_ports();
         let folder = TempDir::new().expect("a temporary folder");
-        let mut plane = Self { api: Api::new(proxy), programs: Vec::new(), folder, _turn: turn };
+        let mut plane = Self {
+            api: Api::new(proxy),
+            programs: Vec::new(),
+            folder,
+            _turn: turn,
+        };
         plane.write_credentials(secure);
         plane.start_etcd(etcd, peer);
         plane.start_api_server(etcd, secure);
         // The API server makes its own certificate, and its clients will not start without it.
         plane.wait_until(|plane| plane.folder.path().join("apiserver.key").exists());
-        plane.run("kubectl", &format!("proxy --kubeconfig=kubeconfig --address=127.0.0.1 --port={proxy}"));
+        plane.run(
+            "kubectl",
+            &format!("proxy --kubeconfig=kubeconfig --address=127.0.0.1 --port={proxy}"),
+        );
         plane.wait_until(|plane| plane.api.is_ready());
         plane.start_scheduler(extenders);
         plane.start_controllers();
@@ -41,8 +49,13 @@ impl ControlPlane {
     }
 
     fn write_credentials(&self, port: u16) {
-        let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
-        self.write("tokens.csv", &format!("{token},conformance,conformance,system:masters\n"));
+        let token: String = std::iter::repeat_with(fastrand::alphanumeric)
+            .take(32)
+            .collect();
+        self.write(
+            "tokens.csv",
+            &format!("{token},conformance,conformance,system:masters\n"),
+        );
         let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": "apiserver.crt"});
         let kubeconfig = json!({
             "clusters": [{"name": "test", "cluster": cluster}],
@@ -141,7 +154,11 @@ struct Program {
 impl Program {
     fn assert_alive(&mut self) {
         if let Ok(Some(status)) = self.child.try_wait() {
-            panic!("{} ended with {status}:\n{}", self.name, fs::read_to_string(&self.log).unwrap_or_default());
+            panic!(
+                "{} ended with {status}:\n{}",
+                self.name,
+                fs::read_to_string(&self.log).unwrap_or_default()
+            );
         }
     }
 }
@@ -156,6 +173,7 @@ impl Drop for Program {
 
 /// The system hands out higher ports to outgoing connections, which could take one before its program does.
 fn unused_ports<const N: usize>() -> [u16; N] {
-    let mut free = (fastrand::u16(20_000..30_000)..).filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
+    let mut free = (fastrand::u16(20_000..30_000)..)
+        .filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
     std::array::from_fn(|_| free.next().expect("a free port"))
 }

@@ -33,6 +33,9 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 
 /// Why the scheduler found no node for the pod, once it has tried.
 pub fn scheduler_refusal(pod: &Value) -> Option<&str> {
-    let refusal = pod.list("/status/conditions").iter().find(|condition| condition["reason"] == "Unschedulable")?;
+    let refusal = pod
+        .list("/status/conditions")
+        .iter()
+        .find(|condition| condition["reason"] == "Unschedulable")?;
     Some(refusal.text("/message"))
 }

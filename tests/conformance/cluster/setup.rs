@@ -8,19 +8,29 @@ use crate::recording::Scenario;
 
 /// Returns once the controllers and the scheduler know of everything but the workloads.
 pub fn prepare(api: &Api, scenario: &Scenario) {
-    scenario.context.iter().for_each(|object| api.create(object));
+    scenario
+        .context
+        .iter()
+        .for_each(|object| api.create(object));
     for object in &scenario.context {
         let pointer = match object.kind() {
             // Admission refuses every pod while a quota's use is uncounted.
             "ResourceQuota" => "/status/used",
-            "PersistentVolumeClaim" if object["spec"]["volumeName"].is_string() => "/status/capacity",
+            "PersistentVolumeClaim" if object["spec"]["volumeName"].is_string() => {
+                "/status/capacity"
+            }
             _ => continue,
         };
-        wait_for(&object.id(), || api.current(object).pointer(pointer).map(drop));
+        wait_for(&object.id(), || {
+            api.current(object).pointer(pointer).map(drop)
+        });
     }
     // The scheduler passes over a volume that its controller has not yet called available.
     wait_for("volumes", || {
-        api.list("PersistentVolume").iter().all(|v| v["status"]["phase"] != "Pending").then_some(())
+        api.list("PersistentVolume")
+            .iter()
+            .all(|v| v["status"]["phase"] != "Pending")
+            .then_some(())
     });
     scenario.nodes.iter().for_each(|node| api.create(node));
     wait_until_known(api, scenario.nodes.last().expect("a node"));
@@ -39,7 +49,10 @@ fn wait_until_known(api: &Api, node: &Value) {
     let probe = namespaced("DaemonSet", "kube-system", node.name(), spec);
     api.create(&probe);
     wait_for("the scheduler and the controllers", || {
-        let pod = api.list("Pod").into_iter().find(|pod| pod["metadata"]["labels"]["probe"] == node.name())?;
+        let pod = api
+            .list("Pod")
+            .into_iter()
+            .find(|pod| pod["metadata"]["labels"]["probe"] == node.name())?;
         let refusal = scheduler_refusal(&pod)?;
         if refusal.contains("Insufficient cpu") {
             return Some(());
@@ -56,10 +69,22 @@ fn wait_until_known(api: &Api, node: &Value) {
 pub fn remove(api: &Api, scenario: &Scenario) {
     // A deleted namespace only stays Terminating here, but that stops controllers from adding to it.
     // Owners go before what they own, and pods before their claims and nodes.
-    let (namespaces, rest): (Vec<_>, Vec<_>) = scenario.context.iter().partition(|o| o.kind() == "Namespace");
-    namespaces.iter().copied().chain(&scenario.workloads).for_each(|object| api.delete(object));
+    let (namespaces, rest): (Vec<_>, Vec<_>) = scenario
+        .context
+        .iter()
+        .partition(|o| o.kind() == "Namespace");
+    namespaces
+        .iter()
+        .copied()
+        .chain(&scenario.workloads)
+        .for_each(|object| api.delete(object));
     wait_for("the last scenario to go", || {
-        let owned = ["ReplicaSet", "Pod", "PersistentVolumeClaim", "PersistentVolume"];
+        let owned = [
+            "ReplicaSet",
+            "Pod",
+            "PersistentVolumeClaim",
+            "PersistentVolume",
+        ];
         let left: Vec<_> = owned.iter().flat_map(|kind| api.list(kind)).collect();
         left.iter().for_each(|object| api.delete(object));
         left.is_empty().then_some(())

@@ -8,8 +8,13 @@ use crate::object::{global, namespaced};
 
 /// Chooses a pod's namespace and adds it to `context`. Also returns the Pod Security level that it has.
 pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, Option<Level>) {
-    let policy =
-        dice.mostly(&["none"], 48, &["limits", "limits", "quota", "quota", "secure", "secure", "secure", "pinned"]);
+    let policy = dice.mostly(
+        &["none"],
+        48,
+        &[
+            "limits", "limits", "quota", "quota", "secure", "secure", "secure", "pinned",
+        ],
+    );
     let name = format!("{policy}-{pod}");
     let mut metadata = json!({});
     let mut level = None;
@@ -21,14 +26,22 @@ pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, O
             contents.extend(dice.percent(25).then(|| limit_range(dice, &name)));
         }
         "secure" => {
-            let (label, chosen) = dice.pick(&[("baseline", Level::Baseline), ("restricted", Level::Restricted)]);
+            let (label, chosen) = dice.pick(&[
+                ("baseline", Level::Baseline),
+                ("restricted", Level::Restricted),
+            ]);
             let mode = dice.mostly(&["enforce"], 6, &["warn", "audit"]);
             metadata["labels"][format!("pod-security.kubernetes.io/{mode}")] = label.into();
-            level = Some(if mode == "enforce" { chosen } else { Level::Unenforced });
+            level = Some(if mode == "enforce" {
+                chosen
+            } else {
+                Level::Unenforced
+            });
         }
         "pinned" => {
             let selector = dice.pick(&["tier=core", "tier=edge,kubernetes.io/arch=amd64", ""]);
-            metadata["annotations"]["scheduler.alpha.kubernetes.io/node-selector"] = selector.into();
+            metadata["annotations"]["scheduler.alpha.kubernetes.io/node-selector"] =
+                selector.into();
         }
         _ => return ("default".to_owned(), None),
     }
@@ -38,7 +51,11 @@ pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, O
 }
 
 fn limit_range(dice: &Dice, namespace: &str) -> Value {
-    let limits: Vec<_> = dice.subset(&["Container", "Pod"], 2).into_iter().map(|kind| limit(dice, kind)).collect();
+    let limits: Vec<_> = dice
+        .subset(&["Container", "Pod"], 2)
+        .into_iter()
+        .map(|kind| limit(dice, kind))
+        .collect();
     namespaced("LimitRange", namespace, "limits", json!({"limits": limits}))
 }
 
@@ -76,7 +93,14 @@ fn quota(dice: &Dice, namespace: &str) -> Value {
         ("requests.example.com/fpga", ["0", "1", "4"]),
     ];
     let scope = dice.percent(55).then(|| {
-        dice.pick(&["BestEffort", "NotBestEffort", "Terminating", "NotTerminating", "PriorityClass", "PriorityClass"])
+        dice.pick(&[
+            "BestEffort",
+            "NotBestEffort",
+            "Terminating",
+            "NotTerminating",
+            "PriorityClass",
+            "PriorityClass",
+        ])
     });
     // A scope narrows what a quota may count.
     let allowed = match scope {
@@ -84,20 +108,30 @@ fn quota(dice: &Dice, namespace: &str) -> Value {
         Some(_) => &caps[..7],
         None => &caps[..],
     };
-    let hard: Value =
-        dice.subset(allowed, 2).into_iter().map(|(resource, amounts)| (resource, dice.pick(&amounts))).collect();
+    let hard: Value = dice
+        .subset(allowed, 2)
+        .into_iter()
+        .map(|(resource, amounts)| (resource, dice.pick(&amounts)))
+        .collect();
     let mut spec = json!({"hard": hard});
     match scope {
-        Some(scope) if scope != "PriorityClass" && dice.percent(70) => spec["scopes"] = json!([scope]),
-        Some(scope) => spec["scopeSelector"]["matchExpressions"] = json!([scope_requirement(dice, scope)]),
+        Some(scope) if scope != "PriorityClass" && dice.percent(70) => {
+            spec["scopes"] = json!([scope])
+        }
+        Some(scope) => {
+            spec["scopeSelector"]["matchExpressions"] = json!([scope_requirement(dice, scope)])
+        }
         None => {}
     }
     namespaced("ResourceQuota", namespace, "budget", spec)
 }
 
 fn scope_requirement(dice: &Dice, scope: &str) -> Value {
-    let operator =
-        if scope == "PriorityClass" { dice.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) } else { "Exists" };
+    let operator = if scope == "PriorityClass" {
+        dice.pick(&["In", "NotIn", "Exists", "DoesNotExist"])
+    } else {
+        "Exists"
+    };
     let mut requirement = json!({"scopeName": scope, "operator": operator});
     if operator.ends_with("In") {
         requirement["values"] = dice.subset(&["high", "low"], 2).into();

@@ -24,7 +24,10 @@ pub struct Extender {
 impl Extender {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let extender = Self { port: listener.local_addr().expect("a bound port").port(), offers: Arc::default() };
+        let extender = Self {
+            port: listener.local_addr().expect("a bound port").port(),
+            offers: Arc::default(),
+        };
         let offers = Arc::clone(&extender.offers);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -42,7 +45,11 @@ impl Extender {
 
     /// `None` if no node was left to offer.
     pub fn nodes_for(&self, pod: &str) -> Option<Vec<String>> {
-        self.offers.lock().expect("a live extender").get(pod).cloned()
+        self.offers
+            .lock()
+            .expect("a live extender")
+            .get(pod)
+            .cloned()
     }
 }
 
@@ -50,7 +57,10 @@ fn answer(mut stream: &TcpStream, offers: &Offers) -> io::Result<()> {
     let mut request = read_body(stream)?;
     let mut nodes: Vec<String> = serde_json::from_value(request["NodeNames"].take())?;
     nodes.sort();
-    offers.lock().expect("a live test").insert(request["Pod"].name().to_owned(), nodes);
+    offers
+        .lock()
+        .expect("a live test")
+        .insert(request["Pod"].name().to_owned(), nodes);
     stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{\"NodeNames\": []}")
 }
 

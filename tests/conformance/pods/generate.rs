@@ -11,8 +11,15 @@ pub fn scenario(seed: u32, number: u32, pods: u32) -> Scenario {
     let dice = Dice::new(seed, number);
     let nodes = surroundings::nodes(&dice);
     let mut context = surroundings::classes(&dice);
-    let workloads = (0..pods).map(|index| pod(&dice, &format!("pod-{index:04}"), &mut context)).collect();
-    Scenario { name: format!("pods-{seed}-{number}"), nodes, context, workloads }
+    let workloads = (0..pods)
+        .map(|index| pod(&dice, &format!("pod-{index:04}"), &mut context))
+        .collect();
+    Scenario {
+        name: format!("pods-{seed}-{number}"),
+        nodes,
+        context,
+        workloads,
+    }
 }
 
 /// The objects that are this pod's alone are added to `context`.
@@ -38,8 +45,14 @@ fn pod(dice: &Dice, name: &str, context: &mut Vec<Value>) -> Value {
     if dice.percent(8) {
         spec["runtimeClassName"] = dice.mostly(&["sandbox", "arm"], 8, &["undefined"]).into();
     }
-    if dice.percent(if namespace.starts_with("quota") { 40 } else { 8 }) {
-        spec["priorityClassName"] = dice.mostly(&["high", "low"], 20, &["system-node-critical", "undefined"]).into();
+    if dice.percent(if namespace.starts_with("quota") {
+        40
+    } else {
+        8
+    }) {
+        spec["priorityClassName"] = dice
+            .mostly(&["high", "low"], 20, &["system-node-critical", "undefined"])
+            .into();
     }
     if namespace.starts_with("quota") && dice.percent(30) {
         spec["activeDeadlineSeconds"] = 600.into();
@@ -58,7 +71,11 @@ fn containers(dice: &Dice) -> Value {
         }
         container
     };
-    let main: Vec<_> = ["app", "proxy"].into_iter().take(dice.mostly(&[1], 30, &[2])).map(container).collect();
+    let main: Vec<_> = ["app", "proxy"]
+        .into_iter()
+        .take(dice.mostly(&[1], 30, &[2]))
+        .map(container)
+        .collect();
     let mut spec = json!({"containers": main});
     if dice.percent(25) {
         let names = dice.subset(&["migrate", "warm", "log"], 3);

@@ -26,7 +26,10 @@ pub fn record(settings: &Settings, recordings: &mut Recordings) {
         let extender = Extender::start();
         let plane = ControlPlane::start(&[extender.config()]);
         cluster::prepare(&plane.api, &scenario);
-        recordings.add(&scenario, &observe(&plane.api, &extender, &scenario.workloads));
+        recordings.add(
+            &scenario,
+            &observe(&plane.api, &extender, &scenario.workloads),
+        );
     }
 }
 
@@ -43,9 +46,14 @@ fn observe(api: &Api, extender: &Extender, pods: &[Value]) -> Observed {
 }
 
 fn await_scheduler(api: &Api, extender: &Extender, pod: &Value) -> Observation {
-    let message = wait_for(&pod.id(), || scheduler_refusal(&api.current(pod)).map(str::to_owned));
+    let message = wait_for(&pod.id(), || {
+        scheduler_refusal(&api.current(pod)).map(str::to_owned)
+    });
     match extender.nodes_for(pod.name()) {
-        Some(nodes) => Observation { nodes, ..Observation::of_one(Outcome::Fits, "") },
+        Some(nodes) => Observation {
+            nodes,
+            ..Observation::of_one(Outcome::Fits, "")
+        },
         None => Observation::of_one(Outcome::Unschedulable, &message),
     }
 }

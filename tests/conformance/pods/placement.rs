@@ -13,12 +13,17 @@ pub fn add(dice: &Dice, name: &str, spec: &mut Value) {
         spec["nodeSelector"] = dice.several(2, label).into_iter().collect();
     }
     if dice.percent(35) {
-        let terms = if dice.percent(2) { Vec::new() } else { dice.several(3, node_term) };
+        let terms = if dice.percent(2) {
+            Vec::new()
+        } else {
+            dice.several(3, node_term)
+        };
         spec["affinity"]["nodeAffinity"][REQUIRED] = json!({"nodeSelectorTerms": terms});
     }
     if dice.percent(6) {
         let preference = json!({"matchExpressions": [requirement(dice)]});
-        spec["affinity"]["nodeAffinity"][PREFERRED] = json!([{"weight": weight(dice), "preference": preference}]);
+        spec["affinity"]["nodeAffinity"][PREFERRED] =
+            json!([{"weight": weight(dice), "preference": preference}]);
     }
     for side in ["podAffinity", "podAntiAffinity"] {
         if dice.percent(9) {
@@ -38,7 +43,13 @@ pub fn add(dice: &Dice, name: &str, spec: &mut Value) {
 
 fn label(dice: &Dice) -> (&'static str, &'static str) {
     let (key, values, _) = dice.pick(&LABELS);
-    let odd = [(key, "other"), (key, "other"), ("unheard-of", "x"), (key, "two words"), ("a/b/c", "x")];
+    let odd = [
+        (key, "other"),
+        (key, "other"),
+        ("unheard-of", "x"),
+        (key, "two words"),
+        ("a/b/c", "x"),
+    ];
     dice.mostly(&[(key, dice.pick(values))], 6, &odd)
 }
 
@@ -53,9 +64,12 @@ fn node_term(dice: &Dice) -> Value {
         term["matchExpressions"] = dice.several(2, requirement).into();
     }
     if dice.percent(12) {
-        let names: Vec<_> = (0..dice.mostly(&[1], 8, &[2])).map(|_| node_name(dice)).collect();
+        let names: Vec<_> = (0..dice.mostly(&[1], 8, &[2]))
+            .map(|_| node_name(dice))
+            .collect();
         let key = dice.mostly(&["metadata.name"], 5, &["metadata.uid"]);
-        term["matchFields"] = json!([{"key": key, "operator": dice.pick(&["In", "NotIn"]), "values": names}]);
+        term["matchFields"] =
+            json!([{"key": key, "operator": dice.pick(&["In", "NotIn"]), "values": names}]);
     }
     term
 }
@@ -64,7 +78,10 @@ fn requirement(dice: &Dice) -> Value {
     let (key, value) = label(dice);
     match dice.number(1..=100) {
         1..=50 => {
-            let others = LABELS.iter().find(|label| label.0 == key).map_or(&["y-2"][..], |label| label.1);
+            let others = LABELS
+                .iter()
+                .find(|label| label.0 == key)
+                .map_or(&["y-2"][..], |label| label.1);
             let values = [value, dice.pick(others)];
             json!({"key": key, "operator": dice.pick(&["In", "In", "NotIn"]), "values": dice.subset(&values, 2)})
         }
@@ -104,11 +121,16 @@ fn own_selector(dice: &Dice, name: &str) -> Value {
 }
 
 fn topology_key(dice: &Dice) -> &'static str {
-    dice.mostly(&[HOSTNAME, ZONE, ZONE, "tier", CORES], 12, &["rack", "rack", "", "not a key"])
+    dice.mostly(
+        &[HOSTNAME, ZONE, ZONE, "tier", CORES],
+        12,
+        &["rack", "rack", "", "not a key"],
+    )
 }
 
 fn pod_term(dice: &Dice, name: &str) -> Value {
-    let mut term = json!({"topologyKey": topology_key(dice), "labelSelector": own_selector(dice, name)});
+    let mut term =
+        json!({"topologyKey": topology_key(dice), "labelSelector": own_selector(dice, name)});
     if dice.percent(10) {
         term["namespaceSelector"] = json!({});
     }
@@ -116,7 +138,12 @@ fn pod_term(dice: &Dice, name: &str) -> Value {
 }
 
 fn spread(dice: &Dice, name: &str) -> Value {
-    let actions = ["DoNotSchedule", "DoNotSchedule", "DoNotSchedule", "ScheduleAnyway"];
+    let actions = [
+        "DoNotSchedule",
+        "DoNotSchedule",
+        "DoNotSchedule",
+        "ScheduleAnyway",
+    ];
     let mut constraint = json!({
         "maxSkew": dice.mostly(&[1, 1, 3], 3, &[0]),
         "topologyKey": topology_key(dice),
@@ -134,13 +161,18 @@ fn spread(dice: &Dice, name: &str) -> Value {
         }
     }
     if dice.percent(10) {
-        constraint["matchLabelKeys"] = json!([dice.mostly(&["pod-template-hash"], 25, &["app", "not a key"])]);
+        constraint["matchLabelKeys"] =
+            json!([dice.mostly(&["pod-template-hash"], 25, &["app", "not a key"])]);
     }
     constraint
 }
 
 fn toleration(dice: &Dice) -> Value {
-    let (key, value, effect) = dice.mostly(&TAINTS, 12, &[("node.kubernetes.io/unschedulable", "", "NoSchedule")]);
+    let (key, value, effect) = dice.mostly(
+        &TAINTS,
+        12,
+        &[("node.kubernetes.io/unschedulable", "", "NoSchedule")],
+    );
     let mut toleration = dice.pick(&[
         json!({"key": key, "value": value}),
         json!({"key": key, "operator": "Equal", "value": dice.mostly(&[value], 25, &["search", "other"])}),
@@ -148,7 +180,9 @@ fn toleration(dice: &Dice) -> Value {
         dice.pick(&[json!({"operator": "Exists"}), json!({"key": key})]),
     ]);
     if dice.percent(60) {
-        toleration["effect"] = dice.mostly(&[effect], 20, &["NoSchedule", "NoExecute"]).into();
+        toleration["effect"] = dice
+            .mostly(&[effect], 20, &["NoSchedule", "NoExecute"])
+            .into();
     }
     if dice.percent(4) {
         let suspect = [

@@ -14,14 +14,30 @@ struct Scale {
 const CPU: Scale = Scale {
     name: "cpu",
     modest: &["0", "50m", "0.1", "200m", "25e-2", "450m", "0.5"],
-    large: &["800m", "0.9", "900001u", "1", "1.9", "1901m", "2", "3900m", "8", "100"],
+    large: &[
+        "800m", "0.9", "900001u", "1", "1.9", "1901m", "2", "3900m", "8", "100",
+    ],
 };
 const MEMORY: Scale = Scale {
     name: "memory",
     modest: &["100m", "32Mi", "100M", "128Mi", "2e8", "0.25Gi", "524288Ki"],
-    large: &["960Mi", "1Gi", "1073741825", "2G", "2Gi", "3900Mi", "4G", "8Gi", "0.1Ti"],
+    large: &[
+        "960Mi",
+        "1Gi",
+        "1073741825",
+        "2G",
+        "2Gi",
+        "3900Mi",
+        "4G",
+        "8Gi",
+        "0.1Ti",
+    ],
 };
-const DISK: Scale = Scale { name: "ephemeral-storage", modest: &["1Gi", "5G"], large: &["10G", "10Gi", "11G", "1T"] };
+const DISK: Scale = Scale {
+    name: "ephemeral-storage",
+    modest: &["1Gi", "5G"],
+    large: &["10G", "10Gi", "11G", "1T"],
+};
 
 pub fn for_container(dice: &Dice) -> Value {
     let mut resources = json!({});
@@ -31,14 +47,25 @@ pub fn for_container(dice: &Dice) -> Value {
         }
     }
     if dice.percent(5) {
-        add_whole(dice, "example.com/fpga", dice.mostly(&["1", "2", "3", "1000m"], 8, &["0.5"]), &mut resources);
+        add_whole(
+            dice,
+            "example.com/fpga",
+            dice.mostly(&["1", "2", "3", "1000m"], 8, &["0.5"]),
+            &mut resources,
+        );
     }
     if dice.percent(4) {
         add_huge_pages(dice, &mut resources);
     }
     if dice.percent(1) {
-        let faults =
-            [("cpu", "-1"), ("memory", "1GB"), ("memory", "1 Gi"), ("fpga", "1"), ("storage", "1Gi"), ("CPU", "1")];
+        let faults = [
+            ("cpu", "-1"),
+            ("memory", "1GB"),
+            ("memory", "1 Gi"),
+            ("fpga", "1"),
+            ("storage", "1Gi"),
+            ("CPU", "1"),
+        ];
         let (name, amount) = dice.pick(&faults);
         resources["requests"][name] = amount.into();
     }
@@ -61,14 +88,19 @@ pub fn for_pod(dice: &Dice) -> Value {
 }
 
 fn add(dice: &Dice, scale: &Scale, odds_of_large: u32, resources: &mut Value) {
-    let amounts = if dice.percent(odds_of_large) { scale.large } else { scale.modest };
+    let amounts = if dice.percent(odds_of_large) {
+        scale.large
+    } else {
+        scale.modest
+    };
     let mut places = [(); 2].map(|()| dice.number(1..=amounts.len() as u32) as usize - 1);
     // Now and then, a request is left above its limit.
     if dice.percent(96) {
         places.sort();
     }
     let [request, limit] = places.map(|place| spell(dice, amounts[place]));
-    let (has_request, has_limit) = dice.pick(&[(true, false), (false, true), (true, true), (true, true)]);
+    let (has_request, has_limit) =
+        dice.pick(&[(true, false), (false, true), (true, true), (true, true)]);
     if has_request {
         resources["requests"][scale.name] = request;
     }
@@ -79,12 +111,19 @@ fn add(dice: &Dice, scale: &Scale, odds_of_large: u32, resources: &mut Value) {
 
 /// A plain number may stand with or without quotes.
 fn spell(dice: &Dice, amount: &str) -> Value {
-    serde_json::from_str(amount).ok().filter(|_| dice.percent(50)).unwrap_or_else(|| amount.into())
+    serde_json::from_str(amount)
+        .ok()
+        .filter(|_| dice.percent(50))
+        .unwrap_or_else(|| amount.into())
 }
 
 fn add_huge_pages(dice: &Dice, resources: &mut Value) {
-    let whole_pages =
-        [("hugepages-2Mi", "32Mi"), ("hugepages-2Mi", "64Mi"), ("hugepages-2Mi", "1Gi"), ("hugepages-1Gi", "2Gi")];
+    let whole_pages = [
+        ("hugepages-2Mi", "32Mi"),
+        ("hugepages-2Mi", "64Mi"),
+        ("hugepages-2Mi", "1Gi"),
+        ("hugepages-1Gi", "2Gi"),
+    ];
     let (name, amount) = dice.mostly(&whole_pages, 8, &[("hugepages-2Mi", "3Mi")]);
     add_whole(dice, name, amount, resources);
 }
@@ -92,7 +131,11 @@ fn add_huge_pages(dice: &Dice, resources: &mut Value) {
 /// For what cannot be overcommitted: it needs a limit, and any request must equal that.
 fn add_whole(dice: &Dice, name: &str, amount: &str, resources: &mut Value) {
     let valid = [(None, Some(amount)), (Some(amount), Some(amount))];
-    let (request, limit) = dice.mostly(&valid, 10, &[(Some(amount), None), (Some("0"), Some(amount))]);
+    let (request, limit) = dice.mostly(
+        &valid,
+        10,
+        &[(Some(amount), None), (Some("0"), Some(amount))],
+    );
     for (side, amount) in [("requests", request), ("limits", limit)] {
         if let Some(amount) = amount {
             resources[side][name] = amount.into();

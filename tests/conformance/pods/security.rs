@@ -28,7 +28,8 @@ pub fn add(dice: &Dice, level: Level, spec: &mut Value) {
             5 => spec["volumes"] = json!([volume(dice)]),
             choice => {
                 let mut containers = containers(spec);
-                let container = containers.swap_remove(dice.number(1..=containers.len() as u32) as usize - 1);
+                let container =
+                    containers.swap_remove(dice.number(1..=containers.len() as u32) as usize - 1);
                 let change = if choice == 6 {
                     json!({"securityContext": shared_setting(dice)})
                 } else {
@@ -43,14 +44,22 @@ pub fn add(dice: &Dice, level: Level, spec: &mut Value) {
 fn containers(spec: &mut Value) -> Vec<&mut Value> {
     let fields = spec.as_object_mut().into_iter().flatten();
     let lists = fields.filter(|(key, _)| matches!(key.as_str(), "containers" | "initContainers"));
-    lists.filter_map(|(_, list)| list.as_array_mut()).flatten().collect()
+    lists
+        .filter_map(|(_, list)| list.as_array_mut())
+        .flatten()
+        .collect()
 }
 
 /// Sets what `restricted` demands, on the pod or on each container, and now and then forgets one.
 fn harden(dice: &Dice, spec: &mut Value) {
-    let mut per_container =
-        vec![json!({"allowPrivilegeEscalation": false}), json!({"capabilities": {"drop": ["ALL"]}})];
-    for setting in [json!({"runAsNonRoot": true}), json!({"seccompProfile": {"type": "RuntimeDefault"}})] {
+    let mut per_container = vec![
+        json!({"allowPrivilegeEscalation": false}),
+        json!({"capabilities": {"drop": ["ALL"]}}),
+    ];
+    for setting in [
+        json!({"runAsNonRoot": true}),
+        json!({"seccompProfile": {"type": "RuntimeDefault"}}),
+    ] {
         if dice.percent(60) {
             merge(&mut spec["securityContext"], setting);
         } else {
@@ -67,8 +76,14 @@ fn harden(dice: &Dice, spec: &mut Value) {
 /// A field that the security contexts of pods and containers both have.
 fn shared_setting(dice: &Dice) -> Value {
     // It may be merged over a Localhost profile, whose file would then make it invalid.
-    let profile = json!({"type": dice.pick(&["RuntimeDefault", "Unconfined"]), "localhostProfile": null});
-    let selinux_type = dice.pick(&["container_t", "container_init_t", "container_engine_t", "spc_t"]);
+    let profile =
+        json!({"type": dice.pick(&["RuntimeDefault", "Unconfined"]), "localhostProfile": null});
+    let selinux_type = dice.pick(&[
+        "container_t",
+        "container_init_t",
+        "container_engine_t",
+        "spc_t",
+    ]);
     dice.pick(&[
         json!({"runAsUser": dice.pick(&[0, 1000])}),
         json!({"runAsGroup": 0}),
@@ -103,7 +118,14 @@ fn pod_setting(dice: &Dice) -> Value {
 }
 
 fn container_setting(dice: &Dice) -> Value {
-    let capability = dice.pick(&["NET_BIND_SERVICE", "CHOWN", "SYS_CHROOT", "NET_RAW", "NET_ADMIN", "CAP_CHOWN"]);
+    let capability = dice.pick(&[
+        "NET_BIND_SERVICE",
+        "CHOWN",
+        "SYS_CHROOT",
+        "NET_RAW",
+        "NET_ADMIN",
+        "CAP_CHOWN",
+    ]);
     let context = dice.pick(&[
         json!({"privileged": dice.percent(60)}),
         json!({"allowPrivilegeEscalation": true}),
@@ -120,7 +142,10 @@ fn volume(dice: &Dice) -> Value {
     let (kind, source) = dice.pick(&[
         ("hostPath", json!({"path": "/var/log"})),
         ("nfs", json!({"server": "files.example", "path": "/"})),
-        ("iscsi", json!({"targetPortal": "san.example", "iqn": "iqn.2020-01.example.san:disk", "lun": 0})),
+        (
+            "iscsi",
+            json!({"targetPortal": "san.example", "iqn": "iqn.2020-01.example.san:disk", "lun": 0}),
+        ),
         ("emptyDir", json!({})),
         ("configMap", json!({"name": "settings"})),
         ("secret", json!({"secretName": "keys"})),

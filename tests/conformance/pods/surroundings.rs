@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::dice::Dice;
 use crate::object::{
-    self, CSI_DRIVER, HOSTNAME, NO_PROVISIONER, ZONE, claim_spec, global, late_binding_class, merge, namespaced,
-    nodes_with, volume,
+    self, CSI_DRIVER, HOSTNAME, NO_PROVISIONER, ZONE, claim_spec, global, late_binding_class,
+    merge, namespaced, nodes_with, volume,
 };
 
 const NODES: u32 = 16;
@@ -37,7 +37,9 @@ pub fn node_name(dice: &Dice) -> String {
 }
 
 pub fn nodes(dice: &Dice) -> Vec<Value> {
-    (1..=NODES).map(|index| node(dice, &format!("node-{index:02}"))).collect()
+    (1..=NODES)
+        .map(|index| node(dice, &format!("node-{index:02}")))
+        .collect()
 }
 
 fn node(dice: &Dice, name: &str) -> Value {
@@ -80,19 +82,38 @@ pub fn classes(dice: &Dice) -> Vec<Value> {
         "tolerations": [{"key": "arch", "operator": "Exists"}],
     });
     let mut zonal = late_binding_class("zonal", CSI_DRIVER);
-    zonal["allowedTopologies"] = json!([{"matchLabelExpressions": [{"key": ZONE, "values": dice.subset(&ZONES, 2)}]}]);
+    zonal["allowedTopologies"] =
+        json!([{"matchLabelExpressions": [{"key": ZONE, "values": dice.subset(&ZONES, 2)}]}]);
     vec![
         global("PriorityClass", "high", json!({"value": 1000})),
-        global("PriorityClass", "low", json!({"value": -5, "preemptionPolicy": "Never"})),
-        global("RuntimeClass", "sandbox", json!({"handler": "sandbox", "overhead": overhead})),
-        global("RuntimeClass", "arm", json!({"handler": "runc", "scheduling": scheduling})),
+        global(
+            "PriorityClass",
+            "low",
+            json!({"value": -5, "preemptionPolicy": "Never"}),
+        ),
+        global(
+            "RuntimeClass",
+            "sandbox",
+            json!({"handler": "sandbox", "overhead": overhead}),
+        ),
+        global(
+            "RuntimeClass",
+            "arm",
+            json!({"handler": "runc", "scheduling": scheduling}),
+        ),
         zonal,
         late_binding_class("anywhere", CSI_DRIVER),
     ]
 }
 
 /// Gives the pod a claim of its own, and that claim a volume or a class.
-pub fn add_claim(dice: &Dice, namespace: &str, name: &str, spec: &mut Value, context: &mut Vec<Value>) {
+pub fn add_claim(
+    dice: &Dice,
+    namespace: &str,
+    name: &str,
+    spec: &mut Value,
+    context: &mut Vec<Value>,
+) {
     let mode = dice.pick(&["ReadWriteOnce", "ReadWriteOncePod"]);
     let mut claim = claim_spec("", mode);
     match dice.number(1..=10) {
@@ -100,7 +121,12 @@ pub fn add_claim(dice: &Dice, namespace: &str, name: &str, spec: &mut Value, con
         3..=4 => {
             context.push(late_binding_class(name, NO_PROVISIONER));
             for index in 0..dice.number(1..=3) {
-                context.push(volume(&format!("{name}-{index}"), name, mode, local_disk(dice)));
+                context.push(volume(
+                    &format!("{name}-{index}"),
+                    name,
+                    mode,
+                    local_disk(dice),
+                ));
             }
             claim["storageClassName"] = name.into();
         }
@@ -114,21 +140,35 @@ pub fn add_claim(dice: &Dice, namespace: &str, name: &str, spec: &mut Value, con
         }
     }
     context.push(namespaced("PersistentVolumeClaim", namespace, name, claim));
-    merge(spec, json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}));
+    merge(
+        spec,
+        json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}),
+    );
 }
 
 fn local_disk(dice: &Dice) -> Value {
-    let place = dice.pick(&[nodes_with(HOSTNAME, &[&node_name(dice)]), nodes_with(ZONE, &dice.subset(&ZONES, 2))]);
+    let place = dice.pick(&[
+        nodes_with(HOSTNAME, &[&node_name(dice)]),
+        nodes_with(ZONE, &dice.subset(&ZONES, 2)),
+    ]);
     json!({"local": {"path": "/mnt/disk"}, "nodeAffinity": {"required": place}})
 }
 
 /// The older way to tie a volume down, which a node with no topology labels at all is free of.
 fn labelled_disk(dice: &Dice, name: &str, mode: &str) -> Value {
-    let mut disk = volume(name, "", mode, json!({"csi": {"driver": CSI_DRIVER, "volumeHandle": name}}));
+    let mut disk = volume(
+        name,
+        "",
+        mode,
+        json!({"csi": {"driver": CSI_DRIVER, "volumeHandle": name}}),
+    );
     let labels = [
         (ZONE, dice.subset(&ZONES, 2).join("__")),
         (REGION, dice.pick(&["north-1", "south-1"]).to_owned()),
-        ("failure-domain.beta.kubernetes.io/zone", dice.pick(&ZONES).to_owned()),
+        (
+            "failure-domain.beta.kubernetes.io/zone",
+            dice.pick(&ZONES).to_owned(),
+        ),
     ];
     disk["metadata"]["labels"] = dice.subset(&labels, 2).into_iter().collect();
     disk

@@ -26,7 +26,9 @@ pub fn add(stage: &Stage, subject: &Subject, pod: &mut Value) {
         add_node_choice(stage, pod);
     }
     if stage.uses(Theme::AntiAffinity) {
-        let terms: Vec<_> = (0..dice.pick(&[1, 1, 1, 1, 2])).map(|_| anti_affinity(stage, subject)).collect();
+        let terms: Vec<_> = (0..dice.pick(&[1, 1, 1, 1, 2]))
+            .map(|_| anti_affinity(stage, subject))
+            .collect();
         pod["affinity"]["podAntiAffinity"][REQUIRED] = terms.into();
     }
     if stage.uses(Theme::Affinity) && subject.kind != "DaemonSet" {
@@ -37,21 +39,35 @@ pub fn add(stage: &Stage, subject: &Subject, pod: &mut Value) {
     }
     if stage.uses(Theme::Spread) && subject.kind != "DaemonSet" {
         let keys = dice.subset(&[ZONE, HOSTNAME], 2);
-        pod["topologySpreadConstraints"] = keys.iter().map(|key| spread(dice, subject, key)).collect();
+        pod["topologySpreadConstraints"] =
+            keys.iter().map(|key| spread(dice, subject, key)).collect();
     }
 }
 
 fn add_node_choice(stage: &Stage, pod: &mut Value) {
     let dice = &stage.dice;
     let pool = stage.some_label("pool").filter(|_| dice.percent(20));
-    let is_tainted = stage.nodes.iter().any(|node| !node.list("/spec/taints").is_empty());
-    if is_tainted && dice.percent(if pool.as_deref() == Some("special") { 90 } else { 35 }) {
+    let is_tainted = stage
+        .nodes
+        .iter()
+        .any(|node| !node.list("/spec/taints").is_empty());
+    if is_tainted
+        && dice.percent(if pool.as_deref() == Some("special") {
+            90
+        } else {
+            35
+        })
+    {
         pod["tolerations"] = json!([{"key": "dedicated", "operator": "Exists"}]);
     }
     if let Some(pool) = pool {
         pod["nodeSelector"] = json!({"pool": pool});
     } else if let Some(zone) = stage.some_label(ZONE).filter(|_| dice.percent(10)) {
-        let zones = if zone != "zone-a" && dice.percent(50) { vec!["zone-a", &zone] } else { vec![zone.as_str()] };
+        let zones = if zone != "zone-a" && dice.percent(50) {
+            vec!["zone-a", &zone]
+        } else {
+            vec![zone.as_str()]
+        };
         pod["affinity"]["nodeAffinity"][REQUIRED] = nodes_with(ZONE, &zones);
     }
 }
@@ -81,13 +97,22 @@ fn anti_affinity(stage: &Stage, subject: &Subject) -> Value {
 fn affinity(stage: &Stage, subject: &Subject) -> Value {
     let dice = &stage.dice;
     let key = dice.pick(&[HOSTNAME, ZONE]);
-    let targets: Vec<_> = subject.earlier.iter().filter(|workload| workload.kind() != "Job").collect();
+    let targets: Vec<_> = subject
+        .earlier
+        .iter()
+        .filter(|workload| workload.kind() != "Job")
+        .collect();
     if targets.is_empty() || dice.percent(20) {
         return json!({"topologyKey": key, "labelSelector": subject.selector("app")});
     }
     let target = dice.pick(&targets);
-    let mut term = json!({"topologyKey": key, "labelSelector": {"matchLabels": {"app": target.name()}}});
-    if dice.percent(if target.namespace() == subject.namespace { 15 } else { 75 }) {
+    let mut term =
+        json!({"topologyKey": key, "labelSelector": {"matchLabels": {"app": target.name()}}});
+    if dice.percent(if target.namespace() == subject.namespace {
+        15
+    } else {
+        75
+    }) {
         merge(&mut term, reach(stage, target.namespace()));
     }
     term

@@ -17,15 +17,27 @@ pub fn observe(api: &Api, scenario: &Scenario) -> Observed {
             continue;
         }
         present.push(workload.clone());
-        observed.extend(present.iter().map(Value::id).zip(settle(api, scenario, &present)));
+        observed.extend(
+            present
+                .iter()
+                .map(Value::id)
+                .zip(settle(api, scenario, &present)),
+        );
         if let Some(job) = present.pop_if(|workload| workload.kind() == "Job") {
             finish(api, &job);
-            observed.extend(present.iter().map(Value::id).zip(settle(api, scenario, &present)));
+            observed.extend(
+                present
+                    .iter()
+                    .map(Value::id)
+                    .zip(settle(api, scenario, &present)),
+            );
         }
     }
     for index in 0..present.len() {
         // Once a pod is Pending, it takes the room that a rollout frees, and no later outcome is the rollout's own.
-        if present[index].kind() == "Deployment" && observed.values().all(|seen| seen.outcome == Outcome::Runs) {
+        if present[index].kind() == "Deployment"
+            && observed.values().all(|seen| seen.outcome == Outcome::Runs)
+        {
             observed.extend(restart(api, scenario, &mut present, index));
         }
     }
@@ -36,7 +48,11 @@ pub fn observe(api: &Api, scenario: &Scenario) -> Observed {
 fn finish(api: &Api, job: &Value) {
     api.delete(job);
     wait_for("a Job's pods to go", || {
-        let left: Vec<_> = api.list("Pod").into_iter().filter(|pod| is_pod_of(job, pod)).collect();
+        let left: Vec<_> = api
+            .list("Pod")
+            .into_iter()
+            .filter(|pod| is_pod_of(job, pod))
+            .collect();
         left.iter().for_each(|pod| api.delete(pod));
         left.is_empty().then_some(())
     });
@@ -49,9 +65,21 @@ fn restart(api: &Api, scenario: &Scenario, present: &mut [Value], index: usize) 
     api.patch(&present[index], &change);
     merge(&mut present[index], change);
     let standings = settle(api, scenario, present).into_iter().enumerate();
-    let harmed = standings.filter(|(_, standing)| standing.outcome != Outcome::Runs).map(|(position, standing)| {
-        let outcome = if position == index { Outcome::RolloutStuck } else { Outcome::Displaced };
-        (present[position].id(), Observation { outcome, ..standing })
-    });
+    let harmed = standings
+        .filter(|(_, standing)| standing.outcome != Outcome::Runs)
+        .map(|(position, standing)| {
+            let outcome = if position == index {
+                Outcome::RolloutStuck
+            } else {
+                Outcome::Displaced
+            };
+            (
+                present[position].id(),
+                Observation {
+                    outcome,
+                    ..standing
+                },
+            )
+        });
     harmed.collect()
 }

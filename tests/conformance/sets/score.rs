@@ -50,23 +50,41 @@ impl Score {
     pub fn measure(recordings: &Recordings) -> Self {
         let mut score = Self::default();
         for (name, observed, report) in recordings.linted() {
-            let failures: Vec<_> = observed.values().filter(|seen| seen.outcome != Outcome::Runs).collect();
-            let installs =
-                failures.iter().all(|seen| matches!(seen.outcome, Outcome::RolloutStuck | Outcome::Displaced));
+            let failures: Vec<_> = observed
+                .values()
+                .filter(|seen| seen.outcome != Outcome::Runs)
+                .collect();
+            let installs = failures
+                .iter()
+                .all(|seen| matches!(seen.outcome, Outcome::RolloutStuck | Outcome::Displaced));
             let (error, warning) = (report.first("error"), report.first("warning"));
             if let Some(error) = error.filter(|_| installs) {
-                score.false_errors.push(format!("{name}: {}: {}", error.rule, error.message));
+                score
+                    .false_errors
+                    .push(format!("{name}: {}: {}", error.rule, error.message));
             }
             let Some(failure) = failures.first() else {
                 score.sound += 1;
                 if let Some(warning) = warning {
-                    score.warned.entry(warning.rule.clone()).or_default().push(name.to_owned());
+                    score
+                        .warned
+                        .entry(warning.rule.clone())
+                        .or_default()
+                        .push(name.to_owned());
                 }
                 continue;
             };
-            *(if installs { &mut score.fail_in_rollout } else { &mut score.fail_in_install }) += 1;
+            *(if installs {
+                &mut score.fail_in_rollout
+            } else {
+                &mut score.fail_in_install
+            }) += 1;
             if error.or(warning).is_none() {
-                score.missed.entry(kind_of(failure)).or_default().push(name.to_owned());
+                score
+                    .missed
+                    .entry(kind_of(failure))
+                    .or_default()
+                    .push(name.to_owned());
             }
         }
         score
@@ -109,33 +127,69 @@ fn total(groups: &BTreeMap<String, Vec<String>>) -> usize {
 
 fn kind_of(failure: &Observation) -> String {
     // What follows is about the pods that preemption might remove.
-    let message = failure.message.split("preemption:").next().unwrap_or_default();
+    let message = failure
+        .message
+        .split("preemption:")
+        .next()
+        .unwrap_or_default();
     let named = |causes: &[(&str, &'static str)]| -> Vec<_> {
-        causes.iter().filter(|(words, _)| message.contains(words)).map(|(_, cause)| *cause).collect()
+        causes
+            .iter()
+            .filter(|(words, _)| message.contains(words))
+            .map(|(_, cause)| *cause)
+            .collect()
     };
     let telling = named(&CAUSES[..TELLING_CAUSES]);
-    let causes = if telling.is_empty() { named(&CAUSES) } else { telling };
+    let causes = if telling.is_empty() {
+        named(&CAUSES)
+    } else {
+        telling
+    };
     format!("{:?} ({})", failure.outcome, causes.join(", "))
 }
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { sound, fail_in_rollout, fail_in_install, .. } = self;
+        let Self {
+            sound,
+            fail_in_rollout,
+            fail_in_install,
+            ..
+        } = self;
         let (failing, installed) = (self.failing(), sound + fail_in_rollout);
         let caught = failing - total(&self.missed);
         let share = 100.0 * caught as f64 / failing.max(1) as f64;
-        let groups = |f: &mut fmt::Formatter<'_>, label: &str, groups: &BTreeMap<String, Vec<String>>| {
-            groups.iter().try_for_each(|(key, names)| writeln!(f, "  {label} {key}: {}", names.join(" ")))
-        };
+        let groups =
+            |f: &mut fmt::Formatter<'_>, label: &str, groups: &BTreeMap<String, Vec<String>>| {
+                groups.iter().try_for_each(|(key, names)| {
+                    writeln!(f, "  {label} {key}: {}", names.join(" "))
+                })
+            };
 
         write!(f, "{} scenarios: {sound} run in full, ", sound + failing)?;
-        writeln!(f, "{fail_in_install} fail to install, {fail_in_rollout} fail in a rollout")?;
-        writeln!(f, "errors on those that install in full: {} of {installed}", self.false_errors.len())?;
-        self.false_errors.iter().try_for_each(|error| writeln!(f, "  {error}"))?;
-        write!(f, "errors or warnings on those that fail: {caught} of {failing} ({share:.1}%); ")?;
+        writeln!(
+            f,
+            "{fail_in_install} fail to install, {fail_in_rollout} fail in a rollout"
+        )?;
+        writeln!(
+            f,
+            "errors on those that install in full: {} of {installed}",
+            self.false_errors.len()
+        )?;
+        self.false_errors
+            .iter()
+            .try_for_each(|error| writeln!(f, "  {error}"))?;
+        write!(
+            f,
+            "errors or warnings on those that fail: {caught} of {failing} ({share:.1}%); "
+        )?;
         writeln!(f, "at least {} needed", failing - self.misses_allowed())?;
         groups(f, "missed", &self.missed)?;
-        writeln!(f, "warnings on those that run in full: {} of {sound}", total(&self.warned))?;
+        writeln!(
+            f,
+            "warnings on those that run in full: {} of {sound}",
+            total(&self.warned)
+        )?;
         groups(f, "first warning", &self.warned)
     }
 }

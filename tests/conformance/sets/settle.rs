@@ -25,12 +25,16 @@ struct Snapshot {
 
 impl Snapshot {
     fn is_complete(&self) -> bool {
-        self.standings.iter().all(|standing| standing.outcome == Outcome::Runs)
+        self.standings
+            .iter()
+            .all(|standing| standing.outcome == Outcome::Runs)
     }
 
     /// Such a pod has preempted others and is owed their place, even if the scheduler missed their leaving.
     fn has_nominee(&self) -> bool {
-        self.pods.iter().any(|pod| !is_running(pod) && !pod.text("/status/nominatedNodeName").is_empty())
+        self.pods
+            .iter()
+            .any(|pod| !is_running(pod) && !pod.text("/status/nominatedNodeName").is_empty())
     }
 }
 
@@ -55,8 +59,14 @@ fn wait_for_stillness(api: &Api, scenario: &Scenario, workloads: &[Value]) -> Sn
         let earlier = still.take();
         let now = Instant::now();
         let snapshot = look(api, scenario, workloads)?;
-        let pods: Vec<_> = snapshot.pods.iter().map(|pod| pod.text("/metadata/resourceVersion").to_owned()).collect();
-        let since = earlier.filter(|(earlier, _)| *earlier == pods).map_or(now, |(_, since)| since);
+        let pods: Vec<_> = snapshot
+            .pods
+            .iter()
+            .map(|pod| pod.text("/metadata/resourceVersion").to_owned())
+            .collect();
+        let since = earlier
+            .filter(|(earlier, _)| *earlier == pods)
+            .map_or(now, |(_, since)| since);
         still = Some((pods, since));
         (snapshot.is_complete() || now - since >= STILLNESS).then_some(snapshot)
     })
@@ -65,25 +75,48 @@ fn wait_for_stillness(api: &Api, scenario: &Scenario, workloads: &[Value]) -> Sn
 /// Plays one round of the stand-ins. `None` while anything is visibly under way.
 fn look(api: &Api, scenario: &Scenario, workloads: &[Value]) -> Option<Snapshot> {
     let list_if_used = |kind: &str, sign: &str| {
-        if scenario.context.iter().any(|object| object.kind() == sign) { api.list(kind) } else { Vec::new() }
+        if scenario.context.iter().any(|object| object.kind() == sign) {
+            api.list(kind)
+        } else {
+            Vec::new()
+        }
     };
     let pods = api.list("Pod");
     let claims = list_if_used("PersistentVolumeClaim", "StorageClass");
     let quotas = list_if_used("ResourceQuota", "ResourceQuota");
-    let busy = [play_kubelet(api, &pods), play_provisioner(api, &scenario.nodes, &claims)];
+    let busy = [
+        play_kubelet(api, &pods),
+        play_provisioner(api, &scenario.nodes, &claims),
+    ];
     if busy.contains(&true) || !quotas.iter().all(|quota| is_counted(quota, &pods)) {
         return None;
     }
-    let Some(standings) = workloads.iter().map(|workload| standing(api, workload, &pods)).collect() else {
+    let Some(standings) = workloads
+        .iter()
+        .map(|workload| standing(api, workload, &pods))
+        .collect()
+    else {
         // A controller that a quota has refused many times backs off for minutes, even once there is room.
-        let controllers = ["ReplicaSet", "StatefulSet", "DaemonSet"].into_iter().filter(|_| !quotas.is_empty());
-        controllers.flat_map(|kind| api.list(kind)).for_each(|controller| wake(api, &controller));
+        let controllers = ["ReplicaSet", "StatefulSet", "DaemonSet"]
+            .into_iter()
+            .filter(|_| !quotas.is_empty());
+        controllers
+            .flat_map(|kind| api.list(kind))
+            .for_each(|controller| wake(api, &controller));
         return None;
     };
-    let bound = claims.iter().filter(|claim| claim["status"]["phase"] == "Bound");
+    let bound = claims
+        .iter()
+        .filter(|claim| claim["status"]["phase"] == "Bound");
     let progress = pods.iter().filter(|pod| is_running(pod)).chain(bound);
-    let progress = progress.map(|object| object.text("/metadata/uid").to_owned()).collect();
-    Some(Snapshot { pods, progress, standings })
+    let progress = progress
+        .map(|object| object.text("/metadata/uid").to_owned())
+        .collect();
+    Some(Snapshot {
+        pods,
+        progress,
+        standings,
+    })
 }
 
 /// A quota is credited for a deleted pod only later. Every generated quota counts pods, so that the lag shows.
@@ -105,7 +138,10 @@ fn try_again(api: &Api, workloads: &[Value], snapshot: &Snapshot) {
         }
         // Nothing would replace a bare Pod, and a Job would count the loss as a failure and wait.
         if !matches!(workload.kind(), "Pod" | "Job") {
-            let waiting = snapshot.pods.iter().filter(|pod| is_pod_of(workload, pod) && !is_running(pod));
+            let waiting = snapshot
+                .pods
+                .iter()
+                .filter(|pod| is_pod_of(workload, pod) && !is_running(pod));
             waiting.for_each(|pod| api.delete(pod));
         }
         wake(api, workload);

@@ -15,8 +15,7 @@ pub fn play_kubelet(api: &Api, pods: &[Value]) -> bool {
         } else if pod["spec"]["nodeName"].is_string() && !is_running(pod) {
             // The version keeps the patch off a StatefulSet's next pod, which has the same name.
             let metadata = json!({"resourceVersion": pod["metadata"]["resourceVersion"]});
-            let ready =
-                json!({"type": "Ready", "status": "True", "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
+            let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
             api.patch_status(
                 pod,
                 &json!({"metadata": metadata, "status": {"phase": "Running", "conditions": [ready]}}),
@@ -33,13 +32,23 @@ pub fn is_running(pod: &Value) -> bool {
 
 /// Makes a zonal disk for each claim that the scheduler has chosen a node for. True while any claim is being bound.
 pub fn play_provisioner(api: &Api, nodes: &[Value], claims: &[Value]) -> bool {
-    let unbound: Vec<_> = claims.iter().filter(|claim| claim["status"]["phase"] != "Bound").collect();
-    let volumes = if unbound.is_empty() { Vec::new() } else { api.list("PersistentVolume") };
+    let unbound: Vec<_> = claims
+        .iter()
+        .filter(|claim| claim["status"]["phase"] != "Bound")
+        .collect();
+    let volumes = if unbound.is_empty() {
+        Vec::new()
+    } else {
+        api.list("PersistentVolume")
+    };
     let mut binding = false;
     for claim in unbound {
         let metadata = &claim["metadata"];
         let chosen = &metadata["annotations"]["volume.kubernetes.io/selected-node"];
-        if volumes.iter().any(|volume| volume["spec"]["claimRef"]["uid"] == metadata["uid"]) {
+        if volumes
+            .iter()
+            .any(|volume| volume["spec"]["claimRef"]["uid"] == metadata["uid"])
+        {
             binding = true;
         } else if let Some(node) = nodes.iter().find(|node| chosen == node.name()) {
             api.create(&disk(claim, node));
@@ -58,5 +67,10 @@ fn disk(claim: &Value, node: &Value) -> Value {
     if let Some(zone) = node["metadata"]["labels"][ZONE].as_str() {
         spec["nodeAffinity"]["required"] = nodes_with(ZONE, &[zone]);
     }
-    volume(uid, claim.text("/spec/storageClassName"), claim.text("/spec/accessModes/0"), spec)
+    volume(
+        uid,
+        claim.text("/spec/storageClassName"),
+        claim.text("/spec/accessModes/0"),
+        spec,
+    )
 }

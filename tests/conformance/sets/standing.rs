@@ -16,11 +16,15 @@ pub fn is_pod_of(workload: &Value, pod: &Value) -> bool {
 /// `None` means that the workload is visibly on its way: there is no verdict without a stated reason.
 pub fn standing(api: &Api, workload: &Value, pods: &[Value]) -> Option<Observation> {
     let own: Vec<_> = pods.iter().filter(|pod| is_pod_of(workload, pod)).collect();
-    let (started, waiting): (Vec<&Value>, Vec<&Value>) = own.iter().partition(|pod| is_running(pod));
+    let (started, waiting): (Vec<&Value>, Vec<&Value>) =
+        own.iter().partition(|pod| is_running(pod));
     let wanted = wanted(api, workload)?;
     // Pods from before a restart do not count.
     let restart = &workload["spec"]["template"]["metadata"]["annotations"][RESTARTED];
-    let running = started.iter().filter(|pod| pod["metadata"]["annotations"][RESTARTED] == *restart).count();
+    let running = started
+        .iter()
+        .filter(|pod| pod["metadata"]["annotations"][RESTARTED] == *restart)
+        .count();
 
     let (outcome, message) = if running == wanted && own.len() == wanted {
         (Outcome::Runs, String::new())
@@ -34,7 +38,13 @@ pub fn standing(api: &Api, workload: &Value, pods: &[Value]) -> Option<Observati
     } else {
         (Outcome::NotCreated, api.would_refuse(&next_pod(workload))?)
     };
-    Some(Observation { outcome, wanted, running, message, nodes: Vec::new() })
+    Some(Observation {
+        outcome,
+        wanted,
+        running,
+        message,
+        nodes: Vec::new(),
+    })
 }
 
 fn wanted(api: &Api, workload: &Value) -> Option<usize> {
@@ -66,7 +76,14 @@ fn is_observed(object: &Value) -> bool {
 
 /// Admission says of this pod what it says to the controller, whose own events may be late or throttled.
 fn next_pod(workload: &Value) -> Value {
-    let mut pod = global("Pod", &format!("{}-next", workload.name()), workload["spec"]["template"].clone());
-    merge(&mut pod, json!({"metadata": {"namespace": workload.namespace()}}));
+    let mut pod = global(
+        "Pod",
+        &format!("{}-next", workload.name()),
+        workload["spec"]["template"].clone(),
+    );
+    merge(
+        &mut pod,
+        json!({"metadata": {"namespace": workload.namespace()}}),
+    );
     pod
 }

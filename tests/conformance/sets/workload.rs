@@ -19,13 +19,17 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
     let is_bystander = stage.is_about(Theme::Rollout) && !earlier.is_empty() && dice.percent(80);
     // Priorities decide nothing unless room is short.
     let is_large = !is_bystander && (stage.uses(Theme::Resources) || stage.uses(Theme::Priority));
-    let mut pod =
-        json!({"containers": [{"name": "main", "image": IMAGE, "resources": resources(dice, kind, is_large)}]});
+    let mut pod = json!({"containers": [{"name": "main", "image": IMAGE, "resources": resources(dice, kind, is_large)}]});
     if stage.is_about(Theme::Priority) && dice.percent(70) {
         pod["priorityClassName"] = dice.pick(&PRIORITY_CLASSES).0.into();
     }
     if !is_bystander {
-        let subject = constraints::Subject { kind, namespace: &namespace, labels: &labels, earlier };
+        let subject = constraints::Subject {
+            kind,
+            namespace: &namespace,
+            labels: &labels,
+            earlier,
+        };
         constraints::add(stage, &subject, &mut pod);
     }
 
@@ -38,7 +42,13 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
         "Job" => json!({"parallelism": replicas, "completions": replicas}),
         _ => json!({}),
     };
-    if kind == "Deployment" && dice.percent(if stage.is_about(Theme::Rollout) { 40 } else { 55 }) {
+    if kind == "Deployment"
+        && dice.percent(if stage.is_about(Theme::Rollout) {
+            40
+        } else {
+            55
+        })
+    {
         spec["strategy"] = strategy(dice);
     }
     if has_volume && kind == "StatefulSet" {
@@ -56,7 +66,10 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
         "Job" => pod["restartPolicy"] = "Never".into(),
         _ => spec["selector"] = json!({"matchLabels": {"app": name}}),
     }
-    merge(&mut spec, json!({"template": {"metadata": {"labels": labels}, "spec": pod}}));
+    merge(
+        &mut spec,
+        json!({"template": {"metadata": {"labels": labels}, "spec": pod}}),
+    );
     namespaced(kind, &namespace, name, spec)
 }
 
@@ -65,16 +78,38 @@ fn kind_and_replicas(stage: &Stage, is_first: bool, has_volume: bool) -> (&'stat
         return ("Deployment", stage.nodes.len());
     }
     let dice = &stage.dice;
-    let usual = ["Deployment", "Deployment", "Deployment", "StatefulSet", "StatefulSet", "DaemonSet", "ReplicaSet"];
-    let kind = if has_volume && dice.percent(50) { "StatefulSet" } else { dice.mostly(&usual, 10, &["Job", "Pod"]) };
+    let usual = [
+        "Deployment",
+        "Deployment",
+        "Deployment",
+        "StatefulSet",
+        "StatefulSet",
+        "DaemonSet",
+        "ReplicaSet",
+    ];
+    let kind = if has_volume && dice.percent(50) {
+        "StatefulSet"
+    } else {
+        dice.mostly(&usual, 10, &["Job", "Pod"])
+    };
     (kind, dice.mostly(&[1, 2, 2, 3], 15, &[4, 5, 6]))
 }
 
 fn resources(dice: &Dice, kind: &str, is_large: bool) -> Value {
     let (cpu, memory) = if is_large {
-        let large =
-            [("600m", "1Gi"), ("1", "2Gi"), ("1200m", "512Mi"), ("1500m", "3Gi"), ("250m", "3Gi"), ("1900m", "1Gi")];
-        dice.pick(if kind == "DaemonSet" { &large[..2] } else { &large })
+        let large = [
+            ("600m", "1Gi"),
+            ("1", "2Gi"),
+            ("1200m", "512Mi"),
+            ("1500m", "3Gi"),
+            ("250m", "3Gi"),
+            ("1900m", "1Gi"),
+        ];
+        dice.pick(if kind == "DaemonSet" {
+            &large[..2]
+        } else {
+            &large
+        })
     } else if dice.percent(12) {
         return json!({});
     } else {
