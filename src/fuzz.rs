@@ -60,8 +60,9 @@ pub fn inventory(data: &[u8]) {
 /// Any manifest is judged, and its fixes come to an end and break no document.
 pub fn manifest(data: &[u8]) {
     in_folder(NODES.as_bytes(), data, |options| {
-        let (mut edited, mut sources, mut broken_before) =
-            (Edited::default(), Sources::default(), None);
+        let mut edited = Edited::default();
+        let mut sources = Sources::default();
+        let mut broken_before = None;
         for _ in 0..data.len() + 1 {
             let Some(outcome) = lint(options, &edited, &mut sources) else {
                 return;

@@ -155,10 +155,8 @@ fn beside_itself() -> Result<()> {
         ),
     ] {
         let costs = side_by_side(&[changed, plain], 5)?;
-        let (time, memory) = (
-            costs[0].milliseconds / costs[1].milliseconds,
-            costs[0].megabytes / costs[1].megabytes,
-        );
+        let time = costs[0].milliseconds / costs[1].milliseconds;
+        let memory = costs[0].megabytes / costs[1].megabytes;
         println!(
             "{title}: {:.0} ms and {:.0} ms, time {time:.2}x, memory {memory:.2}x",
             costs[0].milliseconds, costs[1].milliseconds

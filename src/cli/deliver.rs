@@ -18,7 +18,8 @@ pub(super) fn outcome(
     terminal: &Terminal,
     sources: &Sources,
 ) -> Result<()> {
-    let (report, format) = (report(check, outcome, terminal, sources), format(check));
+    let report = report(check, outcome, terminal, sources);
+    let format = format(check);
     if format == Format::Github {
         terminal.print_with_commands(|out| report.write(format, out))?;
         add_to_job_summary(&job_summary::text(&report), terminal);

@@ -93,7 +93,8 @@ pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -
     read(path, sources)?
         .into_iter()
         .for_each(|identity| *accepted.entry(identity).or_default() += 1);
-    let (before, absolute) = (outcome.findings.len(), paths::absolute(path));
+    let before = outcome.findings.len();
+    let absolute = paths::absolute(path);
     outcome.findings.retain(|finding| {
         let own = Identity::of(finding, sources, paths::folder(&absolute));
         let at_worst = Identity {

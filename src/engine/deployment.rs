@@ -29,7 +29,8 @@ pub(super) fn check(
         inventory.is_patched = is_patched(paths, workspace, &groups);
         inventory.open |= inventory.is_patched;
     }
-    let (mut renders, mut prepared) = (Renders::new(project, workspace, &groups)?, Vec::new());
+    let mut renders = Renders::new(project, workspace, &groups)?;
+    let mut prepared = Vec::new();
     for mut group in groups {
         let units = std::mem::take(&mut group.units);
         prepared.push((renders.prepare(workspace, units, &group.charts)?, group));

@@ -62,10 +62,8 @@ fn has_code_in_comments(text: &str) -> bool {
             .any(|start| code.starts_with(start))
     };
     let is_token = |at: usize| {
-        let (key, rest) = (
-            text[..at].rsplit(['\n', '\r']).next(),
-            text[at..].split(['\n', '\r']).next(),
-        );
+        let key = text[..at].rsplit(['\n', '\r']).next();
+        let rest = text[at..].split(['\n', '\r']).next();
         rest.is_some_and(|rest| rest.trim_end().ends_with("}#"))
             && key.is_some_and(|key| key.ends_with(": ") && !key.contains('#'))
     };

@@ -37,7 +37,9 @@ impl Focus {
     ) -> Result<Self> {
         let spellings = Spellings::new(&project.targets);
         let name = |path: &Path| spellings.name(path);
-        let (mut focus, mut named, mut walked) = (Self::default(), Vec::new(), Vec::new());
+        let mut focus = Self::default();
+        let mut named = Vec::new();
+        let mut walked = Vec::new();
         for target in &project.targets {
             match target {
                 Target::Stdin => {
@@ -117,10 +119,8 @@ impl<'a> Spellings<'a> {
 
     fn name(&self, path: &Path) -> String {
         let respelt = path.ancestors().find_map(|above| {
-            let (written, rest) = (
-                self.0.get(above.as_os_str())?,
-                path.strip_prefix(above).ok()?,
-            );
+            let written = self.0.get(above.as_os_str())?;
+            let rest = path.strip_prefix(above).ok()?;
             Some(written.components().chain(rest.components()).collect())
         });
         paths::display(&respelt.unwrap_or_else(|| paths::from_here(path)))

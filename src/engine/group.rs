@@ -111,7 +111,8 @@ fn by_cluster<'a>(
     focus: &Focus,
     chosen: Option<&'a Cluster>,
 ) -> Vec<Group<'a>> {
-    let (config, sources) = (project.config, &*workspace.sources);
+    let config = project.config;
+    let sources = &*workspace.sources;
     let group = |cluster: Option<&'a Cluster>, mut seeds: Vec<FileId>, charts: Vec<Configured>| {
         seeds.sort_unstable();
         seeds.dedup();

@@ -116,7 +116,8 @@ impl<'a> Project<'a> {
         outcome.files += focus.all.len();
         outcome.checked.extend(&focus.all);
         for &file in &focus.all {
-            let (contents, name) = (&workspace.contents[&file], &workspace.sources[file].name);
+            let contents = &workspace.contents[&file];
+            let name = &workspace.sources[file].name;
             let unreadable = workspace
                 .unreadable
                 .get(&file)

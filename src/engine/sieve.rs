@@ -203,7 +203,8 @@ impl<'a, 'o> Sieve<'a, 'o> {
                 })
             });
         }
-        let (options, config) = (self.project.options, self.project.config);
+        let options = self.project.options;
+        let config = self.project.config;
         let is_shown =
             |file| self.focus.all.contains(&file) || workspace.origins.contains_key(&file);
         self.outcome

@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::judge::Instance;
-use super::judge::PlayedVerdict;
+use super::judge::{Instance, PlayedVerdict};
 use super::outcome::Verdict;
 use crate::finding::ObjectId;
 use crate::inventory::classes::{ClassSet, UNBOUNDED};
@@ -136,10 +135,8 @@ pub(super) fn tabulate<'i>(
                 cell(scene, tenant, among)
             }
         };
-        let (span, replicas) = (
-            instance.entry.object.meta.name.span,
-            (!tenant.workload.per_node).then_some(tenant.scale.least),
-        );
+        let span = instance.entry.object.meta.name.span;
+        let replicas = (!tenant.workload.per_node).then_some(tenant.scale.least);
         Row {
             id: instance.id(),
             root: instance.root,
@@ -149,7 +146,8 @@ pub(super) fn tabulate<'i>(
             cells: sets.iter().map(cell).collect(),
         }
     };
-    let (cpu, memory) = (load(scene, &sets, "cpu"), load(scene, &sets, "memory"));
+    let cpu = load(scene, &sets, "cpu");
+    let memory = load(scene, &sets, "memory");
     let pool = |index: usize| PoolLoad {
         name: names[index].clone(),
         nodes: Some(classes.most_nodes(&sets[index])).filter(|&nodes| nodes != UNBOUNDED),
@@ -164,7 +162,8 @@ pub(super) fn tabulate<'i>(
 }
 
 fn cell<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, among: &ClassSet) -> Cell {
-    let (fits, classes) = (&tenant.placement.fits, scene.classes);
+    let fits = &tenant.placement.fits;
+    let classes = scene.classes;
     let mut left = among.clone();
     for filter in &tenant.placement.filters {
         let example = left.minimum().map(|class| classes.classes[class].pool());
@@ -194,7 +193,8 @@ fn cell<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>, among: &ClassSet) -> Cell {
     if fits.sure.is_disjoint(among) || tenant.doubt.is_some() {
         return Cell::Unknown;
     }
-    let (room, usable) = (Room::new(scene, tenant), among & &tenant.placement.room);
+    let room = Room::new(scene, tenant);
+    let usable = among & &tenant.placement.room;
     // A spread constraint binds pools to each other, so it shows only in the total.
     let pods = match among.is_full() {
         _ if tenant.workload.per_node => classes.most_nodes(&left),
@@ -222,13 +222,11 @@ fn short(key: &str) -> &str {
 
 /// A workload that can use several pools is dealt out over them by their sizes.
 fn load(scene: &Scene<'_>, sets: &[ClassSet], resource: &str) -> Vec<Option<f64>> {
-    let (classes, free) = (
-        scene.classes,
-        scene
-            .daemons
-            .free(scene.classes, resource)
-            .even_if_overfull(),
-    );
+    let classes = scene.classes;
+    let free = scene
+        .daemons
+        .free(scene.classes, resource)
+        .even_if_overfull();
     let millis = |quantity: Quantity| quantity.millis().max(0) as u128;
     let size = |set: &ClassSet| {
         classes.total(set.ones(), |class| {

@@ -18,7 +18,9 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     /// Nothing for an entry whose value is an alias, and so stands elsewhere.
     pub(super) fn of(entry: Node<'a>) -> Option<Self> {
-        let (source, key, value) = (entry.source(), entry.key().span(), entry.span());
+        let source = entry.source();
+        let key = entry.key().span();
+        let value = entry.span();
         let end = if entry.exists() {
             value.end
         } else {
@@ -30,10 +32,8 @@ impl<'a> Layout<'a> {
             .filter(|_| key.end <= value.start || !entry.exists())?
             .trim_end();
         let body_end = source.span_of(body).end;
-        let (first, last) = (
-            source.line(source.line_number(key.start))?,
-            source.line(source.line_number(body_end))?,
-        );
+        let first = source.line(source.line_number(key.start))?;
+        let last = source.line(source.line_number(body_end))?;
         let before = &first[..(key.start - source.span_of(first).start) as usize];
         Some(Self {
             source,
@@ -114,7 +114,8 @@ impl<'a> Layout<'a> {
 
     /// The last entry of a JSON object is alone on its line too, but follows a comma.
     fn is_in_flow(&self) -> bool {
-        let (text, body) = (self.source.text(), self.source.span_of(self.body));
+        let text = self.source.text();
+        let body = self.source.span_of(self.body);
         text[body.end as usize..].trim_start().starts_with('}')
     }
 }
@@ -128,7 +129,8 @@ pub(crate) fn remove_entry(entry: Node<'_>) -> Option<Fix> {
 
 /// Moves the entries of `last` to the end of `first`, comments and all where both are blocks.
 pub(crate) fn merge_mappings(first: Node<'_>, last: Node<'_>) -> Option<Fix> {
-    let (from, into) = (Layout::of(last)?, Layout::of(first)?);
+    let from = Layout::of(last)?;
+    let into = Layout::of(first)?;
     let moved: Vec<_> = last.entries().map(Layout::of).collect::<Option<_>>()?;
     if moved
         .iter()
@@ -165,7 +167,8 @@ pub(crate) fn merge_mappings(first: Node<'_>, last: Node<'_>) -> Option<Fix> {
             edits: vec![Edit { span: closer, text }, from.removal()?],
         });
     }
-    let (indent, line_end) = (Layout::of(first.entries().next()?)?.before, into.line_end());
+    let indent = Layout::of(first.entries().next()?)?.before;
+    let line_end = into.line_end();
     let (removal, lines): (_, Vec<_>) = if last.is_flow() {
         (
             from.removal()?,

@@ -19,7 +19,8 @@ const MOST_REPEATS: usize = 32;
 
 /// The lines of required affinity for any of some values, less the first `existing` steps of the way there.
 pub(crate) fn either_value(existing: usize, key: &str, values: &[String]) -> Vec<String> {
-    let (mut lines, mut indent) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut indent = String::new();
     for (step, deeper) in &WAY[existing..] {
         lines.push(format!("{indent}{step}"));
         indent += &" ".repeat(*deeper);
@@ -78,7 +79,8 @@ pub(crate) fn selector_to_affinity(tree: &Tree<'_>, around: &[Node<'_>], key: &s
 
 /// Takes out `nodeSelector:`, and keeps a comment after it.
 fn header_removal(selector: Node<'_>) -> Option<Edit> {
-    let (source, key) = (selector.source(), selector.key().span());
+    let source = selector.source();
+    let key = selector.key().span();
     let line = source.line(source.line_number(key.start))?;
     let rest = line.split_once(':')?.1.trim_start();
     let span = if rest.is_empty() {
@@ -97,7 +99,8 @@ fn header_removal(selector: Node<'_>) -> Option<Edit> {
 
 /// Adds what is missing of the way, at the deepest step that exists.
 fn insertion(spec: Node<'_>, selector: &Layout<'_>, key: &str, values: &[String]) -> Option<Edit> {
-    let (affinity, node_affinity) = (spec.get("affinity"), spec.at("affinity.nodeAffinity"));
+    let affinity = spec.get("affinity");
+    let node_affinity = spec.at("affinity.nodeAffinity");
     let terms =
         node_affinity.at("requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
     let lines = |existing, indent: &str| {

@@ -40,7 +40,8 @@ enum Generator {
 
 impl ApplicationSet {
     pub(super) fn read(head: Head<'_>, document: Span) -> Self {
-        let (spec, template) = (head.root.get("spec"), head.root.at("spec.template.spec"));
+        let spec = head.root.get("spec");
+        let template = head.root.at("spec.template.spec");
         let mut sources = template
             .get("sources")
             .items()
@@ -198,10 +199,8 @@ fn folders(top: &Path, patterns: &[(String, bool)]) -> Vec<Parameters> {
     found.sort();
     found.dedup();
     let parameters = |folder: &PathBuf| {
-        let (path, name) = (
-            paths::display(&paths::relative(top, folder)),
-            paths::file_name(folder),
-        );
+        let path = paths::display(&paths::relative(top, folder));
+        let name = paths::file_name(folder);
         let normalized = name.to_lowercase().replace('_', "-");
         let named = [
             ("path", &*path),

@@ -194,7 +194,8 @@ impl Finder<'_> {
             .filter(|folder| folder.is_dir());
         let mut layers =
             Vec::from_iter(folder.and_then(|folder| self.file_layer(&folder.join("values.yaml"))));
-        let (mut chart_values, mut is_incomplete) = (Vec::new(), false);
+        let mut chart_values = Vec::new();
+        let mut is_incomplete = false;
         for values in &release.values {
             let layer = match values {
                 Values::InChart(path) if folder.is_none() => {

@@ -17,7 +17,9 @@ pub(crate) struct OtherTools {
 
 impl OtherTools {
     pub(crate) fn notice(&mut self, path: &Path, source: &Source) {
-        let (name, folder, text) = (paths::file_name(path), paths::folder(path), source.text());
+        let name = paths::file_name(path);
+        let folder = paths::folder(path);
+        let text = source.text();
         let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
         self.has_helmfile |= name.starts_with("helmfile.") || folder.ends_with("helmfile.d");
         let reach = match name {

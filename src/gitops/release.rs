@@ -102,8 +102,10 @@ impl Release {
     }
 
     pub(super) fn flux(head: Head<'_>, document: Span) -> Self {
-        let (meta, spec) = (head.meta(), head.root.get("spec"));
-        let (chart, namespace) = (spec.at("chart.spec"), spec.get("targetNamespace").text());
+        let meta = head.meta();
+        let spec = head.root.get("spec");
+        let chart = spec.at("chart.spec");
+        let namespace = spec.get("targetNamespace").text();
         let prefixed = namespace
             .as_ref()
             .map_or(meta.name.to_string(), |namespace| {
@@ -220,10 +222,8 @@ impl Release {
             home = paths::join(&home, format!("{name}-{}", remote.version));
         }
         let file = |path: Text| Values::File(paths::join(folder, path.as_str()));
-        let (own_file, own) = (
-            entry.get("valuesFile").text().map(file),
-            inline(entry.get("valuesInline"), document),
-        );
+        let own_file = entry.get("valuesFile").text().map(file);
+        let own = inline(entry.get("valuesInline"), document);
         let base = match entry.get("valuesMerge").str() {
             Some("merge") => [own, own_file],
             Some("replace") if own.is_some() => [own, None],

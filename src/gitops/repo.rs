@@ -175,7 +175,8 @@ impl Repo {
 
     /// The folder in this repository that a Flux Kustomization or an Application applies.
     pub(crate) fn folder_of(&self, sync: &Sync) -> Option<PathBuf> {
-        let (file, path) = (sync.meta.extent.file, sync.path.as_ref()?.known()?);
+        let file = sync.meta.extent.file;
+        let path = sync.path.as_ref()?.known()?;
         let Some(name) = &sync.artifact else {
             return self.locate(file, path).filter(|found| found.is_dir());
         };

@@ -85,7 +85,8 @@ fn overlay(node: Node<'_>) -> Map<String, Value> {
 
 impl Sync {
     pub(super) fn flux(head: Head<'_>) -> Self {
-        let (spec, source) = (head.root.get("spec"), head.root.at("spec.sourceRef"));
+        let spec = head.root.get("spec");
+        let source = head.root.at("spec.sourceRef");
         let path = spec
             .get("path")
             .text()

@@ -48,7 +48,8 @@ impl Inventory {
         matched.sort_by_key(|(node, choices)| (choices.len(), &node.name));
         for (node, choices) in matched {
             let need = |(place, _): &(usize, Vec<String>)| {
-                let (has, count) = (members[*place].len() as u64, pools[*place].count);
+                let has = members[*place].len() as u64;
+                let count = pools[*place].count;
                 (has >= count.min, count.max.is_some_and(|max| has >= max))
             };
             let chosen = choices.into_iter().min_by_key(need);
@@ -120,7 +121,8 @@ fn nearest(pools: &[Pool], node: &Pool) -> Vec<(usize, Vec<String>)> {
 }
 
 fn miscount(pool: &Pool, nodes: &[&Pool]) -> Option<String> {
-    let (count, Count { min, max }) = (nodes.len() as u64, pool.count);
+    let count = nodes.len() as u64;
+    let Count { min, max } = pool.count;
     if count < min || max.is_some_and(|max| count > max) {
         let stated = match max {
             Some(max) if max == min => min.to_string(),
@@ -174,7 +176,8 @@ fn of_taints(pool: &Pool, node: &Pool) -> Vec<String> {
             .map(ToString::to_string)
             .collect()
     };
-    let (stated, seen) = (taints(pool), taints(node));
+    let stated = taints(pool);
+    let seen = taints(node);
     found.extend(
         stated
             .difference(&seen)

@@ -102,10 +102,8 @@ fn count(group: Node<'_>, name: &Text, is_managed: bool) -> Result<Count> {
             format!("{} of node group {name} is no count of nodes", field.name()),
         )),
     };
-    let (least, most) = (
-        number(min.or(desired))?.unwrap_or(0),
-        number(max.or(desired).or(min))?,
-    );
+    let least = number(min.or(desired))?.unwrap_or(0);
+    let most = number(max.or(desired).or(min))?;
     // EKS takes no maximum of zero, so eksctl raises one that it has worked out.
     let most = most.map(|most| most.max(u64::from(is_managed && !max.exists())));
     if min.exists() && most.is_some_and(|most| most < least) {
@@ -125,7 +123,8 @@ fn types(group: Node<'_>, name: &Text) -> Vec<Text> {
     let list = group
         .get("instanceTypes")
         .or(group.at("instancesDistribution.instanceTypes"));
-    let (one, selector) = (group.get("instanceType"), group.get("instanceSelector"));
+    let one = group.get("instanceType");
+    let selector = group.get("instanceSelector");
     match one.text().filter(|one| *one != "mixed") {
         _ if list.exists() => list.texts(),
         Some(one) => vec![one],
@@ -137,10 +136,8 @@ fn types(group: Node<'_>, name: &Text) -> Vec<Text> {
 
 /// Every type that the selector might pick, if it narrows them by size.
 fn selected(selector: Node<'_>) -> Vec<Text> {
-    let (cores, gpus) = (
-        selector.get("vCPUs").integer(),
-        selector.get("gpus").integer(),
-    );
+    let cores = selector.get("vCPUs").integer();
+    let gpus = selector.get("gpus").integer();
     // The unit is GiB, however it is spelt.
     let memory = selector
         .get("memory")

@@ -54,8 +54,10 @@ impl Inventory {
     }
 
     fn read_documents(&mut self, source: &Source) -> Result<()> {
-        let (mut is_used, mut has_text) = (false, false);
-        let (mut kinds, mut place) = (BTreeSet::new(), None);
+        let mut is_used = false;
+        let mut has_text = false;
+        let mut kinds = BTreeSet::new();
+        let mut place = None;
         for document in split::documents(source) {
             let tree =
                 Tree::parse(source, document.span).map_err(|error| unreadable(source, &error))?;
@@ -132,7 +134,8 @@ fn unreadable(source: &Source, error: &SyntaxError) -> Fatal {
             .iter()
             .any(|start| line.starts_with(start))
     };
-    let (name, cause) = (&source.name, &error.message);
+    let name = &source.name;
+    let cause = &error.message;
     let fault = if filled_lines(source.text()).any(is_meant) {
         Fatal::at(error.span, format!("{name} is not valid YAML: {cause}"))
     } else {

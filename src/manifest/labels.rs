@@ -134,7 +134,8 @@ impl Requirement {
     pub(crate) fn read(node: Node<'_>) -> Self {
         let span = node.get("key").or(node).place();
         let field = |name| node.get(name).text().unwrap_or(Text::new("", span));
-        let (key, operator) = (field("key"), field("operator"));
+        let key = field("key");
+        let operator = field("operator");
         let list = node.get("values");
         let values = if list.is_placeholder() {
             vec![list.text_or_empty()]

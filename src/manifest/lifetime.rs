@@ -62,7 +62,8 @@ impl Lifetime {
 
 impl Phase {
     pub(super) fn read(head: Head<'_>) -> Self {
-        let (root, status) = (head.root, head.root.get("status"));
+        let root = head.root;
+        let status = head.root.get("status");
         // The kubelet fails a pod that it has no room for, and that is worth explaining.
         let was_turned_away = status
             .get("reason")

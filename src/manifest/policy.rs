@@ -205,7 +205,8 @@ impl Autoscaler {
     }
 
     fn read(root: Node<'_>, min: &str, default_min: i64, max: &str) -> Self {
-        let (spec, target) = (root.get("spec"), root.at("spec.scaleTargetRef"));
+        let spec = root.get("spec");
+        let target = root.at("spec.scaleTargetRef");
         Self {
             target_kind: target.get("kind").str().unwrap_or("Deployment").to_owned(),
             target: target.get("name").text_or_empty(),

@@ -207,7 +207,8 @@ mod tests {
             ("e-2", 1, 100),
         ];
         for _ in 0..5000 {
-            let (whole, fraction) = (rng.u128(0..100_000), rng.u128(0..10_000));
+            let whole = rng.u128(0..100_000);
+            let fraction = rng.u128(0..10_000);
             let (suffix, numerator, denominator) = units[rng.usize(..units.len())];
             let expected =
                 ((whole * 10_000 + fraction) * numerator * 1000).div_ceil(denominator * 10_000);

@@ -72,7 +72,8 @@ pub(super) fn used<'a>(
 
 /// The names that an object brings into being, itself or through its controller.
 pub(super) fn declared(head: Head<'_>) -> Vec<(Target, Text)> {
-    let (root, own) = (head.root, head.root.at("metadata.name"));
+    let root = head.root;
+    let own = head.root.at("metadata.name");
     let named = match (head.group, head.kind) {
         ("", "ConfigMap") | ("trust.cert-manager.io", "Bundle") => Some((Target::ConfigMap, own)),
         ("", "Secret") | ("bitnami.com", "SealedSecret") => Some((Target::Secret, own)),

@@ -52,7 +52,8 @@ impl Amount {
 
 impl Resources {
     pub(crate) fn read(node: Node<'_>) -> Self {
-        let (requests, limits) = (node.get("requests"), node.get("limits"));
+        let requests = node.get("requests");
+        let limits = node.get("limits");
         let open = [node, requests, limits]
             .into_iter()
             .any(|part| part.is_placeholder() || part.entries().nth(MOST_RESOURCES).is_some());

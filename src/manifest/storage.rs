@@ -131,7 +131,8 @@ impl Claim {
 
 impl Volume {
     pub(crate) fn read(root: Node<'_>) -> Self {
-        let (spec, labels) = (root.get("spec"), Label::sorted(root.at("metadata.labels")));
+        let spec = root.get("spec");
+        let labels = Label::sorted(root.at("metadata.labels"));
         let affinity = NodeSelector::read(spec.at("nodeAffinity.required"));
         Self {
             class: class_of(root).unwrap_or_default(),
@@ -234,7 +235,8 @@ impl StorageClass {
     pub(crate) fn read(root: Node<'_>) -> Self {
         let allowed = root.get("allowedTopologies");
         let within = |node: Node<'_>| {
-            let (key, values) = (node.get("key"), node.get("values"));
+            let key = node.get("key");
+            let values = node.get("values");
             Requirement::new(
                 key.text_or_empty(),
                 Operator::In,

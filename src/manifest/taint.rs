@@ -41,7 +41,8 @@ impl Taint {
 
     /// From a mapping of `key`, `value` and `effect`.
     pub(crate) fn read(node: Node<'_>) -> Option<Self> {
-        let (key, value) = (node.get("key"), node.get("value").str().unwrap_or_default());
+        let key = node.get("key");
+        let value = node.get("value").str().unwrap_or_default();
         Self::new(key.str()?, value, node.get("effect").str()?, key.place())
     }
 

@@ -105,7 +105,8 @@ pub(crate) fn has_workload_shape(root: Node<'_>) -> bool {
 impl Workload {
     pub(crate) fn read(head: Head<'_>) -> Option<Self> {
         let (version, template_path) = builtin(head.group, head.kind)?;
-        let (root, spec) = (head.root, head.root.get("spec"));
+        let root = head.root;
+        let spec = head.root.get("spec");
         let template = root.at(template_path);
         let pod_spec = template.get("spec");
         let is_job = matches!(head.kind, "Job" | "CronJob");
@@ -266,10 +267,8 @@ impl Rollout {
                 100
             })),
         };
-        let (surge, unavailable) = (
-            hundredths(&self.surge)?.div_ceil(100),
-            hundredths(&self.unavailable)? / 100,
-        );
+        let surge = hundredths(&self.surge)?.div_ceil(100);
+        let unavailable = hundredths(&self.unavailable)? / 100;
         // The controller lets one pod go rather than stand still.
         Some((
             surge,

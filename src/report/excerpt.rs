@@ -56,10 +56,8 @@ impl Excerpt {
                 0
             };
             let shown = &line[from..line.floor_char_boundary(from + MOST_BYTES)];
-            let (start, skipped) = (
-                excerpt.text.len(),
-                source.position((line_start + from) as u32).column - 1,
-            );
+            let start = excerpt.text.len();
+            let skipped = source.position((line_start + from) as u32).column - 1;
             excerpt.lines.push((start, number, skipped));
             let offset = |at: u32| {
                 start
@@ -74,10 +72,8 @@ impl Excerpt {
                 .enumerate()
                 .filter(|(_, note)| source.line_number(note.span.start) == number)
             {
-                let (range, text) = (
-                    offset(note.span.start)..offset(note.span.end),
-                    Some(visible(&note.text).into_owned()).filter(|text| !text.is_empty()),
-                );
+                let range = offset(note.span.start)..offset(note.span.end);
+                let text = Some(visible(&note.text).into_owned()).filter(|text| !text.is_empty());
                 let is_in_view = (line_start + from..=line_start + from + shown.len())
                     .contains(&(note.span.start as usize));
                 excerpt.labels.extend(is_in_view.then(|| {
@@ -124,10 +120,8 @@ impl SourceCode for Excerpt {
                 .partition_point(|&(start, ..)| start <= offset)
                 .saturating_sub(1)
         };
-        let (first, last) = (
-            line_of(span.offset()).saturating_sub(before),
-            (line_of(span.offset() + span.len()) + after).min(self.lines.len() - 1),
-        );
+        let first = line_of(span.offset()).saturating_sub(before);
+        let last = (line_of(span.offset() + span.len()) + after).min(self.lines.len() - 1);
         let (line_start, number, skipped) = self.lines[first];
         let start = if before == 0 {
             span.offset()

@@ -85,7 +85,8 @@ impl Report<'_> {
 
     fn locate(&self, span: Span) -> Location<'_> {
         let source = &self.sources[span.file];
-        let (start, end) = (source.position(span.start), source.position(span.end));
+        let start = source.position(span.start);
+        let end = source.position(span.end);
         Location {
             file: &source.name,
             line: start.line,

@@ -79,7 +79,8 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
             Cause::Ports(..) => None,
         });
     let mut notes = terms.flatten();
-    let ((span, note), phrases) = (notes.next()?, rivals::phrases(scene, exclusion));
+    let (span, note) = notes.next()?;
+    let phrases = rivals::phrases(scene, exclusion);
     let message = format!(
         "{}: anti-affinity forbids them to share a {}; {}",
         phrases.lead,

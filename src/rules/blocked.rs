@@ -101,10 +101,8 @@ impl<'a> Blocked<'_, 'a> {
             others().all(|other| other.fits.possible.contains(class))
         });
         let (taints, nodes) = untolerated_taint::fewest(self, &tainted);
-        let (names, state) = (
-            Nodes::of(self.classes, &nodes),
-            untolerated_taint::state(&taints),
-        );
+        let names = Nodes::of(self.classes, &nodes);
+        let state = untolerated_taint::state(&taints);
         let finding = finding.help(format!(
             "It could use {names}, but {} {state}.",
             names.verb("that is", "those are")

@@ -70,7 +70,8 @@ pub(super) fn explain(scene: &Scene<'_>, tenant: &Tenant<'_>, bound: Bound<'_>) 
             by_resource(scene, tenant, resource, class).among_nodes(scene, tenant)
         }
         Limit::HostPort(port) => {
-            let (number, nodes) = (port.value.unwrap_or(0), words::count(bound.pods, "node"));
+            let number = port.value.unwrap_or(0);
+            let nodes = words::count(bound.pods, "node");
             let cause =
                 format!("host port {number} allows one pod per node, and it can use only {nodes}");
             let cures = ["replace the host port with a Service", "add nodes"];
@@ -147,7 +148,8 @@ fn by_resource(
     resource: &str,
     class: usize,
 ) -> Explanation {
-    let (classes, own) = (scene.classes, &scene.classes.classes[class]);
+    let classes = scene.classes;
+    let own = &scene.classes.classes[class];
     let (span, note, needed) = say::request(tenant, resource);
     let count = classes.most_nodes(&tenant.placement.room);
     let limits = &own.pool().limits;
@@ -224,10 +226,8 @@ fn by_spread(
     fewest: u64,
 ) -> Explanation {
     const SOFTEN: &str = "set `whenUnsatisfiable: ScheduleAnyway`";
-    let (key, skew) = (
-        &spread.peers.topology_key,
-        spread.max_skew.count().unwrap_or(1),
-    );
+    let key = &spread.peers.topology_key;
+    let skew = spread.max_skew.count().unwrap_or(1);
     let unit = say::unit(key);
     let Some(class) = emptiest else {
         let cause = format!(

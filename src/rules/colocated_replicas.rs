@@ -15,7 +15,9 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
-    let (pod, workload, replicas) = (admitted.pod, admitted.workload, admitted.scale.least);
+    let pod = admitted.pod;
+    let workload = admitted.workload;
+    let replicas = admitted.scale.least;
     let parting = pod
         .pod_terms
         .iter()

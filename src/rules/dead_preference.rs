@@ -16,7 +16,8 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> {
-    let (pod, room) = (tenant.pod, &tenant.placement.room);
+    let pod = tenant.pod;
+    let room = &tenant.placement.room;
     let unmet = |preference: &&Preference| {
         Fits::of_term(scene.classes, &preference.term)
             .possible

@@ -24,7 +24,9 @@ pub(crate) fn check(tree: &Tree<'_>) -> Vec<Finding> {
 }
 
 fn finding(tree: &Tree<'_>, duplicate: &Duplicate<'_>) -> Finding {
-    let (first, last, key) = (duplicate.first, duplicate.last, duplicate.last.name());
+    let first = duplicate.first;
+    let last = duplicate.last;
+    let key = duplicate.last.name();
     let finding = RULE
         .finding(
             format!("has the key `{key}` twice in one mapping"),

@@ -13,7 +13,9 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
-    let (classes, room, replicas) = (scene.classes, &tenant.placement.room, tenant.scale.least);
+    let classes = scene.classes;
+    let room = &tenant.placement.room;
+    let replicas = tenant.scale.least;
     if replicas < 2 || tenant.workload.is_transient() || room.is_full() {
         return None;
     }

@@ -26,7 +26,8 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
             Cause::Term(..) => None,
         })
         .peekable();
-    let (&(_, own, _), phrases) = (pairs.peek()?, rivals::phrases(scene, exclusion));
+    let &(_, own, _) = pairs.peek()?;
+    let phrases = rivals::phrases(scene, exclusion);
     let message = format!(
         "{}: each needs host port {}/{}; {}",
         phrases.lead, own.number.value?, own.protocol, phrases.shortfall

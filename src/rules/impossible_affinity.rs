@@ -81,7 +81,8 @@ fn on_nodes<'a>(admitted: &Admitted<'a>) -> Option<Contradiction<'a>> {
             .iter()
             .any(|own| std::ptr::eq(own, requirement))
     };
-    let (mut keys, mut notes) = (Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut notes = Vec::new();
     for term in &dead {
         match term {
             DeadTerm::Empty(term) => {

@@ -21,21 +21,17 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
         .iter()
         .map(|&(tenant, _)| tenant)
         .collect();
-    let (loser, nodes) = (
-        scene.loser(&members),
-        Nodes::of(scene.classes, &shortage.nodes),
-    );
+    let loser = scene.loser(&members);
+    let nodes = Nodes::of(scene.classes, &shortage.nodes);
     let amount = |millis: u128| Quantity::from_millis(millis.try_into().unwrap_or(i128::MAX));
     let need = format!(
         "{} {}",
         words::count(members.len(), "workload"),
         words::agree(members.len(), "needs", "need")
     );
-    let (has, wanted, available) = (
-        nodes.verb("has", "have"),
-        shortage.wanted,
-        shortage.available,
-    );
+    let has = nodes.verb("has", "have");
+    let wanted = shortage.wanted;
+    let available = shortage.available;
     let cause = match shortage.slot {
         None => format!(
             "{need} {}, and {nodes} {has} only {} free",
@@ -129,7 +125,8 @@ pub(crate) fn displacing_a_daemon<'a>(
     tenant: &Tenant<'a>,
 ) -> Option<(usize, Finding)> {
     use crate::schedule::room::{Limit, Room};
-    let (nodes, wanted) = (&tenant.placement.room, tenant.scale.least);
+    let nodes = &tenant.placement.room;
+    let wanted = tenant.scale.least;
     let Limit::Resource { resource, class } =
         Room::new(scene, tenant).short_of(wanted, nodes)?.limit
     else {

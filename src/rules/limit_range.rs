@@ -61,12 +61,12 @@ fn unless_defaults_compete<'f>(
 }
 
 fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
-    let (range, resource) = (say::object(clash.limit_range()?), clash.bound.resource);
-    let (stated, bound) = (
-        clash.greater.quantity.show(resource),
-        clash.bound.quantity?.show(resource),
-    );
-    let (side, bound_side) = (say::side(clash.side), say::side(clash.bound_side));
+    let range = say::object(clash.limit_range()?);
+    let resource = clash.bound.resource;
+    let stated = clash.greater.quantity.show(resource);
+    let bound = clash.bound.quantity?.show(resource);
+    let side = say::side(clash.side);
+    let bound_side = say::side(clash.bound_side);
     let source = match clash.bound.limit_range() {
         Some(_) => format!("that {range} sets by default"),
         None => format!("that {} states", say::holder(clash.bound.container)),
@@ -77,7 +77,8 @@ fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
     } else {
         "must equal"
     };
-    let (lead, sum) = (say::refused(admitted), say::sum(&clash.greater));
+    let lead = say::refused(admitted);
+    let sum = say::sum(&clash.greater);
     let message =
         format!("{lead}: its {side} of {sum} {verb} the {bound_side} of {bound} {source}");
     let ((span, note), parts) = say::parts(admitted, &clash.greater, clash.side);
@@ -104,12 +105,11 @@ fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
 }
 
 fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
-    let (range, bound, side) = (
-        say::object(breach.range),
-        breach.bound,
-        say::side(breach.side),
-    );
-    let (resource, limit) = (&bound.resource, &bound.text);
+    let range = say::object(breach.range);
+    let bound = breach.bound;
+    let side = say::side(breach.side);
+    let resource = &bound.resource;
+    let limit = &bound.text;
     let each = if breach.container.is_some() {
         "container"
     } else {

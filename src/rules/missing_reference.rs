@@ -120,7 +120,8 @@ pub(crate) fn in_namespace(
     context: Context<'_>,
     others: &PodIndex<'_>,
 ) -> Vec<Finding> {
-    let (pod, namespace) = (admitted.pod, admitted.deployed.namespace);
+    let pod = admitted.pod;
+    let namespace = admitted.deployed.namespace;
     let is_templated = |name: &&Text| {
         admitted
             .workload

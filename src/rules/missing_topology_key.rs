@@ -13,11 +13,9 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
-    let (classes, key, keyed) = (
-        blocked.classes,
-        &peers.topology_key,
-        &blocked.conflict.last.fits.possible,
-    );
+    let classes = blocked.classes;
+    let key = &peers.topology_key;
+    let keyed = &blocked.conflict.last.fits.possible;
     let (what, soften) = if blocked
         .admitted
         .pod

@@ -17,7 +17,8 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Option<Finding> {
-    let (pod, namespace) = (admitted.pod, admitted.deployed.namespace);
+    let pod = admitted.pod;
+    let namespace = admitted.deployed.namespace;
     if matches!(admitted.workload.form, Form::Fragment | Form::Values) {
         return None;
     }

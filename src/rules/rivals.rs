@@ -18,7 +18,8 @@ pub(super) struct Phrases {
 }
 
 pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
-    let (loser, unit) = (&scene.tenants[exclusion.loser], unit(exclusion.key));
+    let loser = &scene.tenants[exclusion.loser];
+    let unit = unit(exclusion.key);
     let rivals = || {
         exclusion
             .rivals
@@ -40,12 +41,10 @@ pub(super) fn phrases(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Phrases {
     };
     let (verb, shortfall, help, is_proved) = match &exclusion.shortfall {
         Shortfall::Held { nodes, room } => {
-            let (exists, nodes) = (
-                nodes
-                    .ones()
-                    .any(|class| scene.classes.classes[class].exists()),
-                Nodes::of(scene.classes, nodes),
-            );
+            let exists = nodes
+                .ones()
+                .any(|class| scene.classes.classes[class].exists());
+            let nodes = Nodes::of(scene.classes, nodes);
             match loser.workload.per_node {
                 true => (
                     "is kept off nodes by",

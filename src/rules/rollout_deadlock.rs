@@ -197,21 +197,18 @@ fn per_node(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
 }
 
 pub(crate) fn by_quota(account: &Account<'_, '_>) -> Vec<(usize, Finding)> {
-    let (used, key) = (account.used(), &account.hard.resource);
+    let used = account.used();
+    let key = &account.hard.resource;
     let stuck = account
         .shares
         .iter()
         .filter(|_| used <= account.most)
         .filter_map(|(consumer, _)| {
-            let (rollout, more) = (
-                needs_surge(consumer.admitted)?,
-                quota::pod_usage(consumer.admitted, account.hard),
-            );
+            let rollout = needs_surge(consumer.admitted)?;
+            let more = quota::pod_usage(consumer.admitted, account.hard);
             (used + more > account.most).then(|| {
-                let (allowed, needed) = (
-                    super::resource_quota::allowance(account.quota, account.hard),
-                    (used + more).show(key),
-                );
+                let allowed = super::resource_quota::allowance(account.quota, account.hard);
+                let needed = (used + more).show(key);
                 let finding = hangs(
                     consumer.admitted,
                     rollout,

@@ -34,7 +34,8 @@ pub(crate) fn check<'a>(
 
 /// What a suspicious amount means, and how it was probably meant to be written.
 pub(super) fn misreading(amount: &Amount) -> Option<(String, String)> {
-    let (text, resource) = (amount.text.trim(), amount.resource.as_str());
+    let text = amount.text.trim();
+    let resource = amount.resource.as_str();
     let quantity = amount
         .quantity
         .filter(|&quantity| quantity > Quantity::ZERO)?;
@@ -82,8 +83,9 @@ pub(super) fn misreading(amount: &Amount) -> Option<(String, String)> {
 }
 
 pub(crate) fn check_amount(amount: &Amount, source: &Source) -> Option<Finding> {
-    let (text, resource, (meaning, meant)) =
-        (amount.text.trim(), &amount.resource, misreading(amount)?);
+    let text = amount.text.trim();
+    let resource = &amount.resource;
+    let (meaning, meant) = misreading(amount)?;
     let span: Span = amount.text.span;
     let fix = (source.slice(span).trim_matches(['"', '\'']) == text).then(|| {
         let written = source.slice(span).replace(text, &meant);

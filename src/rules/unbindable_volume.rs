@@ -30,8 +30,9 @@ pub(crate) fn check<'s, 'a: 's>(
         })
         .collect();
     claims.sort_by_key(|(_, _, mount, _)| std::cmp::Reverse(mount.claim.quantity()));
-    let (mut taken, mut seen, mut findings) =
-        (FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let mut taken = FxHashSet::default();
+    let mut seen = FxHashSet::default();
+    let mut findings = Vec::new();
     let mut named_by = FxHashMap::default();
     for (place, admitted, mount, pods) in claims {
         if mount.is_shared && !seen.insert((admitted.deployed.namespace, mount.claim.name.span)) {
@@ -117,10 +118,8 @@ fn finding(mount: &Mount<'_>, wanted: u64, bound: u64, suitable: usize) -> Findi
         .class_name
         .filter(|name| !name.is_empty())
         .map_or("no class".to_owned(), |name| format!("class {name}"));
-    let (size, modes) = (
-        described(claim.quantity(), "storage"),
-        words::list(&claim.modes),
-    );
+    let size = described(claim.quantity(), "storage");
+    let modes = words::list(&claim.modes);
     finding.help(format!(
         "Add {} with {class}, {size} and {modes}, or use a class that makes volumes.",
         words::count(wanted - bound, "PersistentVolume")

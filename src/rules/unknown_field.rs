@@ -17,7 +17,8 @@ pub(crate) fn check(
     root: &'static str,
     base: &str,
 ) -> Finding {
-    let (name, key) = (mismatch.node.name(), mismatch.node.key().span());
+    let name = mismatch.node.name();
+    let key = mismatch.node.key().span();
     let here = schema::dotted(&mismatch.path);
     let message = format!(
         "has an unknown field, {base}{here}{}{name}",

@@ -19,7 +19,8 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
         Some(classes.column(OS).by_value.get(&Value::Is(os))? & &tenant.placement.fits.sure)
             .filter(|set| !set.is_clear())
     };
-    let (linux, windows) = (running("linux")?, running("windows")?);
+    let linux = running("linux")?;
+    let windows = running("windows")?;
     // An operator may pin its pods itself, and a pod that names the label has made its choice.
     if tenant.workload.form != Form::Whole
         || tenant
@@ -52,10 +53,8 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
             "no taint keeps the pod off".to_owned(),
         ))
     });
-    let (lead, is_there) = (
-        "Most images run on one system only. Add",
-        !tenant.pod.node_selector.is_empty(),
-    );
+    let lead = "Most images run on one system only. Add";
+    let is_there = !tenant.pod.node_selector.is_empty();
     Some(say::addition(
         finding.notes(note),
         lead,

@@ -40,7 +40,8 @@ pub(crate) fn check<'a>(
     tenant: &Tenant<'a>,
     has_blind_spots: bool,
 ) -> Option<Finding> {
-    let (own, terms) = (tenant.deployed, tenant.pod.required_affinity());
+    let own = tenant.deployed;
+    let terms = tenant.pod.required_affinity();
     let first = terms.clone().next()?;
     // One pod must meet all of the terms.
     let meets = |other| {
@@ -88,7 +89,8 @@ pub(crate) fn check<'a>(
             .all(|target| !has_room_beside(scene, tenant, target, peers))
     })?;
     let is_apart = !shares_domain(scene, tenant, target, peers, |_| true);
-    let (unit, name) = (say::unit(&peers.topology_key), target.id());
+    let unit = say::unit(&peers.topology_key);
+    let name = target.id();
     let finding = |cause: String| {
         RULE.finding(
             format!("cannot be scheduled: it must share a {unit} with {name}, {cause}"),
@@ -97,10 +99,8 @@ pub(crate) fn check<'a>(
         )
     };
     if is_apart {
-        let (own, theirs) = (
-            Nodes::of(scene.classes, &tenant.placement.room),
-            Nodes::of(scene.classes, &target.placement.room),
-        );
+        let own = Nodes::of(scene.classes, &tenant.placement.room);
+        let theirs = Nodes::of(scene.classes, &target.placement.room);
         let help = format!(
             "It can use {own}, and its target can use {theirs}. Give them a {unit} in common, or make the affinity preferred."
         );
@@ -207,7 +207,8 @@ fn shares_domain(
     peers: &Peers,
     holds_both: impl Fn(usize) -> bool,
 ) -> bool {
-    let (own, theirs) = (&tenant.placement.room, &target.placement.room);
+    let own = &tenant.placement.room;
+    let theirs = &target.placement.room;
     scene
         .classes
         .column(&peers.topology_key)

@@ -4,9 +4,8 @@ use super::blocked::{Blocked, place};
 use super::say::{self, Nodes, labels};
 use crate::finding::{Finding, Rule, Severity};
 use crate::inventory::pool::is_set_by_kubelet;
-use crate::manifest::Object;
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Value};
-use crate::manifest::names;
+use crate::manifest::{Object, names};
 use crate::schedule::filter::{Constraint, Filter};
 use crate::schedule::fits::Fits;
 use crate::source::Span;
@@ -95,7 +94,8 @@ fn pointing(
     let Some(by) = by else {
         return RULE.finding(message, span, note);
     };
-    let (admitted, meta) = (blocked.admitted, &blocked.admitted.deployed.object.meta);
+    let admitted = blocked.admitted;
+    let meta = &blocked.admitted.deployed.object.meta;
     let named = if by.meta.kind == "RuntimeClass" {
         &admitted.pod.runtime_class
     } else {
@@ -111,7 +111,8 @@ fn pointing(
 }
 
 fn unmet(requirement: &Requirement) -> String {
-    let (key, values) = (&requirement.key, words::either(&requirement.values));
+    let key = &requirement.key;
+    let values = words::either(&requirement.values);
     match requirement.test {
         _ if requirement.has_no_integer() => {
             format!(
@@ -131,10 +132,8 @@ fn unmet(requirement: &Requirement) -> String {
 
 /// The class to label: one that the pod could then use, and if possible one with no value to overwrite.
 fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
-    let (filters, held) = (
-        &blocked.placement.filters,
-        &blocked.classes.column(requirement.column()).of_class,
-    );
+    let filters = &blocked.placement.filters;
+    let held = &blocked.classes.column(requirement.column()).of_class;
     // A taint marks a node as meant for something else, so it weighs more than any other obstacle.
     let weight = |filter: &Filter<'_>| {
         if matches!(filter.constraint, Constraint::Taints) {
@@ -164,10 +163,8 @@ fn labelling(
     requirement: &Requirement,
     class: usize,
 ) -> Option<(String, Option<String>)> {
-    let (key, pool) = (
-        requirement.key.as_str(),
-        blocked.classes.classes[class].pool(),
-    );
+    let key = requirement.key.as_str();
+    let pool = blocked.classes.classes[class].pool();
     let value = requirement
         .values
         .first()
@@ -237,7 +234,8 @@ fn no_term(blocked: &Blocked<'_, '_>, selector: &NodeSelector) -> Finding {
 }
 
 fn together(blocked: &Blocked<'_, '_>) -> Finding {
-    let (classes, last) = (blocked.classes, blocked.conflict.last);
+    let classes = blocked.classes;
+    let last = blocked.conflict.last;
     let described = |constraint| match constraint {
         Constraint::Label(requirement, None) => requirement.to_string(),
         Constraint::Label(requirement, Some(by)) => {

@@ -118,10 +118,8 @@ fn near_miss<'a>(blocked: &Blocked<'_, 'a>, taints: &[&Taint]) -> Option<(&'a To
 }
 
 pub(super) fn check(blocked: &Blocked<'_, '_>) -> Finding {
-    let (left, kinds) = (
-        &blocked.conflict.left,
-        repelling(blocked, &blocked.conflict.left),
-    );
+    let left = &blocked.conflict.left;
+    let kinds = repelling(blocked, &blocked.conflict.left);
     let shared = match &kinds[..] {
         [(taints, _)] => state(taints),
         _ if kinds

@@ -36,17 +36,16 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
             "use a class that allows the pod's nodes",
         ),
     };
-    let (source, needed) = (
-        source.map(say::object).unwrap_or_default(),
-        reach.map(place).unwrap_or_default(),
-    );
+    let source = source.map(say::object).unwrap_or_default();
+    let needed = reach.map(place).unwrap_or_default();
     let message = format!(
         "{}: claim {} {verb} {source}, which needs {needed}, and no node{} has that",
         blocked.consequence(),
         mount.claim.name,
         blocked.qualifier()
     );
-    let (classes, reachable) = (blocked.classes, &blocked.conflict.last.fits.possible);
+    let classes = blocked.classes;
+    let reachable = &blocked.conflict.last.fits.possible;
     let first = reach.and_then(|reach| reach.requirements().next());
     let span = first
         .map(|first| first.span)

@@ -49,7 +49,8 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
             .or_default()
             .push(entry)
     });
-    let (mut found, mut comparisons) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut comparisons = 0;
     for candidate in candidates {
         let starting_here = candidate
             .ones()

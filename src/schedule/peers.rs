@@ -199,10 +199,8 @@ fn by_labels(owner: Deployed<'_>, peers: &Peers, other: Deployed<'_>) -> Fit {
         (Value::Unknown, _) | (_, Value::Unknown) => Some(Fit::Unknown),
         (own, theirs) => Some(Fit::from(own == theirs)),
     };
-    let (matching, differing) = (
-        peers.match_keys.iter().filter_map(|key| shares(key)),
-        peers.mismatch_keys.iter().filter_map(|key| shares(key)),
-    );
+    let matching = peers.match_keys.iter().filter_map(|key| shares(key));
+    let differing = peers.mismatch_keys.iter().filter_map(|key| shares(key));
     Fit::all(matching.chain(differing.map(|fit| !fit)))
         .and(selector.matches(|key| theirs.pod.label(key)))
 }

@@ -58,7 +58,8 @@ pub(crate) struct Domain {
 
 /// The domains that some classes form under a key, and the classes that lack it or may lack it.
 pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Domain>, Vec<usize>) {
-    let (mut domains, mut outside) = (Vec::new(), Vec::new());
+    let mut domains = Vec::new();
+    let mut outside = Vec::new();
     for (value, part) in scene
         .classes
         .column(key)
@@ -85,7 +86,8 @@ pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Do
 
 impl<'s, 'a> Room<'s, 'a> {
     pub(crate) fn new(scene: &'s Scene<'a>, tenant: &'s Tenant<'a>) -> Self {
-        let (pod, own) = (tenant.pod, tenant.deployed);
+        let pod = tenant.pod;
+        let own = tenant.deployed;
         let selects_itself = |peers: &&Peers| {
             pod.node_name.is_none() && scene.index.selects(own, peers, own) == Fit::Yes
         };
@@ -322,7 +324,8 @@ impl<'s, 'a> Room<'s, 'a> {
         among: &ClassSet,
         most: u64,
     ) -> Option<(u64, Limit<'a>)> {
-        let (classes, key) = (self.scene.classes, &spread.peers.topology_key);
+        let classes = self.scene.classes;
+        let key = &spread.peers.topology_key;
         let max_skew = spread.max_skew.count()?;
         let counted = counted_nodes(self.scene, self.tenant, spread);
         let (possible, unknown) = domains(self.scene, key, &counted.possible);

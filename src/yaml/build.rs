@@ -59,7 +59,8 @@ pub(super) fn tree<'t>(
         });
     }
     let room = (text.len() / 16).min(1 << 16);
-    let (slots, children) = (Vec::with_capacity(room), Vec::with_capacity(room));
+    let slots = Vec::with_capacity(room);
+    let children = Vec::with_capacity(room);
     let tree = Tree {
         source,
         slots,
@@ -210,7 +211,8 @@ impl<'t> Builder<'t> {
         if self.open.len() == MOST_DEPTH {
             return Err(SyntaxError::too_deep(span));
         }
-        let (is_flow, first_pending) = (style == StructureStyle::Flow, self.pending.len());
+        let is_flow = style == StructureStyle::Flow;
+        let first_pending = self.pending.len();
         let extent = Extent {
             values: 1,
             depth: 1,
@@ -285,7 +287,8 @@ fn resolve_entries(tree: &Tree<'_>, written: &[Id]) -> (Vec<[Id; 2]>, Vec<[Id; 4
     let slot = |id: Id| &tree.slots[id as usize];
     let children =
         |first: u32, length: u32| &tree.children[first as usize..(first + length) as usize];
-    let (mut entries, mut duplicates) = (Vec::<[Id; 2]>::new(), Vec::new());
+    let mut entries = Vec::<[Id; 2]>::new();
+    let mut duplicates = Vec::new();
     let mut places = FxHashMap::default();
     let mut spelt_out = FxHashMap::default();
     let mut assign = |entry: [Id; 2]| {

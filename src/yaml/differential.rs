@@ -53,7 +53,8 @@ fn block(
     anchors: &mut usize,
     out: &mut String,
 ) {
-    let (margin, is_list) = (" ".repeat(indent), rng.u8(0..3) == 0);
+    let margin = " ".repeat(indent);
+    let is_list = rng.u8(0..3) == 0;
     for n in 0..if rng.u8(0..12) == 0 {
         20
     } else {

@@ -185,7 +185,8 @@ impl<'a> Node<'a> {
 
     /// What to underline: `key: value` for a scalar, else the key, else the first thing in it.
     pub(crate) fn place(self) -> Span {
-        let (key, value) = (self.key().span(), self.span());
+        let key = self.key().span();
+        let value = self.span();
         match self.key {
             Some(_) if self.str().is_some() && key.end <= value.start => Span {
                 end: value.end,
@@ -198,7 +199,8 @@ impl<'a> Node<'a> {
 
     /// Reads a string as YAML. Spans in a `|` block are exact; those in any other string cover the whole of it.
     pub(crate) fn embedded(self) -> Option<Tree<'a>> {
-        let (source, span) = (self.tree.source, self.span());
+        let source = self.tree.source;
+        let span = self.span();
         let Data::Scalar(text, style) = &self.slot()?.data else {
             return None;
         };
@@ -218,7 +220,8 @@ impl<'a> Node<'a> {
     /// The nodes from here down whose text holds all of `range`, outermost first.
     pub(crate) fn ancestors_of(self, range: std::ops::Range<u32>) -> Vec<Self> {
         let holds = |node: &Self| {
-            let (key, value) = (node.key().span(), node.span());
+            let key = node.key().span();
+            let value = node.span();
             let start = if node.key.is_some() && key.end <= value.start {
                 key.start
             } else {

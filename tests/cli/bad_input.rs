@@ -221,10 +221,8 @@ fn what_may_not_be_read_is_counted_in_a_walk_and_fails_the_run_if_it_was_named()
             "",
         )
     };
-    let (walked, named) = (
-        run("."),
-        ["locked", "locked.yaml"].map(|name| (name, run(name))),
-    );
+    let walked = run(".");
+    let named = ["locked", "locked.yaml"].map(|name| (name, run(name)));
     set_mode("locked", 0o755);
 
     let summary = &walked.json()["summary"];

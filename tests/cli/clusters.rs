@@ -11,7 +11,8 @@ clusters:
 
 /// `apps/web/web.yaml` fits on the cluster `slow` alone.
 fn two_clusters(files: &[(&str, &str)]) -> Folder {
-    let (nodes, web) = (NODES.replace("ssd", "hdd"), deployment("web", 1, HDD));
+    let nodes = NODES.replace("ssd", "hdd");
+    let web = deployment("web", 1, HDD);
     repo(
         &[
             &[

@@ -96,10 +96,8 @@ fn a_key_listed_twice_becomes_an_in_expression() {
             "              - key: {key}\n                operator: In\n                values: [{values}]\n"
         )
     };
-    let (affinity, zones) = (
-        format!("  affinity:\n    nodeAffinity:\n{required}"),
-        either("zone", "a, b, \"1\""),
-    );
+    let affinity = format!("  affinity:\n    nodeAffinity:\n{required}");
+    let zones = either("zone", "a, b, \"1\"");
     let twice = "    zone: a\n    zone: b\n    zone: \"1\"\n";
     assert_eq!(
         fixed(UNSAFE, &format!("  nodeSelector:\n{twice}")),

@@ -63,10 +63,8 @@ fn sarif_has_the_rule_the_place_and_the_related_places() {
         rule["help"]["markdown"],
         folder.run(&["rules", "duplicate-key"]).stdout
     );
-    let (place, related) = (
-        &result["locations"][0]["physicalLocation"],
-        &result["relatedLocations"][0],
-    );
+    let place = &result["locations"][0]["physicalLocation"];
+    let related = &result["relatedLocations"][0];
     assert_eq!(place["artifactLocation"]["uri"], "my%20apps/web.yaml");
     let lines = [
         &place["region"]["startLine"],

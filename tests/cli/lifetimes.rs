@@ -83,7 +83,8 @@ fn an_owned_object_takes_room_only_in_its_owners_absence() {
 
 #[test]
 fn what_runs_before_the_rest_is_not_held_against_it() {
-    let (web, once) = (replicas("web", 1, &sized("3")), job("once", &sized("3")));
+    let web = replicas("web", 1, &sized("3"));
+    let once = job("once", &sized("3"));
     let hook = |events: &str| {
         once.replace(
             "  name: once\n",

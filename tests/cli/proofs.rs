@@ -137,7 +137,8 @@ fn a_toleration_that_admission_might_add_makes_a_warning() {
 
 #[test]
 fn workloads_add_up_to_an_error_only_if_they_are_deployed_together() {
-    let (a, b) = (replicas("a", 3, &sized("3")), replicas("b", 2, &sized("2")));
+    let a = replicas("a", 3, &sized("3"));
+    let b = replicas("b", 2, &sized("2"));
     assert_eq!(
         judge(NODES, &[&format!("{a}{b}")], &[]),
         ["error insufficient-capacity b"]

@@ -106,10 +106,8 @@ fn only_a_volume_that_attaches_holds_up_an_update() {
 
 #[test]
 fn a_job_that_comes_later_cannot_share_a_claim_for_one_pod() {
-    let (web, once) = (
-        replicas("web", 1, MOUNTS) + &claim("data", "accessModes: [ReadWriteOncePod]"),
-        job("once", MOUNTS),
-    );
+    let web = replicas("web", 1, MOUNTS) + &claim("data", "accessModes: [ReadWriteOncePod]");
+    let once = job("once", MOUNTS);
     assert_eq!(
         judge(NODES, &[&format!("{web}{once}")], &[]),
         ["warning too-many-replicas once"]

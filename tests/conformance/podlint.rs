@@ -50,7 +50,8 @@ impl Report {
             .current_dir(folder)
             .output()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", podlint.display()));
-        let (folder, stderr) = (folder.display(), String::from_utf8_lossy(&output.stderr));
+        let folder = folder.display();
+        let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(
             matches!(output.status.code(), Some(0 | 1)),
             "podlint failed in {folder}: {}\n{stderr}",

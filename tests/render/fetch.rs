@@ -49,7 +49,8 @@ fn from_repository(name: &str, chart: &str, version: &str) -> String {
 
 /// Each way to name a remote chart, with the file that holds its values.
 fn remote_charts(server: &Server) -> Vec<(Folder, &'static str)> {
-    let (url, oci) = (server.url(), format!("oci://{}/charts", server.host));
+    let url = server.url();
+    let oci = format!("oci://{}/charts", server.host);
     let release = from_repository("web", "web", "1.0.0");
     let by_reference = helm_release(
         "web",

@@ -5,10 +5,8 @@ use crate::support::{Folder, Run, deployment};
 use crate::{error_at, rendered, report};
 
 fn overlaid(base: &str, overlay: &str, files: &[(&str, &str)]) -> Folder {
-    let (web, overlay) = (
-        deployment("web", 1, base),
-        format!("resources: [../base]\n{overlay}"),
-    );
+    let web = deployment("web", 1, base);
+    let overlay = format!("resources: [../base]\n{overlay}");
     let own = [
         ("base/kustomization.yaml", "resources: [web.yaml]"),
         ("base/web.yaml", &web),
@@ -98,7 +96,8 @@ fn a_finding_points_at_the_base_under_any_name() {
 #[ignore = "needs helm and kustomize"]
 fn a_finding_points_at_the_patch_in_each_form() {
     let target = "target: {kind: Deployment, name: web}";
-    let (merge, nameless) = (patch("web", HDD), patch("any", HDD));
+    let merge = patch("web", HDD);
+    let nameless = patch("any", HDD);
     let files = [
         ("prod/merge.yaml", merge.as_str()),
         ("prod/any.yaml", &nameless),

@@ -42,10 +42,8 @@ fn pages() -> Vec<(String, Vec<u8>)> {
     let chart = std::fs::read(folder.path("web-1.0.0.tgz")).unwrap();
     let entry =
         json!({"apiVersion": "v2", "name": "web", "version": "1.0.0", "urls": ["web-1.0.0.tgz"]});
-    let (index, config) = (
-        json!({"apiVersion": "v1", "entries": {"web": [entry]}}),
-        entry.to_string().into_bytes(),
-    );
+    let index = json!({"apiVersion": "v1", "entries": {"web": [entry]}});
+    let config = entry.to_string().into_bytes();
     let blob = |kind: &str, bytes: &[u8]| json!({"mediaType": format!("application/vnd.cncf.helm.{kind}"), "digest": digest(bytes), "size": bytes.len()});
     let manifest = json!({
         "schemaVersion": 2,
@@ -108,7 +106,8 @@ fn answer(mut stream: &TcpStream, pages: &[(String, Vec<u8>)]) -> std::io::Resul
 
 impl Server {
     pub fn start() -> Self {
-        let (listener, pages) = (TcpListener::bind("127.0.0.1:0").unwrap(), pages());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let pages = pages();
         let server = Self {
             host: listener.local_addr().unwrap().to_string(),
             requests: Arc::default(),

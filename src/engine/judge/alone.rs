@@ -37,7 +37,8 @@ fn has_error(findings: &[Finding]) -> bool {
 
 impl<'a> Bench<'_, 'a> {
     pub(super) fn judge(self, instance: &Instance<'_>, admitted: &'a Admitted<'a>) -> Alone<'a> {
-        let (refusals, waits) = (self.refusals(admitted), self.waits(admitted));
+        let refusals = self.refusals(admitted);
+        let waits = self.waits(admitted);
         let contradiction = impossible_affinity::check(admitted);
         let placement = self
             .classes

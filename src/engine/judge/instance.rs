@@ -42,7 +42,8 @@ pub(super) fn all<'a>(
     prepared: &'a Prepared,
     default_namespace: &'a str,
 ) -> Vec<Instance<'a>> {
-    let (mut instances, mut patches) = (Vec::new(), FxHashMap::default());
+    let mut instances = Vec::new();
+    let mut patches = FxHashMap::default();
     let mut first_users = FxHashMap::default();
     for (place, unit) in prepared.units.iter().enumerate() {
         let shared = workload_files(workspace, unit)
@@ -50,7 +51,8 @@ pub(super) fn all<'a>(
             .count();
         for member in &unit.members {
             for entry in &workspace.contents[&member.file].entries {
-                let (object, scope) = (&entry.object, &member.scope);
+                let object = &entry.object;
+                let scope = &member.scope;
                 if member.role == Role::Resource {
                     patches.extend(
                         scope
@@ -198,7 +200,8 @@ impl<'a> Instance<'a> {
 
     /// Puts the object's name on a finding.
     pub(super) fn raise(&self, finding: Finding, cluster: Option<&String>) -> Raised {
-        let (id, part) = (self.id(), self.entry.object.identity().2);
+        let id = self.id();
+        let part = self.entry.object.identity().2;
         let part = if part.is_empty() || part == "spec" {
             String::new()
         } else {

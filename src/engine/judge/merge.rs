@@ -31,7 +31,8 @@ struct Looseness {
 
 impl Merger<'_> {
     pub(super) fn merge(&self, proved: Vec<Played>, guessed: Played, judgement: &mut Judgement) {
-        let (mut findings, mut failures) = (Vec::new(), FxHashMap::default());
+        let mut findings = Vec::new();
+        let mut failures = FxHashMap::default();
         let mut trials = Vec::from_iter(guessed.tried);
         for played in proved {
             trials.extend(played.tried);
@@ -148,10 +149,8 @@ impl Looseness {
 
     /// Why a finding that would be an error was not proved.
     fn reason(&self, finding: &Finding, instance: &Instance<'_>) -> &'static str {
-        let (own_file, workload) = (
-            instance.entry.object.meta.extent.file,
-            instance.entry.object.workload(),
-        );
+        let own_file = instance.entry.object.meta.extent.file;
+        let workload = instance.entry.object.workload();
         let is_local = finding
             .spans()
             .all(|span| span.file == own_file || self.files.contains(&span.file));

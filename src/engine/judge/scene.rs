@@ -61,7 +61,8 @@ pub(super) fn play(
     classes: Option<&Classes<'_>>,
     outlook: Outlook,
 ) -> Played {
-    let (instances, is_likely) = (stage.instances, outlook == Outlook::Likely);
+    let instances = stage.instances;
+    let is_likely = outlook == Outlook::Likely;
     let certain = (!is_likely).then(|| {
         Catalog::new(
             members.iter().map(|&place| instances[place].deployed),
@@ -105,8 +106,10 @@ pub(super) fn play(
         .collect();
     let is_distinct = distinct(instances, &places, &admitted, outlook);
 
-    let (mut played, mut findings, mut tenants, mut consumers) =
-        (Played::default(), Vec::new(), Vec::new(), Vec::new());
+    let mut played = Played::default();
+    let mut findings = Vec::new();
+    let mut tenants = Vec::new();
+    let mut consumers = Vec::new();
     for (
         own,
         (

@@ -45,10 +45,8 @@ pub(super) fn check(instances: &mut [Instance<'_>], sources: &Sources) -> Vec<Ra
 }
 
 fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
-    let (entry, source) = (
-        instance.entry,
-        &sources[instance.entry.object.meta.extent.file],
-    );
+    let entry = instance.entry;
+    let source = &sources[instance.entry.object.meta.extent.file];
     let mut findings = entry.findings.clone();
     findings.retain(|finding| !(finding.is_cured_by_kustomize && instance.is_kustomized));
     match &entry.object.body {

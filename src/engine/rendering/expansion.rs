@@ -249,10 +249,8 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
         let jobs: Vec<_> = jobs.collect();
         let mut units = Vec::new();
         for (install, output) in own.iter().zip(self.jobs.run(self.workspace, &jobs)?) {
-            let (meta, values) = (
-                &install.release.meta,
-                install.layers.iter().map(|layer| layer.node.file),
-            );
+            let meta = &install.release.meta;
+            let values = install.layers.iter().map(|layer| layer.node.file);
             self.workspace.understood.extend(values.clone());
             match output {
                 Ok(file) => units.push(Unit {

@@ -36,7 +36,8 @@ impl Prepared {
         install: &Install,
         reason: String,
     ) {
-        let (root, meta) = (install.root, &install.release.meta);
+        let root = install.root;
+        let meta = &install.release.meta;
         self.unseen.extend((!install.is_patch).then(|| Unseen {
             root,
             span: meta.name.span,
@@ -138,14 +139,12 @@ fn entry(Found { workload, blocks }: Found<'_>, release: &Meta) -> Entry {
     let mismatches = |&(block, type_name): &(Node<'_>, _)| {
         document::mismatches(block, type_name, &format!("{}.", block.name()))
     };
-    let (first, sized) = (
-        blocks[0].0,
-        blocks
-            .iter()
-            .find(|(block, _)| block.name() == "resources")
-            .unwrap_or(&blocks[0])
-            .0,
-    );
+    let first = blocks[0].0;
+    let sized = blocks
+        .iter()
+        .find(|(block, _)| block.name() == "resources")
+        .unwrap_or(&blocks[0])
+        .0;
     let meta = Meta {
         name: Text::new(release.name.as_str(), first.place()),
         extent: sized.span(),

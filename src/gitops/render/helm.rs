@@ -38,7 +38,8 @@ pub(super) fn check_names(release: &Release) -> Result<(), Failure> {
 
 impl Renderer<'_> {
     pub(crate) fn helm(&self, install: &Install) -> Rendered {
-        let (release, scratch) = (&install.release, tempfile::tempdir()?);
+        let release = &install.release;
+        let scratch = tempfile::tempdir()?;
         check_names(release)?;
         let chart = match &release.source {
             ChartSource::Folder(folder) if self.missing_dependencies(folder).is_empty() => {

@@ -11,7 +11,8 @@ use crate::source::read;
 
 /// Output goes to files, so that a child of the program cannot keep a pipe open past the limit.
 pub(super) fn run(program: &'static str, command: &mut Command, limit: Duration) -> Rendered {
-    let (output, errors) = (NamedTempFile::new()?, NamedTempFile::new()?);
+    let output = NamedTempFile::new()?;
+    let errors = NamedTempFile::new()?;
     // Kustomize fetches a remote base with git. This holds even for an address that podlint did not recognise.
     command
         .env("GIT_ALLOW_PROTOCOL", "none")

@@ -45,11 +45,10 @@ impl Tracer<'_> {
 
     /// A line that the template has just as it was rendered, and only once.
     fn in_template(&self, template: FileId, span: Span) -> Option<Span> {
-        let (template, rendered) = (&self.sources[template], &self.sources[span.file]);
-        let (line, part) = (
-            rendered.line(rendered.line_number(span.start))?,
-            rendered.slice(span),
-        );
+        let template = &self.sources[template];
+        let rendered = &self.sources[span.file];
+        let line = rendered.line(rendered.line_number(span.start))?;
+        let part = rendered.slice(span);
         let mut equal = filled_lines(template.text()).filter(|own| own.trim() == line.trim());
         let own = equal.next().filter(|_| equal.next().is_none())?;
         let at = own.rfind(part)?;

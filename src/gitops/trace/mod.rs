@@ -136,7 +136,8 @@ impl<'a> Tracer<'a> {
 
     fn one_step(&self, span: Span) -> Option<Span> {
         let origin = self.origins.get(&span.file)?;
-        let (index, document) = (self.index(span.file), self.document(span)?);
+        let index = self.index(span.file);
+        let document = self.document(span)?;
         let wanted = Wanted::new(&Tree::parse(&self.sources[span.file], document).ok()?, span);
         let inputs = index
             .inputs

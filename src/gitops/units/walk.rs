@@ -99,11 +99,9 @@ pub(crate) fn of_sync(repo: &Repo, sources: &Sources, sync: &Sync) -> Option<Uni
         .iter()
         .all(|member| member.role == Role::Resource)
         && sync.overlay.keys().all(|field| field == "namespace");
-    let (span, overlay, is_flux) = (
-        sync.path.as_ref()?.span,
-        sync.overlay.clone(),
-        sync.is_flux(),
-    );
+    let span = sync.path.as_ref()?.span;
+    let overlay = sync.overlay.clone();
+    let is_flux = sync.is_flux();
     Some(Unit {
         build: Some(Build {
             span,
@@ -208,7 +206,8 @@ impl Walk<'_> {
     /// The scope below some changes and those of their components. Their patch files become members.
     fn changed(&mut self, mut scope: Scope, changes: &Changes, folder: &Path) -> Scope {
         let mut patches = Vec::new();
-        let (mut pending, mut seen) = (vec![(changes, folder)], FxHashSet::default());
+        let mut pending = vec![(changes, folder)];
+        let mut seen = FxHashSet::default();
         while let Some((changes, folder)) = pending.pop() {
             scope.namespace = scope.namespace.or(changes.namespace.clone());
             scope.relabels |= changes.relabels;
@@ -245,7 +244,8 @@ impl Walk<'_> {
 
     /// The objects that a patch file is written as. Nothing, if it does not parse.
     fn examples(&self, file: FileId, span: Span) -> Option<Vec<Patched>> {
-        let (source, mut examples) = (&self.sources[file], Vec::new());
+        let source = &self.sources[file];
+        let mut examples = Vec::new();
         for document in split::documents(source) {
             let tree = Tree::parse(source, document.span).ok()?;
             let heads = Head::of(tree.root()).into_iter().flat_map(Head::flatten);

@@ -50,7 +50,8 @@ impl<'a> Merged<'a> {
     }
 
     fn entries(&self) -> Vec<(&'a str, Self)> {
-        let (mut entries, mut places) = (Vec::new(), FxHashMap::default());
+        let mut entries = Vec::new();
+        let mut places = FxHashMap::default();
         for entry in self.0.iter().flat_map(|node| node.entries()) {
             let place = *places.entry(entry.name()).or_insert(entries.len());
             if place == entries.len() {

@@ -122,7 +122,8 @@ impl<'a> Builder<'a, '_> {
 
     fn add_pool(&mut self, index: usize, pool: &'a Pool) {
         let first = self.classes.len();
-        let (group, max) = (self.groups.len(), pool.count.max.unwrap_or(UNBOUNDED));
+        let group = self.groups.len();
+        let max = pool.count.max.unwrap_or(UNBOUNDED);
         self.groups.push(max);
         for machine in &pool.machines {
             for signature in self.signatures_of(pool, machine) {
@@ -145,10 +146,8 @@ impl<'a> Builder<'a, '_> {
         }
         // A pool with enough nodes has one in each of its zones. Of any other choice, none is sure to be made.
         let classes = &mut self.classes[first..];
-        let (count, zones) = (
-            classes.len() as u64,
-            pool.labels.get(ZONE).map_or(0, |label| label.values.len()),
-        );
+        let count = classes.len() as u64;
+        let zones = pool.labels.get(ZONE).map_or(0, |label| label.values.len());
         if count == 1 {
             classes[0].sure = pool.count.min;
         } else if classes.len() == zones && pool.machines.len() == 1 && pool.count.min >= count {

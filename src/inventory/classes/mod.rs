@@ -10,7 +10,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Inventory;
 use super::pool::{Machine, Pool, Size};
 use crate::manifest::labels::Value;
-
 use crate::manifest::quantity::Quantity;
 
 pub(crate) type ClassSet = FixedBitSet;
@@ -122,7 +121,8 @@ impl<'a> Classes<'a> {
         // The classes of a group stand together.
         while let Some(&first) = among.peek() {
             let group = self.classes[first].group;
-            let (mut sum, mut largest) = (0_u128, 0);
+            let mut sum = 0_u128;
+            let mut largest = 0;
             while let Some(class) = among.next_if(|&class| self.classes[class].group == group) {
                 let amount = each(class);
                 sum = sum.saturating_add(times(amount, self.classes[class].most));

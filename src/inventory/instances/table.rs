@@ -32,7 +32,9 @@ static GCP: LazyLock<Vec<InstanceType>> =
 fn parse(cloud: Cloud, table: &'static str) -> Vec<InstanceType> {
     let row = |line: &'static str| {
         let mut fields = line.splitn(5, ' ');
-        let (name, cores, memory) = (fields.next()?, fields.next()?.parse().ok()?, fields.next()?);
+        let name = fields.next()?;
+        let cores = fields.next()?.parse().ok()?;
+        let memory = fields.next()?;
         Some(InstanceType {
             cloud,
             name,

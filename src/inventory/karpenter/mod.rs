@@ -71,7 +71,8 @@ impl Karpenter {
             .at("metadata.name")
             .text()
             .ok_or_else(|| Fatal::at(root.place(), "this NodePool has no name"))?;
-        let (mut pool, spec) = (Pool::named(&name), root.at("spec.template.spec"));
+        let mut pool = Pool::named(&name);
+        let spec = root.at("spec.template.spec");
         if !spec.exists() {
             return Err(Fatal::at(
                 name.span,
@@ -105,10 +106,8 @@ impl Karpenter {
         {
             pool.count = Count::exactly(replicas);
         }
-        let (class, requirements) = (
-            spec.get("nodeClassRef"),
-            requirements(spec.get("requirements"))?,
-        );
+        let class = spec.get("nodeClassRef");
+        let requirements = requirements(spec.get("requirements"))?;
         let mut hints = ["group", "apiVersion", "kind"]
             .into_iter()
             .filter_map(|field| class.get(field).str())

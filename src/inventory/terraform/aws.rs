@@ -43,7 +43,8 @@ pub(super) fn read(resources: &Resources<'_>, pools: &mut Vec<Pool>) -> bool {
 }
 
 fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
-    let (values, name) = (group.values, group.values.get("node_group_name").text());
+    let values = group.values;
+    let name = group.values.get("node_group_name").text();
     let mut pool = group.pool(name.as_ref());
     let size = |name| values.get("scaling_config").get(name).count();
     pool.count = Count::between(size("min_size"), size("max_size"));
@@ -75,7 +76,8 @@ fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
     values.get("labels").add_labels(&mut pool);
     values.get("taint").add_taints(&mut pool);
 
-    let (reference, types) = (values.get("launch_template"), values.get("instance_types"));
+    let reference = values.get("launch_template");
+    let types = values.get("instance_types");
     let template = resources
         .referred(
             "aws_launch_template",

@@ -106,10 +106,8 @@ fn pool(
     }
     values.get("node_labels").add_labels(&mut pool);
     values.get("node_taints").add_taints(&mut pool);
-    let (priority, is_critical) = (
-        values.get("priority"),
-        values.get("only_critical_addons_enabled"),
-    );
+    let priority = values.get("priority");
+    let is_critical = values.get("only_critical_addons_enabled");
     pool.taints_open |= priority.is_unknown() || is_critical.is_unknown();
     if let Some(spot) = priority.text().filter(|priority| *priority == "Spot") {
         pool.choose_label(PRIORITY, ["spot"], spot.span);

@@ -64,7 +64,8 @@ fn of_cluster<'r, 'a>(
     resources: &Resources<'a>,
     resource: &'r Resource<'a>,
 ) -> Vec<Declaration<'r, 'a>> {
-    let (cluster, inline) = (resource.values, resource.values.get("node_pool"));
+    let cluster = resource.values;
+    let inline = resource.values.get("node_pool");
     let removes_default = cluster.get("remove_default_node_pool").is("true");
     let declaration = |name, values| Declaration {
         resource,
@@ -168,7 +169,8 @@ impl Declaration<'_, '_> {
     }
 
     fn pool(&self) -> Pool {
-        let (config, zones) = (self.values.get("node_config"), self.zones());
+        let config = self.values.get("node_config");
+        let zones = self.zones();
         let mut pool = Pool {
             count: self.count(zones.len() as u64),
             ..self.resource.pool(self.name.as_ref())

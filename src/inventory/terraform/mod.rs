@@ -72,7 +72,8 @@ pub(super) fn read(source: &Source, inventory: &mut Inventory) -> Result<Vec<Spa
             "is a raw Terraform state, whose format is Terraform's own",
         ));
     }
-    let (resources, mut pools) = (Resources::of(root), Vec::new());
+    let resources = Resources::of(root);
+    let mut pools = Vec::new();
     let is_open = [aws::read, azure::read, google::read]
         .map(|read| read(&resources, &mut pools))
         .contains(&true);

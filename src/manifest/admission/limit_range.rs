@@ -114,10 +114,8 @@ fn check<'a>(
         (Bound::Ratio, &limits.max_ratio),
     ];
     let breach = |(kind, bound): (Bound, &'a Amount)| {
-        let (request, limit) = (
-            total(Side::Request, &bound.resource),
-            total(Side::Limit, &bound.resource),
-        );
+        let request = total(Side::Request, &bound.resource);
+        let limit = total(Side::Limit, &bound.resource);
         if !request.iter().chain(&limit).all(Total::is_exact) {
             return None;
         }

@@ -100,7 +100,8 @@ pub(super) fn premade<'a>(
     replicas: u64,
     context: Context<'a>,
 ) -> Vec<(u64, Mount<'a>)> {
-    let (resolver, mut found) = (Resolver { deployed, context }, Vec::new());
+    let resolver = Resolver { deployed, context };
+    let mut found = Vec::new();
     for template in &workload.claim_templates {
         let stem = template.stem_in(&deployed.object.meta.name);
         let claim = |ordinal| {

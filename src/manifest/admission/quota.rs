@@ -38,7 +38,8 @@ pub(crate) fn applying<'a>(
 }
 
 fn is_in_scope(admitted: &Admitted<'_>, scope: &Requirement) -> bool {
-    let (pod, sizes) = (admitted.pod, &admitted.sizes);
+    let pod = admitted.pod;
+    let sizes = &admitted.sizes;
     let is_sized = || {
         let figures = sizes
             .containers

@@ -274,7 +274,8 @@ impl<'a> Sizes<'a> {
 
     /// The most that runs at once: an init container beside the sidecars before it, or all that stay running.
     pub(crate) fn of_containers(&self, side: Side, resource: &'a str) -> Option<Total<'a>> {
-        let (mut running, mut sum) = (Vec::new(), Quantity::ZERO);
+        let mut running = Vec::new();
+        let mut sum = Quantity::ZERO;
         let mut peak: Option<(Quantity, usize, Figure<'a>)> = None;
         for (container, figures) in &self.containers {
             let Some(figure) = figures.get(side, resource) else {

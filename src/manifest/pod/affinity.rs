@@ -57,7 +57,8 @@ impl Preference {
 
 impl Peers {
     fn read(node: Node<'_>, parent: Node<'_>) -> Self {
-        let (key, namespaces) = (node.get("topologyKey"), node.get("namespaces"));
+        let key = node.get("topologyKey");
+        let namespaces = node.get("namespaces");
         let span = key.or(node).or(parent).place();
         Self {
             selector: LabelSelector::read(node.get("labelSelector")),

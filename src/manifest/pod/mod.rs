@@ -103,10 +103,13 @@ impl Number {
 impl Pod {
     /// `field` gives each field of the pod's spec, wherever the object keeps it.
     pub(crate) fn read<'a>(metadata: Node<'a>, field: impl Fn(&str) -> Node<'a>) -> Self {
-        let (affinity, tolerations, volumes) =
-            (field("affinity"), field("tolerations"), field("volumes"));
-        let (labels, node_affinity) = (metadata.get("labels"), affinity.get("nodeAffinity"));
-        let (init, main) = (field("initContainers"), field("containers"));
+        let affinity = field("affinity");
+        let tolerations = field("tolerations");
+        let volumes = field("volumes");
+        let labels = metadata.get("labels");
+        let node_affinity = affinity.get("nodeAffinity");
+        let init = field("initContainers");
+        let main = field("containers");
         let claim_names = volumes
             .items()
             .map(|volume| volume.at("persistentVolumeClaim.claimName"));

@@ -19,10 +19,8 @@ fn crowded(
 ) -> Finding {
     let (span, note, needed) = say::request(tenant, resource);
     let (taken, notes) = room::daemon_share(scene, resource, daemons);
-    let (node, has) = (
-        say::one_node(&scene.classes.classes[class]),
-        room::size(scene.classes, class, resource),
-    );
+    let node = say::one_node(&scene.classes.classes[class]);
+    let has = room::size(scene.classes, class, resource);
     let taken = taken
         .map(|taken| format!(", of which {taken}"))
         .unwrap_or_default();
@@ -38,7 +36,8 @@ pub(crate) fn beside_daemons<'a>(
     place: usize,
     room: &Room<'_, 'a>,
 ) -> Option<(usize, Finding)> {
-    let (tenant, nodes) = (&scene.tenants[place], &scene.tenants[place].placement.room);
+    let tenant = &scene.tenants[place];
+    let nodes = &scene.tenants[place].placement.room;
     if nodes.ones().any(|class| room.by_resources(class) > 0) {
         return None;
     }
@@ -103,7 +102,8 @@ pub(crate) fn beside_daemons<'a>(
 
 /// A DaemonSet that fits some nodes alone, but not beside the others.
 pub(crate) fn crowded_out(scene: &Scene<'_>, place: usize, lost: &ClassSet) -> Option<Finding> {
-    let (tenant, class) = (&scene.tenants[place], lost.minimum()?);
+    let tenant = &scene.tenants[place];
+    let class = lost.minimum()?;
     let (resource, _) = needs(tenant).find(|&(resource, need)| {
         scene
             .daemons

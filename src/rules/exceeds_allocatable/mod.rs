@@ -22,11 +22,9 @@ pub(crate) static RULE: Rule = Rule::new(
 );
 
 pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
-    let (classes, resource, per_node) = (
-        blocked.classes,
-        total.resource,
-        blocked.conflict.is_per_node,
-    );
+    let classes = blocked.classes;
+    let resource = total.resource;
+    let per_node = blocked.conflict.is_per_node;
     let sizes = &classes.room(resource).of_class;
     let among = candidates(blocked, resource);
     // A DaemonSet must fit every node, and any other pod only one.
@@ -35,10 +33,8 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
         false => among.ones().rev().max_by_key(|&class| sizes[class]),
     };
     let index = pick.unwrap_or_default();
-    let (pool, most) = (
-        classes.classes[index].pool(),
-        sizes[index].unwrap_or_default(),
-    );
+    let pool = classes.classes[index].pool();
+    let most = sizes[index].unwrap_or_default();
     let ((span, note), parts) = say::parts(blocked.admitted, total, Side::Request);
     let needs = format!("{}: it needs {}", blocked.consequence(), say::sum(total));
     if most == Quantity::ZERO && !pool.reserved.contains_key(resource) {
@@ -81,10 +77,8 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
 
 /// The nodes that a smaller pod could use, so that the size that is advised does fit.
 fn candidates(blocked: &Blocked<'_, '_>, resource: &str) -> ClassSet {
-    let (left, sizes) = (
-        &blocked.conflict.left,
-        &blocked.classes.room(resource).of_class,
-    );
+    let left = &blocked.conflict.left;
+    let sizes = &blocked.classes.room(resource).of_class;
     // A constraint that no node meets has a finding of its own.
     let narrows = |other: &&Filter<'_>| {
         !matches!(other.constraint, Constraint::Resource(_)) && !other.fits.possible.is_clear()

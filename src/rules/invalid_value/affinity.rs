@@ -58,7 +58,8 @@ impl Faults {
     }
 
     fn requirement(&mut self, requirement: &Requirement, operators: &[&str], checks_values: bool) {
-        let (span, values) = (requirement.span, &requirement.values);
+        let span = requirement.span;
+        let values = &requirement.values;
         if requirement.is_field {
             self.one_of(
                 "field that nodes are selected by",

@@ -102,7 +102,8 @@ impl Faults {
     }
 
     fn amount(&mut self, amount: &Amount) {
-        let (name, text) = (&amount.resource, &amount.text);
+        let name = &amount.resource;
+        let text = &amount.text;
         if !resources::is_schedulable(name) || !crate::manifest::names::is_label_key(name) {
             let guess = words::did_you_mean(
                 name,
@@ -170,11 +171,10 @@ impl Faults {
 
     pub(super) fn clashes(&mut self, pod: &Pod) {
         for clash in Sizes::new(pod, &[], &[]).clashes() {
-            let (resource, bound) = (
-                clash.bound.resource,
-                clash.bound.quantity.unwrap_or_default(),
-            );
-            let (side, bound_side) = (say::side(clash.side), say::side(clash.bound_side));
+            let resource = clash.bound.resource;
+            let bound = clash.bound.quantity.unwrap_or_default();
+            let side = say::side(clash.side);
+            let bound_side = say::side(clash.bound_side);
             let Some(part) = clash.greater.parts.iter().max_by_key(|part| part.quantity) else {
                 continue;
             };

@@ -22,7 +22,8 @@ pub(crate) fn after_merging(admitted: &Admitted<'_>) -> Vec<Finding> {
     if !are_merged_first(admitted.deployed.object) {
         return Vec::new();
     }
-    let (own, class) = (&admitted.pod.tolerations, admitted.runtime);
+    let own = &admitted.pod.tolerations;
+    let class = admitted.runtime;
     let added = class.map_or(&[][..], |class| &class.tolerations);
     let mut kept = Vec::new();
     for (place, toleration) in own.iter().enumerate().take(MOST_MERGED) {

@@ -7,20 +7,19 @@ use crate::source::Span;
 use crate::yaml::{Kind, Node};
 
 pub(crate) fn check(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
-    let (node, kind) = (mismatch.node, mismatch.node.kind());
+    let node = mismatch.node;
+    let kind = mismatch.node.kind();
     let field = if node.key().exists() {
         format!("`{}`", node.name())
     } else {
         format!("an item of `{}`", mismatch.parent.name())
     };
-    let (span, text) = (
-        if node.str().is_some() {
-            node.span()
-        } else {
-            node.place()
-        },
-        node.str().unwrap_or_default(),
-    );
+    let span = if node.str().is_some() {
+        node.span()
+    } else {
+        node.place()
+    };
+    let text = node.str().unwrap_or_default();
     let wrong = |wanted: &str, cure: &str| {
         finding(
             span,

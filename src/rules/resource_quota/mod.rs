@@ -2,9 +2,9 @@
 
 mod accounts;
 
-pub(crate) use accounts::{Account, Consumer, accounts};
-
 use std::collections::BTreeSet;
+
+pub(crate) use accounts::{Account, Consumer, accounts};
 
 use super::say;
 use crate::finding::{Finding, Rule, Severity};
@@ -148,7 +148,8 @@ fn omissions(admitted: &Admitted<'_>, quota: &Object, lines: &[Amount]) -> Optio
 
 /// Quota goes to whoever comes first, whatever their priority, so the last is blamed.
 pub(crate) fn totals(account: &Account<'_, '_>) -> Option<(usize, Finding)> {
-    let (used, key) = (account.used(), &account.hard.resource);
+    let used = account.used();
+    let key = &account.hard.resource;
     let is_lasting = |consumer: &Consumer<'_, '_>| consumer.admitted.is_lasting;
     let (&(loser, _), wanted) = match account
         .shares
@@ -171,7 +172,8 @@ pub(crate) fn totals(account: &Account<'_, '_>) -> Option<(usize, Finding)> {
         .collect();
     shares.sort_by_key(|&&(_, share)| std::cmp::Reverse(share));
     let note = |&&(consumer, share): &&(&Consumer<'_, '_>, Quantity)| {
-        let (id, pods) = (consumer.admitted.id(), words::count(consumer.pods, "pod"));
+        let id = consumer.admitted.id();
+        let pods = words::count(consumer.pods, "pod");
         let text = if key.ends_with("pods") {
             format!("{id} has {pods}")
         } else {

@@ -53,7 +53,8 @@ pub(crate) fn holder(container: Option<&Container>) -> String {
 
 /// A note that says where a figure came from.
 pub(crate) fn origin(figure: &Figure<'_>, of: Side) -> (Span, String) {
-    let (who, what) = (holder(figure.container), side(of));
+    let who = holder(figure.container);
+    let what = side(of);
     let amount = figure
         .quantity
         .map_or("an unknown amount".to_owned(), |quantity| {

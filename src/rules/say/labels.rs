@@ -218,7 +218,8 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
 
 /// A note on what a class has under a key, or on its lack of one.
 pub(crate) fn held_by(classes: &Classes<'_>, class: usize, key: &str) -> (Span, String) {
-    let (own, value) = (&classes.classes[class], classes.column(key).of_class[class]);
+    let own = &classes.classes[class];
+    let value = classes.column(key).of_class[class];
     match (own.pool().label(own.machine, key), value) {
         (Some(label), Value::Is(value)) => {
             let part = if label.values.len() > 1 {

@@ -111,7 +111,8 @@ impl fmt::Display for Nodes<'_> {
 
 /// "2 of 5 nodes". Pools are named instead, since they may grow.
 fn share(classes: &Classes<'_>, set: &ClassSet) -> String {
-    let (part, all) = (Nodes::of(classes, set), Nodes::of(classes, &classes.all()));
+    let part = Nodes::of(classes, set);
+    let all = Nodes::of(classes, &classes.all());
     if all.pools.is_empty() && all.named > 1 {
         format!("{} of {} nodes", part.named, all.named)
     } else {

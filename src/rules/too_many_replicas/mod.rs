@@ -23,7 +23,8 @@ pub(crate) fn check<'a>(
     tenant: &Tenant<'a>,
     room: &Room<'_, 'a>,
 ) -> Option<Finding> {
-    let (scale, nodes) = (tenant.scale, &tenant.placement.room);
+    let scale = tenant.scale;
+    let nodes = &tenant.placement.room;
     let scaler = scale.scaler.map(|(scaler, _)| say::object(scaler));
     if let Some(bound) = room.short_of(scale.least, nodes) {
         let (pods, setting) = match &scaler {

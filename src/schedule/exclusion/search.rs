@@ -102,7 +102,8 @@ impl<'a> Search<'_, 'a> {
             } else {
                 self.open(place).clone()
             };
-            let (mut held, mut holders) = (scene.classes.none(), Vec::new());
+            let mut held = scene.classes.none();
+            let mut holders = Vec::new();
             for (&rival, &cause) in own.iter().take(MOST_RIVALS) {
                 let comes_first = !self.is_daemon(place) || scene.loser(&[place, rival]) == place;
                 if self.is_daemon(rival)
@@ -256,10 +257,8 @@ impl<'a> Search<'_, 'a> {
                 .map(|place| group[place])
                 .filter(|member| needs[member].0 > 0)
                 .collect();
-            let (needed, available) = (
-                members.iter().map(|member| needs[member].0).sum(),
-                self.count_domains(key, &nodes),
-            );
+            let needed = members.iter().map(|member| needs[member].0).sum();
+            let available = self.count_domains(key, &nodes);
             if needed > available && members.len() > 1 {
                 let loser = self.scene.loser(&members);
                 let others = members
@@ -300,10 +299,8 @@ impl<'a> Search<'_, 'a> {
             }
             let (offers, outside) = self.offers(place, key);
             let room_after = |rival: usize| {
-                let (theirs, reach) = (
-                    &self.scene.tenants[rival],
-                    self.widened(key, self.open(rival), |_| true),
-                );
+                let theirs = &self.scene.tenants[rival];
+                let reach = self.widened(key, self.open(rival), |_| true);
                 let huddles = theirs
                     .pod
                     .required_affinity()

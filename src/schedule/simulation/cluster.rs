@@ -170,7 +170,8 @@ impl<'m, 'a> Cluster<'m, 'a> {
     }
 
     fn bind(&mut self, place: usize, node: usize) {
-        let (replica, model) = (self.replicas[place], self.model);
+        let replica = self.replicas[place];
+        let model = self.model;
         self.assign(place, Some(node));
         for claim in model.actors[replica.actor].claims.iter() {
             if !self.bound.contains_key(&replica.claim_key(claim)) {
@@ -239,7 +240,8 @@ impl<'m, 'a> Cluster<'m, 'a> {
 
     /// For each node, the first thing that keeps the pod off it.
     fn obstacles(&self, replica: Replica) -> Vec<Option<Obstacle<'a>>> {
-        let (model, own) = (self.model, &self.model.actors[replica.actor]);
+        let model = self.model;
+        let own = &self.model.actors[replica.actor];
         let mut found = vec![None; model.room.len()];
         let mut block = |obstacle, is_blocked: &dyn Fn(usize) -> bool| {
             found
@@ -347,7 +349,8 @@ impl<'m, 'a> Cluster<'m, 'a> {
             .replicas
             .iter()
             .find(|replica| replica.node.is_none())?;
-        let (obstacles, mut tally) = (self.obstacles(waiting), BTreeMap::new());
+        let obstacles = self.obstacles(waiting);
+        let mut tally = BTreeMap::new();
         self.candidates(waiting)
             .filter_map(|node| obstacles[node])
             .for_each(|obstacle| *tally.entry(obstacle).or_insert(0) += 1);

@@ -105,7 +105,8 @@ fn install<'a>(cluster: &mut Cluster<'_, 'a>) -> Option<Failure<'a>> {
 fn roll_out<'a>(cluster: &mut Cluster<'_, 'a>, actor: usize) -> Option<Failure<'a>> {
     let own = &cluster.model.actors[actor];
     let (surge, unavailable) = own.allowance?;
-    let (wanted, before) = (own.replicas, cluster.clone());
+    let wanted = own.replicas;
+    let before = cluster.clone();
     loop {
         let count = |test: &dyn Fn(&Replica) -> bool| {
             cluster
@@ -114,11 +115,9 @@ fn roll_out<'a>(cluster: &mut Cluster<'_, 'a>, actor: usize) -> Option<Failure<'
                 .filter(|replica| replica.actor == actor && test(replica))
                 .count()
         };
-        let (all, new, running) = (
-            count(&|_| true),
-            count(&|replica| replica.is_new),
-            count(&|replica| replica.node.is_some()),
-        );
+        let all = count(&|_| true);
+        let new = count(&|replica| replica.is_new);
+        let running = count(&|replica| replica.node.is_some());
         if new < wanted && all < wanted + surge {
             cluster.replicas.push(Replica::new(actor, new, None, true));
         } else if all > new && running + unavailable > wanted {

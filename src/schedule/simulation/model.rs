@@ -263,7 +263,8 @@ impl<'a> Builder<'_, 'a> {
 
     fn actor(&self, place: usize) -> Option<Actor> {
         let tenant = &self.scene.tenants[place];
-        let (pod, workload) = (tenant.pod, tenant.workload);
+        let pod = tenant.pod;
+        let workload = tenant.workload;
         let allowed = self.by_node(&tenant.placement.room);
         let selected = self.by_node(&(&tenant.placement.selected.sure & &tenant.placement.room));
         let pinned: Option<Vec<_>> = workload.per_node.then(|| {

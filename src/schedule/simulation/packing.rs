@@ -90,7 +90,8 @@ impl Search<'_, '_> {
     }
 
     fn admits(&self, actor: usize, node: usize) -> bool {
-        let (actors, own) = (&self.model.actors, &self.model.actors[actor]);
+        let actors = &self.model.actors;
+        let own = &self.model.actors[actor];
         let mut resources = own
             .needs
             .iter()

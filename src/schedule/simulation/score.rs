@@ -10,7 +10,8 @@ pub(super) fn best(
 ) -> Option<usize> {
     let own = &cluster.model.actors[replica.actor];
     let crowding = crowding(cluster, replica, feasible);
-    let (least, most) = (*crowding.iter().min()?, *crowding.iter().max()?);
+    let least = *crowding.iter().min()?;
+    let most = *crowding.iter().max()?;
     let most_preferred = feasible
         .iter()
         .map(|&node| own.preference[node])
@@ -76,7 +77,8 @@ fn by_load(cluster: &Cluster<'_, '_>, replica: Replica, node: usize) -> i64 {
             (wanted.millis() as f64 / room.millis().max(1) as f64).min(1.0)
         })
     };
-    let (cpu, memory) = (share(0), share(1));
+    let cpu = share(0);
+    let memory = share(1);
     (100.0 * (1.0 - (cpu + memory) / 2.0)) as i64
         + (100.0 * (1.0 - (cpu - memory).abs() / 2.0)) as i64
 }

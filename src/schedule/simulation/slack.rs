@@ -70,7 +70,8 @@ mod tests {
     use crate::schedule::simulation::run;
 
     fn random_model(rng: &mut Rng) -> Model<'static> {
-        let (nodes, cast) = (rng.usize(1..9), rng.usize(1..4));
+        let nodes = rng.usize(1..9);
+        let cast = rng.usize(1..4);
         let ports: Vec<_> = (0..cast).map(|_| rng.u8(..4) == 0).collect();
         let room = (0..nodes)
             .map(|_| {

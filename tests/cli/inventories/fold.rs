@@ -119,7 +119,8 @@ fn folding_adds_no_error_and_no_drift_whatever_the_order_of_the_nodes() {
     for seed in 0..25 {
         let mut rng = Rng::with_seed(seed);
         let mut nodes = random_nodes(&mut rng);
-        let (original, pools) = (dump(&nodes), folded(&dump(&nodes)));
+        let original = dump(&nodes);
+        let pools = folded(&dump(&nodes));
         rng.shuffle(&mut nodes);
         assert_eq!(folded(&dump(&nodes)), pools, "seed {seed}");
         let folder = Folder::with(&[("dump", &original), ("pools", &pools)]);
@@ -138,7 +139,8 @@ fn folding_adds_no_error_and_no_drift_whatever_the_order_of_the_nodes() {
                 .map(|line| line.split([' ', ':']).nth(2).unwrap().to_owned())
                 .collect::<Vec<_>>()
         };
-        let (before, after) = (failing("--nodes=dump"), failing("--nodes=pools"));
+        let before = failing("--nodes=dump");
+        let after = failing("--nodes=pools");
         if let Some(file) = after.iter().find(|file| !before.contains(file)) {
             panic!("seed {seed}:\n{}\n{pools}\n{original}", folder.read(file));
         }

@@ -2,7 +2,8 @@ use super::*;
 
 /// Each resource is its type, its values, and those of them that are unknown until apply.
 fn plan(resources: &[(&str, Value, Value)]) -> String {
-    let (mut planned, mut changes) = (Vec::new(), Vec::new());
+    let mut planned = Vec::new();
+    let mut changes = Vec::new();
     for (place, (kind, values, unknown)) in resources.iter().enumerate() {
         let address = format!("module.m.{kind}.r{place}");
         planned

@@ -195,7 +195,8 @@ fn priority_class(dice: &Dice, (name, value): (&str, i32)) -> Value {
 
 /// A quota, and often the LimitRange that gives containers the values which it counts.
 fn quota(stage: &Stage) -> Vec<Value> {
-    let (dice, namespace) = (&stage.dice, &stage.namespaces[0]);
+    let dice = &stage.dice;
+    let namespace = &stage.namespaces[0];
     let mut quota = namespaced(
         "ResourceQuota",
         namespace,

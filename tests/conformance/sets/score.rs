@@ -57,7 +57,8 @@ impl Score {
             let installs = failures
                 .iter()
                 .all(|seen| matches!(seen.outcome, Outcome::RolloutStuck | Outcome::Displaced));
-            let (error, warning) = (report.first("error"), report.first("warning"));
+            let error = report.first("error");
+            let warning = report.first("warning");
             if let Some(error) = error.filter(|_| installs) {
                 score
                     .false_errors
@@ -156,7 +157,8 @@ impl fmt::Display for Score {
             fail_in_install,
             ..
         } = self;
-        let (failing, installed) = (self.failing(), sound + fail_in_rollout);
+        let failing = self.failing();
+        let installed = sound + fail_in_rollout;
         let caught = failing - total(&self.missed);
         let share = 100.0 * caught as f64 / failing.max(1) as f64;
         let groups =
