@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::source::Span;
+use crate::source::{Span, Unreadable};
 use crate::words::visible;
 
 pub(crate) type Result<T> = std::result::Result<T, Fatal>;
@@ -39,5 +39,11 @@ impl Fatal {
         };
         self.help = Some(help).filter(|help| !help.is_empty());
         self
+    }
+}
+
+impl From<Unreadable> for Fatal {
+    fn from(unreadable: Unreadable) -> Self {
+        Self::new(unreadable.to_string())
     }
 }

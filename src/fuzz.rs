@@ -1,18 +1,17 @@
 //! What the fuzzers in fuzz/ call. Each panics if a property does not hold. This is in no ordinary build.
 
 use std::fs;
-use std::path::Path;
 
 use clap::ValueEnum;
 
-use crate::engine::outcome::Outcome;
-use crate::engine::{self, Options};
-use crate::finding::Severity;
-use crate::fix::files::Edited;
+use crate::fix::Edited;
 use crate::manifest::quantity::Quantity;
+use crate::pipeline::outcome::Outcome;
+use crate::pipeline::{self, Options};
 use crate::report::{Format, Report, human};
 use crate::rules::invalid_yaml;
-use crate::source::{Source, Sources, split};
+use crate::severity::Severity;
+use crate::source::{FileSystem, Source, Sources, split};
 use crate::yaml::{Node, Tree};
 
 const NODES: &str = include_str!("../examples/nodes.yaml");
@@ -52,58 +51,49 @@ pub fn quantity(data: &[u8]) {
 
 /// Any inventory is read or refused.
 pub fn inventory(data: &[u8]) {
-    in_folder(data, MANIFESTS.as_bytes(), |options| {
-        drop(lint(options, &Edited::default(), &mut Sources::default()))
-    });
+    lint(&mut Sources::new(files(data, MANIFESTS.as_bytes())));
 }
 
 /// Any manifest is judged, and its fixes come to an end and break no document.
 pub fn manifest(data: &[u8]) {
-    in_folder(NODES.as_bytes(), data, |options| {
-        let mut edited = Edited::default();
-        let mut sources = Sources::default();
-        let mut broken_before = None;
-        for _ in 0..data.len() + 1 {
-            let Some(outcome) = lint(options, &edited, &mut sources) else {
-                return;
-            };
-            let broken = outcome
-                .findings
-                .iter()
-                .filter(|finding| finding.rule == &invalid_yaml::RULE)
-                .count()
-                + outcome.skipped.len();
-            assert!(
-                broken <= *broken_before.get_or_insert(broken),
-                "a fix broke a document:\n{}",
-                edited.diff()
-            );
-            if !edited.take(&outcome.findings, &sources, true) {
-                return;
-            }
+    let saved = files(NODES.as_bytes(), data);
+    let mut edited = Edited::default();
+    let mut broken_before = None;
+    for _ in 0..=data.len() {
+        let mut sources = Sources::new(edited.over(&saved));
+        let Some(outcome) = lint(&mut sources) else {
+            return;
+        };
+        let unparsed = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.rule == &invalid_yaml::RULE);
+        let broken = unparsed.count() + outcome.skipped.len();
+        assert!(
+            broken <= *broken_before.get_or_insert(broken),
+            "a fix broke a document:\n{}",
+            edited.diff()
+        );
+        if !edited.take(&outcome.findings, &sources, true) {
+            return;
         }
-        panic!("the fixes do not end:\n{}", edited.diff());
-    });
+    }
+    panic!("the fixes do not end:\n{}", edited.diff());
 }
 
-fn in_folder(nodes: &[u8], manifests: &[u8], check: impl FnOnce(&Options)) {
-    let folder = tempfile::tempdir().expect("a temporary folder");
-    let write = |name: &str, bytes| {
-        let path = Path::join(folder.path(), name);
-        fs::write(&path, bytes).expect("a writable folder");
-        vec![path]
-    };
-    check(&Options {
-        nodes: write("nodes", nodes),
-        paths: write("app.yaml", manifests),
+fn files(nodes: &[u8], manifests: &[u8]) -> FileSystem {
+    FileSystem::in_memory([("nodes", nodes), ("app.yaml", manifests)])
+}
+
+/// Runs the pipeline and every format.
+fn lint(sources: &mut Sources) -> Option<Outcome> {
+    let options = Options {
+        nodes: vec!["nodes".into()],
+        paths: vec!["app.yaml".into()],
         tabulate: true,
         ..Options::default()
-    });
-}
-
-/// Runs the engine and every format.
-fn lint(options: &Options, edited: &Edited, sources: &mut Sources) -> Option<Outcome> {
-    let outcome = engine::run(options, edited, sources)
+    };
+    let outcome = pipeline::run(&options, sources)
         .inspect_err(|fault| drop(human::fatal(fault, sources, false)))
         .ok()?;
     for &format in Format::value_variants() {

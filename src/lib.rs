@@ -4,9 +4,7 @@
 
 mod cli;
 mod config;
-mod engine;
 mod fatal;
-mod finding;
 mod fit;
 mod fix;
 #[cfg(any(fuzzing, test))]
@@ -14,9 +12,11 @@ pub mod fuzz;
 mod gitops;
 mod inventory;
 mod manifest;
+mod pipeline;
 mod report;
 mod rules;
 mod schedule;
+mod severity;
 mod source;
 mod words;
 mod yaml;

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::config::Patterns;
-use crate::engine::Options;
 use crate::fatal::{Fatal, Result};
-use crate::finding::Rule;
+use crate::pipeline::Options;
 use crate::report::Format;
 use crate::rules;
+use crate::rules::Rule;
 
 /// Says before the merge which Kubernetes pods will stay Pending, and why.
 #[derive(Parser)]

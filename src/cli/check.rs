@@ -5,13 +5,13 @@ use std::path::Path;
 use super::args::{Check, FailOn};
 use super::terminal::Terminal;
 use super::{Exit, deliver};
-use crate::engine::outcome::Outcome;
-use crate::engine::{self, Options, baseline};
 use crate::fatal::{Fatal, Result};
-use crate::finding::Severity;
-use crate::fix::files::Edited;
+use crate::fix::Edited;
+use crate::pipeline::outcome::Outcome;
+use crate::pipeline::{self, Options, baseline};
 use crate::report::visible;
-use crate::source::Sources;
+use crate::severity::Severity;
+use crate::source::{FileSystem, Sources};
 use crate::words;
 
 /// A fix can uncover another, such as a duplicate key once two blocks are merged.
@@ -45,12 +45,12 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
                 Exit::Passed
             });
         }
-        edited.write()?;
+        edited.write(&sources.fs)?;
         terminal.remark(&format!("Fixed {tally}.\n"));
     } else if check.unsafe_fixes {
         return Err(Fatal::new("--unsafe-fixes needs --fix or --diff"));
     }
-    let mut outcome = engine::run(&options, &Edited::default(), sources)?;
+    let mut outcome = pipeline::run(&options, sources)?;
     if let Some(path) = check
         .write_baseline
         .as_ref()
@@ -72,7 +72,7 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         baseline::apply(path, &mut outcome, sources)?;
     }
     deliver::outcome(check, &outcome, terminal, sources)?;
-    let exit = exit(check, &outcome);
+    let exit = exit(check, &outcome, &sources.fs);
     std::mem::forget(outcome);
     Ok(exit)
 }
@@ -101,7 +101,11 @@ fn fixes(
     };
     let mut edited = Edited::default();
     for _ in 0..MOST_FIX_PASSES {
-        let outcome = engine::run(&options, &edited, sources)?;
+        let saved = sources.fs.clone();
+        sources.fs = edited.over(&saved);
+        let outcome = pipeline::run(&options, sources);
+        sources.fs = saved;
+        let outcome = outcome?;
         let asked_about: rustc_hash::FxHashSet<_> = outcome.checked.iter().collect();
         let fixable: Vec<_> = outcome
             .findings
@@ -131,7 +135,7 @@ fn fixes(
     Ok(edited)
 }
 
-fn exit(check: &Check, outcome: &Outcome) -> Exit {
+fn exit(check: &Check, outcome: &Outcome, fs: &FileSystem) -> Exit {
     let worst = outcome
         .findings
         .iter()
@@ -144,7 +148,7 @@ fn exit(check: &Check, outcome: &Outcome) -> Exit {
     };
     // A changed file may rightly hold no workload. A folder or a stream that holds none has not been checked.
     let saw_nothing =
-        outcome.workloads.is_empty() && check.input.paths.iter().any(|path| !path.is_file());
+        outcome.workloads.is_empty() && check.input.paths.iter().any(|path| !fs.is_file(path));
     let is_unchecked = outcome.coverage().2 > 0 || outcome.lacks_inventory || saw_nothing;
     match has_findings || (check.fail_on_unchecked && is_unchecked) {
         _ if !outcome.faults.is_empty() => Exit::CouldNotRun,

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use super::args::{Check, FailOn};
 use super::terminal::{self, Terminal};
-use crate::engine::outcome::Outcome;
 use crate::fatal::{Fatal, Result};
-use crate::finding::Severity;
+use crate::pipeline::outcome::Outcome;
 use crate::report::{Format, Report, github, job_summary, summary};
+use crate::severity::Severity;
 use crate::source::{Sources, paths};
 
 pub(super) fn outcome(

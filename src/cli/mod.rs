@@ -15,14 +15,13 @@ use clap::{CommandFactory, Parser};
 use terminal::Terminal;
 
 use crate::config::ConfigFile;
-use crate::engine::{self, Options};
 use crate::fatal::{Fatal, Result};
-use crate::finding::Rule;
-use crate::fix::files::Edited;
 use crate::inventory::pool_file::PoolFile;
+use crate::pipeline::{self, Options};
 use crate::report::{fit_table, summary};
 use crate::rules;
-use crate::source::Sources;
+use crate::rules::Rule;
+use crate::source::{FileSystem, Sources};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
@@ -34,7 +33,7 @@ enum Exit {
 pub(crate) fn run() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| terminal::exit_with(&error));
     let terminal = Terminal::new(cli.color);
-    let mut sources = Sources::default();
+    let mut sources = Sources::new(FileSystem::disk());
     let exit = dispatch(cli, &terminal, &mut sources).unwrap_or_else(|fault| {
         terminal.fault(&fault, &sources);
         Exit::CouldNotRun
@@ -60,10 +59,13 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
         Command::Schema { file } => {
             let generator = schemars::generate::SchemaSettings::draft07().into_generator();
             let schema = match file {
-                SchemaOf::Config => generator.into_root_schema_for::<ConfigFile>(),
-                SchemaOf::Pools => generator.into_root_schema_for::<PoolFile>(),
+                SchemaOf::Config => {
+                    let ids: Vec<_> = rules::ALL.iter().map(|rule| rule.id).collect();
+                    ConfigFile::schema(generator, &ids)
+                }
+                SchemaOf::Pools => generator.into_root_schema_for::<PoolFile>().to_value(),
             };
-            terminal.print(|out| writeln!(out, "{:#}", schema.as_value()))?;
+            terminal.print(|out| writeln!(out, "{schema:#}"))?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -84,12 +86,11 @@ fn explain(rule: Option<&Rule>, terminal: &Terminal) -> Result<()> {
 }
 
 fn tabulate(fit: &Fit, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    let outcome = engine::run(
+    let outcome = pipeline::run(
         &Options {
             tabulate: true,
             ..fit.input.options()?
         },
-        &Edited::default(),
         sources,
     )?;
     if outcome.lacks_inventory && outcome.tables.is_empty() {

@@ -5,11 +5,11 @@ use std::num::NonZeroU32;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
-use crate::finding::Severity;
 use crate::manifest::custom::CustomResource;
-use crate::rules;
+use crate::severity::Severity;
 
 /// Settings for podlint. Paths start at this file's folder.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -40,11 +40,22 @@ pub(crate) struct ConfigFile {
     pub(super) render_timeout: Option<NonZeroU32>,
 }
 
-/// Names each rule, so that an editor completes it.
+impl ConfigFile {
+    /// The JSON Schema. It names each rule, so that an editor completes it.
+    pub(crate) fn schema(generator: SchemaGenerator, rule_ids: &[&str]) -> Value {
+        let mut schema = generator.into_root_schema_for::<Self>().to_value();
+        let level = json!({"$ref": "#/definitions/Severity"});
+        let levels: BTreeMap<_, _> = rule_ids.iter().map(|id| (id, &level)).collect();
+        schema["properties"]["rules"]["properties"] = json!(levels);
+        schema["definitions"]["Ignore"]["properties"]["rule"]["enum"] = json!(rule_ids);
+        schema
+    }
+}
+
+/// [`ConfigFile::schema`] fills in the rules.
 fn levels_schema(generator: &mut SchemaGenerator) -> Schema {
-    let levels =
-        BTreeMap::from(rules::ALL.map(|rule| (rule.id, generator.subschema_for::<Severity>())));
-    json_schema!({"type": "object", "properties": levels, "additionalProperties": false})
+    generator.subschema_for::<Severity>();
+    json_schema!({"type": "object", "properties": {}, "additionalProperties": false})
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,7 +94,7 @@ pub(super) struct ClusterEntry {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Ignore")]
 pub(super) struct IgnoreEntry {
-    #[schemars(with = "String", extend("enum" = rules::ALL.map(|rule| rule.id).as_slice()))]
+    #[schemars(with = "String", extend("enum" = []))]
     pub rule: Spanned<String>,
     pub kind: Option<String>,
     pub namespace: Option<String>,

@@ -14,12 +14,11 @@ use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
 use crate::fatal::{Fatal, Result};
-use crate::finding::{Finding, Rule, Severity};
-use crate::gitops::install::Configured;
+use crate::manifest::ObjectId;
 use crate::manifest::custom::CustomResources;
-use crate::rules;
-use crate::source::{Source, Sources, Span, paths};
-use crate::yaml::typed;
+use crate::severity::Severity;
+use crate::source::{FileSystem, Source, Sources, Span, paths};
+use crate::yaml::{Text, typed};
 
 pub(crate) const NAMES: [&str; 2] = ["podlint.yaml", "podlint.yml"];
 const RENDER_SECONDS: u32 = 120;
@@ -48,8 +47,20 @@ pub(crate) struct Cluster {
     pub complete: bool,
 }
 
+/// How `--render` installs a chart in the repository.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    pub folder: PathBuf,
+    pub values: Vec<PathBuf>,
+    pub release: Option<String>,
+    pub namespace: Option<Text>,
+}
+
+/// Gives the id of an existing rule, or else a message.
+pub(crate) type FindRule = fn(&str) -> std::result::Result<&'static str, String>;
+
 pub(crate) struct Ignore {
-    pub rule: &'static Rule,
+    pub rule: &'static str,
     pub span: Span,
     /// Patterns for the kind, the namespace, the name and the cluster.
     fields: [Option<WildMatch>; 4],
@@ -57,13 +68,13 @@ pub(crate) struct Ignore {
 }
 
 /// The nearest config at or above an absolute path. One outside the path's checkout belongs to something else.
-pub(crate) fn find(start: &Path) -> Option<PathBuf> {
+pub(crate) fn find(fs: &FileSystem, start: &Path) -> Option<PathBuf> {
     for folder in start.ancestors() {
         let found = NAMES
             .iter()
             .map(|name| folder.join(name))
-            .find(|path| path.is_file());
-        if found.is_some() || folder.join(".git").is_dir() {
+            .find(|path| fs.is_file(path));
+        if found.is_some() || fs.is_folder(&folder.join(".git")) {
             return found;
         }
     }
@@ -71,9 +82,11 @@ pub(crate) fn find(start: &Path) -> Option<PathBuf> {
 }
 
 impl Config {
-    pub(crate) fn load(path: &Path, sources: &mut Sources) -> Result<Self> {
-        let id = sources.open(&paths::from_here(path))?;
+    pub(crate) fn load(path: &Path, sources: &mut Sources, find_rule: FindRule) -> Result<Self> {
+        let id = sources.open(&sources.fs.relative(path))?;
         let reader = Reader {
+            fs: &sources.fs,
+            find_rule,
             source: &sources[id],
             folder: paths::folder(path),
         };
@@ -109,7 +122,7 @@ impl Config {
                 .map_err(|fault| Fatal::at(reader.span(entry), fault))?;
         }
         let level = |(id, level): (&String, &Spanned<Severity>)| {
-            Ok((reader.rule(id, reader.span(level))?.id, level.value))
+            Ok((reader.rule(id, reader.span(level))?, level.value))
         };
         Ok(Self {
             path: Some(path.to_owned()),
@@ -170,31 +183,32 @@ impl Config {
         self.charts.iter().filter(belongs).cloned().collect()
     }
 
-    pub(crate) fn level(&self, rule: &Rule) -> Severity {
-        self.levels.get(rule.id).copied().unwrap_or(rule.severity)
-    }
-
     pub(crate) fn render_time_limit(&self) -> Duration {
         Duration::from_secs(self.render_seconds.unwrap_or(RENDER_SECONDS).into())
     }
 }
 
 impl Ignore {
-    pub(crate) fn covers(&self, finding: &Finding, folder: &Path, file: Option<&Path>) -> bool {
-        let object = finding.object.as_ref();
+    /// Whether all that it states besides the rule matches. `folder` is the config's.
+    pub(crate) fn covers(
+        &self,
+        object: Option<&ObjectId>,
+        cluster: Option<&String>,
+        folder: &Path,
+        file: Option<&Path>,
+    ) -> bool {
         let values = [
             object.map(|id| &id.kind),
             object.map(|id| &id.namespace),
             object.map(|id| &id.name),
-            finding.cluster.as_ref(),
+            cluster,
         ];
         let agrees = |(pattern, value): (&Option<WildMatch>, Option<&String>)| {
             pattern
                 .as_ref()
                 .is_none_or(|pattern| value.is_some_and(|value| pattern.matches(value)))
         };
-        self.rule == finding.rule
-            && self.fields.iter().zip(values).all(agrees)
+        self.fields.iter().zip(values).all(agrees)
             && self
                 .path
                 .as_ref()
@@ -203,6 +217,8 @@ impl Ignore {
 }
 
 struct Reader<'a> {
+    fs: &'a FileSystem,
+    find_rule: FindRule,
     source: &'a Source,
     folder: &'a Path,
 }
@@ -215,16 +231,10 @@ impl Reader<'_> {
     fn existing(&self, written: &str, span: Span) -> Result<PathBuf> {
         let path = paths::join(self.folder, written);
         let missing = || {
-            Fatal::at(
-                span,
-                format!(
-                    "{} does not exist",
-                    paths::display(&paths::from_here(&path))
-                ),
-            )
-            .help("A path in the config starts at the config's folder.")
+            Fatal::at(span, format!("{} does not exist", self.fs.display(&path)))
+                .help("A path in the config starts at the config's folder.")
         };
-        if path.exists() {
+        if self.fs.exists(&path) {
             Ok(path)
         } else {
             Err(missing())
@@ -239,7 +249,7 @@ impl Reader<'_> {
             .value
             .as_slice()
             .iter()
-            .map(|path| Ok(paths::from_here(&self.existing(path, self.span(nodes))?)))
+            .map(|path| Ok(self.fs.relative(&self.existing(path, self.span(nodes))?)))
             .collect()
     }
 
@@ -252,8 +262,8 @@ impl Reader<'_> {
         Patterns::new(patterns, anchored).map_err(|error| Fatal::at(span, error))
     }
 
-    fn rule(&self, id: &str, span: Span) -> Result<&'static Rule> {
-        rules::find(id).map_err(|message| Fatal::at(span, message))
+    fn rule(&self, id: &str, span: Span) -> Result<&'static str> {
+        (self.find_rule)(id).map_err(|message| Fatal::at(span, message))
     }
 
     fn ignore(&self, entry: &IgnoreEntry) -> Result<Ignore> {

@@ -8,13 +8,13 @@ use super::charts::ChartSource;
 use super::release::{Release, Values};
 use super::{Declaration, sync};
 use crate::manifest::{Head, Meta};
-use crate::source::{Span, paths};
+use crate::source::{FileSystem, Span, paths};
 use crate::yaml::{Node, Text};
 
 /// A matrix multiplies, so a small one can be vast.
 const MOST_APPLICATIONS: usize = 10_000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ApplicationSet {
     generators: Vec<Generator>,
     templates: Vec<Declaration>,
@@ -28,7 +28,7 @@ pub(crate) struct ApplicationSet {
 #[derive(Clone, Debug, Default)]
 struct Parameters(Vec<(String, String)>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Generator {
     List(Vec<Parameters>),
     /// Patterns, each with whether it excludes.
@@ -64,11 +64,11 @@ impl ApplicationSet {
     }
 
     /// `tops` are the folders that may be the top of the repository, likeliest first.
-    pub(super) fn applications(&self, tops: &[&Path]) -> Vec<Declaration> {
+    pub(super) fn applications(&self, fs: &FileSystem, tops: &[&Path]) -> Vec<Declaration> {
         let mut all: Vec<_> = self
             .generators
             .iter()
-            .flat_map(|generator| generator.parameters(tops))
+            .flat_map(|generator| generator.parameters(fs, tops))
             .collect();
         if self.generators.is_empty() {
             all.push(Parameters::default());
@@ -158,19 +158,19 @@ impl Generator {
     }
 
     /// Never none: the template as it stands then counts as unchecked.
-    fn parameters(&self, tops: &[&Path]) -> Vec<Parameters> {
+    fn parameters(&self, fs: &FileSystem, tops: &[&Path]) -> Vec<Parameters> {
         let found = match self {
             Self::List(elements) => elements.clone(),
             Self::Folders(patterns) => tops
                 .iter()
-                .map(|top| folders(top, patterns))
+                .map(|top| folders(fs, top, patterns))
                 .find(|found| !found.is_empty())
                 .unwrap_or_default(),
             Self::Matrix(factors) => {
                 factors
                     .iter()
                     .fold(vec![Parameters::default()], |product, factor| {
-                        let rows = factor.parameters(tops);
+                        let rows = factor.parameters(fs, tops);
                         let pairs = product.iter().flat_map(|left| {
                             rows.iter().map(|right| [&left.0[..], &right.0].concat())
                         });
@@ -187,10 +187,16 @@ impl Generator {
     }
 }
 
-fn folders(top: &Path, patterns: &[(String, bool)]) -> Vec<Parameters> {
+fn folders(fs: &FileSystem, top: &Path, patterns: &[(String, bool)]) -> Vec<Parameters> {
     let matching = |excludes: bool| {
         let patterns = patterns.iter().filter(move |pattern| pattern.1 == excludes);
-        patterns.flat_map(|(pattern, _)| pattern.split('/').fold(vec![top.to_owned()], subfolders))
+        patterns.flat_map(|(pattern, _)| {
+            pattern
+                .split('/')
+                .fold(vec![top.to_owned()], |parents, part| {
+                    subfolders(fs, parents, part)
+                })
+        })
     };
     let excluded: Vec<_> = matching(true).collect();
     let mut found: Vec<_> = matching(false)
@@ -226,17 +232,16 @@ fn folders(top: &Path, patterns: &[(String, bool)]) -> Vec<Parameters> {
     found.iter().map(parameters).collect()
 }
 
-fn subfolders(parents: Vec<PathBuf>, pattern: &str) -> Vec<PathBuf> {
+fn subfolders(fs: &FileSystem, parents: Vec<PathBuf>, pattern: &str) -> Vec<PathBuf> {
     let pattern = WildMatch::new(pattern);
     let entries = parents
         .iter()
-        .flat_map(std::fs::read_dir)
+        .flat_map(|parent| fs.list(parent))
         .flatten()
-        .flatten()
-        .map(|entry| entry.path());
+        .map(|(path, _)| path);
     let is_wanted = |name: &str| !name.starts_with('.') && pattern.matches(name);
     entries
-        .filter(|path| is_wanted(paths::file_name(path)) && path.is_dir())
+        .filter(|path| is_wanted(paths::file_name(path)) && fs.is_folder(path))
         .collect()
 }
 

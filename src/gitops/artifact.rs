@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::source::paths;
 use crate::yaml::{Node, Text};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Artifact {
     pub name: Text,
     /// Each folder of the repository, with the place of its contents in the artifact.

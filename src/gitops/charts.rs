@@ -7,7 +7,7 @@ use crate::source::paths;
 use crate::yaml::{Node, Text};
 
 /// A `Chart.yaml`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Chart {
     pub folder: PathBuf,
     pub name: Text,
@@ -47,7 +47,7 @@ pub(crate) enum ChartSource {
 }
 
 /// A Flux HelmRepository, OCIRepository or HelmChart.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Repository {
     pub meta: Meta,
     pub source: ChartSource,

@@ -9,6 +9,7 @@ use super::release::{Release, Values};
 use super::units::{Member, Role, Unit};
 use super::values::Layer;
 use super::{Declaration, Repo};
+use crate::config::Configured;
 use crate::manifest::Meta;
 use crate::manifest::references::Target;
 use crate::source::{FileId, Sources, paths};
@@ -40,15 +41,6 @@ pub(crate) struct Install {
     pub doubt: Option<&'static str>,
     /// It is only a patch for another release.
     pub is_patch: bool,
-}
-
-/// What the config says of a chart in the repository.
-#[derive(Clone)]
-pub(crate) struct Configured {
-    pub folder: PathBuf,
-    pub values: Vec<PathBuf>,
-    pub release: Option<String>,
-    pub namespace: Option<Text>,
 }
 
 /// A ConfigMap or a Secret, or the generator of one.
@@ -191,7 +183,7 @@ impl Finder<'_> {
             .source
             .folder()
             .map(PathBuf::as_path)
-            .filter(|folder| folder.is_dir());
+            .filter(|folder| self.repo.fs.is_folder(folder));
         let mut layers =
             Vec::from_iter(folder.and_then(|folder| self.file_layer(&folder.join("values.yaml"))));
         let mut chart_values = Vec::new();

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use super::changes::Changes;
 use super::release::{Release, Values};
 use crate::manifest::references::Target;
-use crate::source::{Span, paths};
+use crate::source::{FileSystem, Span, paths};
 use crate::yaml::{Node, Text};
 
 pub(crate) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Kustomization {
     pub folder: PathBuf,
     pub span: Span,
@@ -26,7 +26,7 @@ pub(crate) struct Kustomization {
 }
 
 /// A ConfigMap or Secret that a generator makes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Generated {
     pub target: Target,
     pub name: Text,
@@ -35,7 +35,12 @@ pub(crate) struct Generated {
 }
 
 impl Kustomization {
-    pub(super) fn read(folder: &Path, root: Node<'_>, document: Span) -> Option<Self> {
+    pub(super) fn read(
+        fs: &FileSystem,
+        folder: &Path,
+        root: Node<'_>,
+        document: Span,
+    ) -> Option<Self> {
         // A Flux Kustomization may stand in a file of this name.
         if !root.exists() || root.get("spec").exists() {
             return None;
@@ -56,7 +61,7 @@ impl Kustomization {
         let elsewhere = resources
             .iter()
             .chain(&changes.components)
-            .filter(|path| !paths::join(folder, path.as_str()).exists());
+            .filter(|path| !fs.exists(&paths::join(folder, path.as_str())));
         let (mut remote, missing): (Vec<_>, Vec<_>) =
             elsewhere.cloned().partition(|path| is_address(path));
         if remote.is_empty() {

@@ -26,11 +26,11 @@ pub(crate) use repo::Repo;
 use sync::Sync;
 
 use crate::manifest::Head;
-use crate::source::{Span, paths};
+use crate::source::{FileSystem, Span, paths};
 use crate::yaml::{Node, Text};
 
 /// Something that says what is deployed, and is not itself a workload.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Declaration {
     Kustomization(Box<Kustomization>),
     Sync(Box<Sync>),
@@ -57,14 +57,19 @@ impl Declaration {
 }
 
 /// What a whole file declares by its name.
-pub(crate) fn of_file(path: &Path, root: Node<'_>, document: Span) -> Option<Declaration> {
+pub(crate) fn of_file(
+    fs: &FileSystem,
+    path: &Path,
+    root: Node<'_>,
+    document: Span,
+) -> Option<Declaration> {
     match paths::file_name(path) {
         "Chart.yaml" => Some(Declaration::Chart(Box::new(Chart::read(
             paths::folder(path),
             root,
         )?))),
         name if kustomization::NAMES.contains(&name) => Some(Declaration::Kustomization(Box::new(
-            Kustomization::read(paths::folder(path), root, document)?,
+            Kustomization::read(fs, paths::folder(path), root, document)?,
         ))),
         _ => None,
     }
@@ -111,26 +116,23 @@ pub(crate) fn of_object(head: Head<'_>, document: Span) -> Vec<Declaration> {
 }
 
 /// Whether a file is one of a chart's templates, which are no YAML until Helm has run.
-pub(crate) fn is_chart_template(path: &Path) -> bool {
-    chart_of_template(path).is_some()
+pub(crate) fn is_chart_template(fs: &FileSystem, path: &Path) -> bool {
+    chart_of_template(fs, path).is_some()
 }
 
-fn chart_of_template(path: &Path) -> Option<&Path> {
+fn chart_of_template<'p>(fs: &FileSystem, path: &'p Path) -> Option<&'p Path> {
     let mut charts = path
         .ancestors()
         .skip(1)
         .filter(|folder| folder.ends_with("templates"))
         .map(paths::folder);
-    charts.find(|chart| chart.join("Chart.yaml").is_file())
+    charts.find(|chart| fs.is_file(&chart.join("Chart.yaml")))
 }
 
 /// The folder of the chart of which a file is a template or the default values.
-pub(crate) fn chart_of(path: &Path) -> Option<&Path> {
-    let is_values =
-        paths::file_name(path) == "values.yaml" && path.with_file_name("Chart.yaml").is_file();
-    if is_values {
-        Some(paths::folder(path))
-    } else {
-        chart_of_template(path)
+pub(crate) fn chart_of<'p>(fs: &FileSystem, path: &'p Path) -> Option<&'p Path> {
+    if paths::file_name(path) == "values.yaml" && fs.is_file(&path.with_file_name("Chart.yaml")) {
+        return Some(paths::folder(path));
     }
+    chart_of_template(fs, path)
 }

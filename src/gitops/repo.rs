@@ -12,10 +12,11 @@ use super::kustomization::{self, Kustomization};
 use super::other_tools::OtherTools;
 use super::release::{Release, Values};
 use super::sync::Sync;
-use crate::source::{FileId, Source, paths};
+use crate::source::{FileId, FileSystem, Source, paths};
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Repo {
+    pub fs: FileSystem,
     files: BTreeMap<OsString, FileId>,
     declarations: FxHashMap<FileId, Vec<Declaration>>,
     /// For each file with declarations, its path. Rendered text has that of the file that it was rendered for.
@@ -28,10 +29,15 @@ pub(crate) struct Repo {
 }
 
 impl Repo {
-    pub(crate) fn new(home: Option<&Path>) -> Self {
+    pub(crate) fn new(fs: FileSystem, home: Option<&Path>) -> Self {
         Self {
+            fs,
+            files: BTreeMap::new(),
+            declarations: FxHashMap::default(),
+            anchors: FxHashMap::default(),
+            flux_sources: FxHashMap::default(),
             home: home.map(Path::to_owned),
-            ..Self::default()
+            other_tools: OtherTools::default(),
         }
     }
 
@@ -52,7 +58,7 @@ impl Repo {
         self.anchors
             .extend(anchor.map(|path| (file, path.to_owned())));
         let expand = |declaration| match declaration {
-            Declaration::ApplicationSet(set) => set.applications(&self.tops(file)),
+            Declaration::ApplicationSet(set) => set.applications(&self.fs, &self.tops(file)),
             other => vec![other],
         };
         let declarations: Vec<_> = declarations.into_iter().flat_map(expand).collect();
@@ -151,7 +157,7 @@ impl Repo {
         let Some(path) = self.anchor(file) else {
             return Vec::new();
         };
-        let checkout = paths::checkout(path);
+        let checkout = self.fs.git_top(path);
         // Outside a checkout, the top may be any folder above the file but the root of the disk.
         let is_inside = |folder: &&Path| {
             checkout.map_or(folder.parent().is_some(), |top| folder.starts_with(top))
@@ -168,7 +174,7 @@ impl Repo {
         let relative = path.as_ref().strip_prefix("/").unwrap_or(path.as_ref());
         let within = |top| {
             Some(paths::join(top, relative))
-                .filter(|found| found.starts_with(top) && found.exists())
+                .filter(|found| found.starts_with(top) && self.fs.exists(found))
         };
         self.tops(file).into_iter().find_map(within)
     }
@@ -178,7 +184,9 @@ impl Repo {
         let file = sync.meta.extent.file;
         let path = sync.path.as_ref()?.known()?;
         let Some(name) = &sync.artifact else {
-            return self.locate(file, path).filter(|found| found.is_dir());
+            return self
+                .locate(file, path)
+                .filter(|found| self.fs.is_folder(found));
         };
         let folder = |file| self.anchor(file).map(paths::folder);
         let mut artifacts: Vec<_> = self.flux_sources(name).collect();
@@ -242,7 +250,7 @@ impl Repo {
         match source {
             ChartSource::InRepository(path) => self
                 .locate(file, path.as_str())
-                .filter(|folder| folder.join("Chart.yaml").is_file()),
+                .filter(|folder| self.fs.is_file(&folder.join("Chart.yaml"))),
             other => other.folder().cloned(),
         }
     }

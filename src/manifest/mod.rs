@@ -17,8 +17,11 @@ pub(crate) mod storage;
 pub(crate) mod taint;
 pub(crate) mod workload;
 
+use std::fmt;
+
 use custom::CustomResources;
 use policy::{Autoscaler, LimitRange, Namespace, PriorityClass, Quota, RuntimeClass};
+use serde::Serialize;
 use storage::{Claim, StorageClass, Volume};
 use workload::Workload;
 
@@ -38,6 +41,21 @@ pub(crate) struct Meta {
     pub namespace: Option<Text>,
     /// All of the object's text.
     pub extent: Span,
+}
+
+/// An object as reports name it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct ObjectId {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
 }
 
 #[derive(Debug)]

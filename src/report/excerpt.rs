@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use super::{is_unsafe, visible};
-use crate::finding::Note;
+use crate::rules::Note;
 use crate::source::Source;
 
 /// A longer line is clipped around its first label.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::visible;
-use crate::engine::table::{Cell, PoolLoad, Row, Table};
+use crate::pipeline::table::{Cell, PoolLoad, Row, Table};
 
 const BAR_WIDTH: usize = 20;
 

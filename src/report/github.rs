@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Report, human, visible};
 use crate::fatal::Fatal;
-use crate::finding::Severity;
+use crate::severity::Severity;
 use crate::source::Span;
 
 /// An annotation for each finding, and then the readable output.

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{Report, headline, visible, write_json};
-use crate::finding::{Finding, Severity};
+use crate::rules::Finding;
+use crate::severity::Severity;
 
 pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let issue = |(finding, fingerprint): (&Finding, String)| {

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use super::excerpt::Excerpt;
 use super::{Report, headline, summary, visible};
 use crate::fatal::Fatal;
-use crate::finding::{Finding, Note, Severity};
+use crate::rules::{Finding, Note};
+use crate::severity::Severity;
 use crate::source::Sources;
 
 /// A heading, the lines of one file, or both.

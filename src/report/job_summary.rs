@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Report, headline, summary, visible};
 use crate::fatal::Fatal;
-use crate::finding::Finding;
+use crate::rules::Finding;
 use crate::words;
 
 /// GitHub drops a step's summary of over 1 MiB, and several runs may share a step.

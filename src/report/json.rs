@@ -5,8 +5,10 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Location, Report, write_json};
-use crate::engine::outcome::{Judged, Skipped, Verdict};
-use crate::finding::{Finding, ObjectId, Severity};
+use crate::manifest::ObjectId;
+use crate::pipeline::outcome::{Judged, Skipped, Verdict};
+use crate::rules::Finding;
+use crate::severity::Severity;
 
 #[derive(Serialize)]
 struct Document<'a> {

@@ -7,7 +7,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{Report, headline, summary, visible};
-use crate::finding::Finding;
+use crate::rules::Finding;
 
 /// The suite of what concerns no one file.
 const WHOLE_RUN: &str = "podlint";

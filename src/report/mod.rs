@@ -17,8 +17,9 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::engine::outcome::Outcome;
-use crate::finding::{Finding, Severity};
+use crate::pipeline::outcome::Outcome;
+use crate::rules::Finding;
+use crate::severity::Severity;
 use crate::source::{Sources, Span};
 use crate::words::is_unsafe;
 pub(crate) use crate::words::visible;

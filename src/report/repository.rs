@@ -2,43 +2,40 @@
 
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 use super::Report;
-use crate::engine::baseline::Identity;
-use crate::finding::{Finding, Severity};
-use crate::source::{Span, paths};
+use crate::pipeline::baseline::Identity;
+use crate::rules::Finding;
+use crate::severity::Severity;
+use crate::source::{FileSystem, Span, paths};
 
-/// The folder that GitHub Actions or GitLab CI checks out into.
-static WORKSPACE: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+/// In CI, the top of the repository, which may lie below the workspace and above the working
+/// directory.
+fn top(fs: &FileSystem, file: &Path) -> Option<PathBuf> {
     let folder = |name| std::env::var_os(name).filter(|folder| !folder.is_empty());
-    folder("GITHUB_WORKSPACE")
-        .or_else(|| folder("CI_PROJECT_DIR"))
-        .map(|folder| paths::absolute(Path::new(&folder)))
-});
-
-/// In CI, the top of the repository, which may lie below the workspace and above the working directory.
-fn top(file: &Path) -> Option<&Path> {
-    let workspace = WORKSPACE
-        .as_deref()
-        .filter(|workspace| file.starts_with(workspace))?;
-    let outermost = file
+    let workspace = folder("GITHUB_WORKSPACE").or_else(|| folder("CI_PROJECT_DIR"))?;
+    let workspace = fs.absolute(Path::new(&workspace));
+    if !file.starts_with(&workspace) {
+        return None;
+    }
+    let within = file
         .ancestors()
-        .filter(|above| above.starts_with(workspace) && above.join(".git").exists())
-        .last();
-    outermost.or(Some(workspace))
+        .take_while(|above| above.starts_with(&workspace));
+    let outermost = within.filter(|above| fs.exists(&above.join(".git"))).last();
+    Some(outermost.unwrap_or(&workspace).to_owned())
 }
 
 impl Report<'_> {
     /// Standard input and rendered text have no path.
     pub(super) fn path(&self, span: Span) -> Option<String> {
         let file = self.sources[span.file].path.as_deref()?;
-        Some(paths::display(&top(file).map_or_else(
-            || paths::from_here(file),
-            |top| paths::relative(top, file),
-        )))
+        let fs = &self.sources.fs;
+        Some(match top(fs, file) {
+            Some(top) => paths::display(&paths::relative(&top, file)),
+            None => fs.display(file),
+        })
     }
 
     pub(super) fn path_or_name(&self, span: Span) -> String {
@@ -53,7 +50,7 @@ impl Report<'_> {
             let identity = Identity {
                 file: self.path_or_name(finding.primary.span),
                 severity: Severity::Off,
-                ..Identity::of(finding, self.sources, paths::here())
+                ..Identity::of(finding, self.sources, self.sources.fs.working_folder())
             };
             // Unlike the standard hasher, FNV is the same in every version and on every machine.
             let mut hasher = fnv::FnvHasher::default();

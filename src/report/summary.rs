@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::visible;
-use crate::engine::outcome::Outcome;
-use crate::finding::Severity;
+use crate::pipeline::outcome::Outcome;
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) const NO_INVENTORY: &str = "No inventory, so nothing was checked against nodes. \

@@ -1,11 +1,12 @@
 //! Anti-affinity between two workloads keeps one of them out.
 
 use super::{rivals, say};
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::labels;
 use crate::manifest::pod::Peers;
+use crate::rules::{Finding, Rule};
 use crate::schedule::exclusion::{Cause, Exclusion};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub(crate) static RULE: Rule = Rule::new(

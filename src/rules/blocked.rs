@@ -5,11 +5,11 @@ use super::{
     exceeds_allocatable, missing_topology_key, unknown_node, unsatisfiable_selector,
     untolerated_taint, volume_node_conflict,
 };
-use crate::finding::Finding;
 use crate::inventory::classes::Classes;
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::sizes::Side;
 use crate::manifest::workload::Form;
+use crate::rules::Finding;
 use crate::schedule::Tenant;
 use crate::schedule::conflict::Conflict;
 use crate::schedule::filter::{Constraint, Filter, Placement};

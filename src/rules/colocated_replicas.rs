@@ -1,11 +1,12 @@
 //! Nothing keeps the replicas off one node.
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::Admitted;
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::workload::Form;
+use crate::rules::{Finding, Rule};
 use crate::schedule::exclusion::host_ports;
+use crate::severity::Severity;
 use crate::yaml::quoted;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,11 +1,12 @@
 //! A preference or a spread constraint has no effect.
 
 use super::say::labels;
-use crate::finding::{Finding, Rule, Severity};
 use crate::fit::Fit;
 use crate::manifest::pod::{Peers, Preference, Spread};
+use crate::rules::{Finding, Rule};
 use crate::schedule::fits::Fits;
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::words;
 use crate::yaml::quoted;
 

@@ -1,8 +1,9 @@
 //! A constraint uses a label that Kubernetes has retired.
 
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names;
 use crate::manifest::pod::Pod;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "deprecated-label",

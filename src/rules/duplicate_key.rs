@@ -1,8 +1,8 @@
 //! A key stands twice in one mapping.
 
-use crate::finding::{Finding, Rule, Severity};
-use crate::fix;
-use crate::yaml::{Duplicate, Kind, Tree, quoted};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
+use crate::yaml::{Duplicate, Kind, Tree, edit, quoted};
 
 pub(crate) static RULE: Rule = Rule::new(
     "duplicate-key",
@@ -43,7 +43,7 @@ fn finding(tree: &Tree<'_>, duplicate: &Duplicate<'_>) -> Finding {
     if first.same_as(last) {
         return finding
             .help("The values are equal, so remove one.")
-            .fix(fix::remove_entry(last));
+            .fix(edit::remove_entry(last));
     }
     match (first.str(), last.str()) {
         (Some(one), Some(other)) if is_selector => {
@@ -61,13 +61,13 @@ fn finding(tree: &Tree<'_>, duplicate: &Duplicate<'_>) -> Finding {
                 .help(format!(
                     "A nodeSelector holds one value for a key. To allow either, remove both lines and {how}:"
                 ))
-                .snippet(fix::either_value(0, key, &[quoted(one), quoted(other)]))
-                .fix(fix::selector_to_affinity(tree, &around, key))
+                .snippet(edit::either_value(0, key, &[quoted(one), quoted(other)]))
+                .fix(edit::selector_to_affinity(tree, &around, key))
         }
         _ if first.kind() == Kind::Mapping && last.kind() == Kind::Mapping => {
             finding.help("Merge the two into one mapping.").fix(
                 (key == "nodeSelector")
-                    .then(|| fix::merge_mappings(first, last))
+                    .then(|| edit::merge_mappings(first, last))
                     .flatten(),
             )
         }

@@ -1,10 +1,11 @@
 //! Constraints leave several replicas only one node or one zone.
 
 use super::say::Nodes;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::labels::Value;
 use crate::manifest::names::ZONE;
+use crate::rules::{Finding, Rule};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "fragile-placement",

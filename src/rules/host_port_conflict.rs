@@ -1,9 +1,10 @@
 //! Another workload holds a host port that this one needs.
 
 use super::rivals;
-use crate::finding::{Finding, Rule, Severity};
+use crate::rules::{Finding, Rule};
 use crate::schedule::exclusion::{Cause, Exclusion, host_ports};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "host-port-conflict",

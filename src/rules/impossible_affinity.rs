@@ -1,11 +1,12 @@
 //! A pod's own constraints contradict each other, so no cluster could run it.
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels::{Operator, Requirement};
+use crate::rules::{Finding, Rule};
 use crate::schedule::contradiction::{self, DeadTerm};
 use crate::schedule::filter::Constraint;
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

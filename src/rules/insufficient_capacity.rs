@@ -1,11 +1,12 @@
 //! Workloads that each fit cannot all fit.
 
 use super::say::{self, Nodes, request, room};
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, described};
+use crate::rules::{Finding, Rule};
 use crate::schedule::capacity::Shortage;
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

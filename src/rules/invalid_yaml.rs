@@ -1,6 +1,7 @@
 //! A Kubernetes document does not parse.
 
-use crate::finding::{Finding, Rule, Severity};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::source::Span;
 use crate::yaml::{Fault, SyntaxError};
 

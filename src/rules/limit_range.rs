@@ -1,12 +1,13 @@
 //! A LimitRange refuses the pods or their claims.
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::limit_range::{self, Bound, Breach};
 use crate::manifest::admission::mounts::Mount;
 use crate::manifest::admission::sizes::{Clash, Figure, Side};
 use crate::manifest::resources::{self, described};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "limit-range",

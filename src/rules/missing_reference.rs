@@ -1,12 +1,13 @@
 //! A class, CSI driver, claim, ConfigMap or Secret does not exist.
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::policy::PriorityClass;
 use crate::manifest::references::Target;
+use crate::rules::{Finding, Rule};
 use crate::schedule::peers::PodIndex;
+use crate::severity::Severity;
 use crate::words;
 use crate::yaml::Text;
 

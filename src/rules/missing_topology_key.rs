@@ -2,9 +2,10 @@
 
 use super::blocked::Blocked;
 use super::say::labels;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names;
 use crate::manifest::pod::Peers;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "missing-topology-key",

@@ -36,11 +36,13 @@ pub(crate) mod volume_node_conflict;
 
 pub(crate) mod blocked;
 mod bounds;
+mod finding;
 mod rivals;
 pub(crate) mod say;
 pub(crate) mod trial;
 
-use crate::finding::Rule;
+pub(crate) use finding::{Finding, Note, Rule};
+
 use crate::words;
 
 pub(crate) static ALL: [&Rule; 33] = [

@@ -1,11 +1,12 @@
 //! The namespace's Pod Security profile refuses the pods.
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels;
 use crate::manifest::security::{Profile, Violation};
 use crate::manifest::workload::Form;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,11 +1,12 @@
 //! A constraint adds nothing to the others.
 
-use crate::finding::{Finding, Rule, Severity};
 use crate::fit::Fit;
 use crate::manifest::labels::{Requirement, Value};
 use crate::manifest::pod::Pod;
 use crate::manifest::taint::Toleration;
+use crate::rules::{Finding, Rule};
 use crate::schedule::contradiction::{self, DeadTerm};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,6 +1,7 @@
 //! helm or kustomize could not render a chart or a root.
 
-use crate::finding::{Finding, Rule, Severity};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub(crate) static RULE: Rule = Rule::new(

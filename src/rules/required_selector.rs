@@ -4,10 +4,11 @@ use wildmatch::WildMatch;
 
 use super::say;
 use crate::config::SelectorPolicy;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels::{Operator, Requirement};
 use crate::manifest::workload::Form;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

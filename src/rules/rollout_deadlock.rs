@@ -3,16 +3,17 @@
 use super::bounds::{Explanation, explain};
 use super::resource_quota::Account;
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::admission::{Admitted, quota};
 use crate::manifest::names::{HOSTNAME, ZONE};
 use crate::manifest::storage::Medium;
 use crate::manifest::workload::Rollout;
+use crate::rules::{Finding, Rule};
 use crate::schedule::daemons::needs;
 use crate::schedule::exclusion::host_ports;
 use crate::schedule::room::{Limit, Room};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "rollout-deadlock",

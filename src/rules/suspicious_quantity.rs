@@ -1,10 +1,12 @@
 //! A quantity is valid, but very likely has the wrong unit.
 
-use crate::finding::{Finding, Fix, Rule, Severity};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, Amount};
 use crate::manifest::workload::Workload;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::source::{Source, Span};
+use crate::yaml::edit::Fix;
 
 pub(crate) static RULE: Rule = Rule::new(
     "suspicious-quantity",

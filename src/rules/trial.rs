@@ -6,9 +6,9 @@ use super::{
     anti_affinity_conflict, host_port_conflict, insufficient_capacity, rollout_deadlock, say,
     too_many_replicas, unbindable_volume, unsatisfiable_pod_affinity, volume_node_conflict,
 };
-use crate::finding::Finding;
 use crate::manifest::admission::mounts::Supply;
 use crate::manifest::resources;
+use crate::rules::Finding;
 use crate::schedule::Scene;
 use crate::schedule::daemons::need_of;
 use crate::schedule::simulation::{Failure, Obstacle};

@@ -3,11 +3,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::resources::described;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
 use crate::yaml::Text;
 

@@ -1,8 +1,10 @@
 //! A workload's field is misspelt or misplaced.
 
-use crate::finding::{Finding, Fix, Rule, Severity};
 use crate::manifest::schema::{self, Field, Mismatch};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
+use crate::yaml::edit::Fix;
 
 pub(crate) static RULE: Rule = Rule::new(
     "unknown-field",

@@ -2,8 +2,9 @@
 
 use super::blocked::Blocked;
 use super::say::labels;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names::NODE_NAME;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::yaml::Text;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,8 +1,9 @@
 //! Nothing declares the scheduler that the pod names.
 
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::references::Target;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,11 +1,12 @@
 //! The pod can land on both Linux and Windows nodes.
 
 use super::say::{self, Nodes};
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::labels::Value;
 use crate::manifest::names::OS;
 use crate::manifest::workload::Form;
+use crate::rules::{Finding, Rule};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule::new(
     "unpinned-os",

@@ -1,14 +1,15 @@
 //! Required pod affinity has no target, or no room beside it.
 
 use super::say::{self, Nodes, request, room};
-use crate::finding::{Finding, Rule, Severity};
 use crate::fit::Fit;
 use crate::manifest::catalog::Deployed;
 use crate::manifest::labels::{self, Value};
 use crate::manifest::pod::Peers;
 use crate::manifest::resources;
+use crate::rules::{Finding, Rule};
 use crate::schedule::daemons::{need_of, needs};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

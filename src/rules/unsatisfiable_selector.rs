@@ -2,12 +2,13 @@
 
 use super::blocked::{Blocked, place};
 use super::say::{self, Nodes, labels};
-use crate::finding::{Finding, Rule, Severity};
 use crate::inventory::pool::is_set_by_kubelet;
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Value};
 use crate::manifest::{Object, names};
+use crate::rules::{Finding, Rule};
 use crate::schedule::filter::{Constraint, Filter};
 use crate::schedule::fits::Fits;
+use crate::severity::Severity;
 use crate::source::Span;
 use crate::words;
 use crate::yaml::quoted;

@@ -2,10 +2,11 @@
 
 use super::blocked::{Blocked, place};
 use super::say::{self, Nodes};
-use crate::finding::{Finding, Rule, Severity};
 use crate::inventory::classes::ClassSet;
 use crate::manifest::taint::{Taint, Toleration};
+use crate::rules::{Finding, Rule};
 use crate::schedule::filter::repels;
+use crate::severity::Severity;
 use crate::words;
 use crate::yaml::quoted;
 

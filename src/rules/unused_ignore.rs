@@ -1,6 +1,7 @@
 //! An ignore comment or entry silences nothing.
 
-use crate::finding::{Finding, Rule, Severity};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::source::Span;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -2,11 +2,12 @@
 
 use super::blocked::Blocked;
 use super::say::{self, Nodes, labels};
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::labels::{NodeSelector, Operator, Term};
+use crate::rules::{Finding, Rule};
 use crate::schedule::fits::Fits;
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

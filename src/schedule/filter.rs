@@ -3,16 +3,14 @@
 use super::fits::Fits;
 use crate::fit::Fit;
 use crate::inventory::classes::{ClassSet, Classes, Outlook};
-use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::mounts::{KnownVolume, Mount, Supply};
 use crate::manifest::admission::sizes::Total;
 use crate::manifest::labels::{NodeSelector, Requirement, Value};
 use crate::manifest::names::{ARCH, NODE_NAME, OS};
 use crate::manifest::pod::Peers;
-use crate::manifest::resources;
 use crate::manifest::taint::{NO_EXECUTE, NO_SCHEDULE, Taint, Toleration};
-
+use crate::manifest::{Object, resources};
 use crate::yaml::Text;
 
 /// In the order in which a conflict is named for its last member.

@@ -1,20 +1,21 @@
 //! Finds, reads and splits inputs, and owns their text.
 
+mod file_system;
 mod lines;
 pub(crate) mod paths;
 pub(crate) mod read;
 pub(crate) mod split;
 pub(crate) mod walk;
+pub(crate) mod write;
 
 use std::ops::{Index, Range};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub(crate) use file_system::{FileKind, FileSystem};
 use lines::Lines;
 pub(crate) use lines::{Position, filled_lines};
 use read::Decoded;
-
-use crate::fatal::{Fatal, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FileId(u32);
@@ -111,20 +112,37 @@ impl Source {
     }
 }
 
-/// Every text that a span may point into.
-#[derive(Debug, Default)]
-pub(crate) struct Sources(Vec<Source>);
+/// Every text that a span may point into, and the file system that they are read from.
+#[derive(Debug)]
+pub(crate) struct Sources {
+    pub fs: FileSystem,
+    texts: Vec<Source>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {name}: {cause}")]
+pub(crate) struct Unreadable {
+    name: String,
+    cause: std::io::Error,
+}
 
 impl Sources {
+    pub(crate) fn new(fs: FileSystem) -> Self {
+        Self {
+            fs,
+            texts: Vec::new(),
+        }
+    }
+
     /// The id that the source added `ahead` places from now will have, so that sources can be made in parallel.
     pub(crate) fn upcoming_id(&self, ahead: usize) -> FileId {
-        FileId((self.0.len() + ahead) as u32)
+        FileId((self.texts.len() + ahead) as u32)
     }
 
     pub(crate) fn push(&mut self, source: Source) -> FileId {
         let id = source.id;
         debug_assert_eq!(id, self.upcoming_id(0));
-        self.0.push(source);
+        self.texts.push(source);
         id
     }
 
@@ -134,7 +152,7 @@ impl Sources {
 
     /// Blanks all of a text but these parts, which keep their places.
     pub(crate) fn redact(&mut self, file: FileId, kept: &[Span]) {
-        let text = &mut self.0[file.0 as usize].decoded.text;
+        let text = &mut self.texts[file.0 as usize].decoded.text;
         let mut blank: String = text
             .bytes()
             .map(|byte| {
@@ -151,21 +169,20 @@ impl Sources {
     }
 
     /// Reads a file that podlint cannot do without, or standard input for `-`.
-    pub(crate) fn open(&mut self, path: &Path) -> Result<FileId> {
-        let piped = path == Path::new("-");
-        let name = if piped {
-            "<stdin>".to_owned()
+    pub(crate) fn open(&mut self, path: &Path) -> Result<FileId, Unreadable> {
+        let (name, absolute, decoded) = if path == Path::new("-") {
+            ("<stdin>".to_owned(), None, read::stdin())
         } else {
-            paths::display(path)
+            (
+                paths::display(path),
+                Some(self.fs.absolute(path)),
+                self.fs.read(path),
+            )
         };
-        let decoded = if piped {
-            read::stdin()
-        } else {
-            read::file(path)
-        };
-        let decoded =
-            decoded.map_err(|error| Fatal::new(format!("cannot read {name}: {error}")))?;
-        Ok(self.add(name, (!piped).then(|| paths::absolute(path)), decoded))
+        match decoded {
+            Ok(decoded) => Ok(self.add(name, absolute, decoded)),
+            Err(cause) => Err(Unreadable { name, cause }),
+        }
     }
 }
 
@@ -173,7 +190,7 @@ impl Index<FileId> for Sources {
     type Output = Source;
 
     fn index(&self, id: FileId) -> &Source {
-        &self.0[id.0 as usize]
+        &self.texts[id.0 as usize]
     }
 }
 

@@ -1,8 +1,6 @@
 //! Bytes to text and back, within the limit on size.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -51,17 +49,24 @@ impl Decoded {
     }
 }
 
-pub(crate) fn file(path: &Path) -> io::Result<Decoded> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    stream(file, size)
+impl From<Vec<u8>> for Decoded {
+    fn from(bytes: Vec<u8>) -> Self {
+        let (text, _, lossy) = UTF_8.decode(&bytes);
+        let mark = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        Self {
+            text: text.into_owned(),
+            mark,
+            lossy,
+        }
+    }
 }
 
 pub(crate) fn stdin() -> io::Result<Decoded> {
-    stream(io::stdin().lock(), 0)
+    within_limit(io::stdin().lock(), 0).map(Decoded::from)
 }
 
-fn stream(reader: impl Read, size: u64) -> io::Result<Decoded> {
+/// `size` is what the reader is expected to hold, or zero.
+pub(crate) fn within_limit(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
     let limit = MOST_MEBIBYTES << 20;
     let mut bytes = Vec::new();
     if size <= limit {
@@ -73,10 +78,5 @@ fn stream(reader: impl Read, size: u64) -> io::Result<Decoded> {
             "it is over the limit on file size, {MOST_MEBIBYTES} MiB"
         )));
     }
-    let (text, _, lossy) = UTF_8.decode(&bytes);
-    Ok(Decoded {
-        text: text.into_owned(),
-        mark: Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
-        lossy,
-    })
+    Ok(bytes)
 }

@@ -1,11 +1,12 @@
 //! Lists the files below a folder that may hold manifests.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 
 use super::paths::file_name;
+use super::{FileKind, FileSystem};
 
 const DATA: [&str; 3] = ["yaml", "yml", "json"];
 const TEMPLATES: [&str; 6] = ["j2", "jinja", "jinja2", "gotmpl", "tmpl", "tpl"];
@@ -35,60 +36,110 @@ pub(crate) fn is_wanted(path: &Path) -> bool {
 }
 
 /// Honours `.gitignore`, skips hidden folders and does not follow links to folders.
-pub(crate) fn walk(root: &Path, depth: Option<usize>) -> Listing {
-    let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
-    let (sender, receiver) = mpsc::channel();
-    WalkBuilder::new(root)
-        .standard_filters(false)
-        .git_ignore(true)
-        .parents(true)
-        .require_git(super::paths::checkout(root).is_some())
-        .max_depth(depth)
-        .threads(rayon::current_num_threads())
-        .filter_entry(move |entry| !(is_folder(entry) && file_name(entry.path()).starts_with('.')))
-        .build_parallel()
-        .run(|| {
-            Box::new(|entry| {
-                let found = match entry {
-                    Ok(entry) if is_folder(&entry) || !is_wanted(entry.path()) => {
-                        return WalkState::Continue;
-                    }
-                    Ok(entry) => regular_file(entry),
-                    Err(error) => Err(located(error, root)),
-                };
-                sender
-                    .send(found)
-                    .map_or(WalkState::Quit, |()| WalkState::Continue)
-            })
+pub(crate) fn walk(fs: &FileSystem, root: &Path, depth: Option<usize>) -> Listing {
+    walk_for(fs, root, depth, is_wanted)
+}
+
+/// As [`walk`], for the files that pass another test.
+pub(crate) fn walk_for(
+    fs: &FileSystem,
+    root: &Path,
+    depth: Option<usize>,
+    is_wanted: fn(&Path) -> bool,
+) -> Listing {
+    let top = fs.git_top(root);
+    let above = root.ancestors().skip(1);
+    let above = above.take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+    let ignores: Vec<_> = above
+        .filter_map(|folder| ignore_file(fs, &folder.join(".gitignore")))
+        .collect();
+    let walker = Walker {
+        fs,
+        is_wanted,
+        is_in_git: top.is_some(),
+    };
+    walker.list(root, depth.unwrap_or(usize::MAX), &Vec::from_iter(&ignores))
+}
+
+/// The patterns of a file in the format of `.gitignore`. As in git, a bad line is passed over.
+pub(crate) fn ignore_file(fs: &FileSystem, path: &Path) -> Option<Gitignore> {
+    if !fs.is_file(path) {
+        return None;
+    }
+    let mut builder = GitignoreBuilder::new(path.parent()?);
+    for line in fs.read(path).ok()?.text.lines() {
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().ok()
+}
+
+struct Walker<'a> {
+    fs: &'a FileSystem,
+    is_wanted: fn(&Path) -> bool,
+    is_in_git: bool,
+}
+
+impl Walker<'_> {
+    /// `outer` has the `.gitignore` files above the folder, the nearest first.
+    fn list(&self, folder: &Path, depth: usize, outer: &[&Gitignore]) -> Listing {
+        let mut listing = Listing::default();
+        let entries = self.fs.list(folder).unwrap_or_else(|error| {
+            listing
+                .unreadable
+                .push((folder.to_owned(), error.to_string()));
+            Vec::new()
         });
-    let mut listing = Listing::default();
-    for found in receiver.try_iter() {
-        match found {
-            Ok(file) => listing.files.push(file),
-            Err(fault) => listing.unreadable.push(fault),
+        let entry_named = |name| entries.iter().find(|(path, _)| path.ends_with(name));
+        let own = entry_named(".gitignore").and_then(|(path, _)| ignore_file(self.fs, path));
+        let mut ignores = Vec::from_iter(&own);
+        // A checkout inside another is not bound by the outer one's patterns.
+        if !(self.is_in_git && entry_named(".git").is_some()) {
+            ignores.extend(outer);
+        }
+
+        let mut folders = Vec::new();
+        for (path, kind) in entries {
+            if kind != FileKind::Folder {
+                if (self.is_wanted)(&path) && !is_ignored(&ignores, &path, false) {
+                    self.add_file(path, kind, &mut listing);
+                }
+            } else if depth > 1
+                && !file_name(&path).starts_with('.')
+                && !is_ignored(&ignores, &path, true)
+            {
+                folders.push(path);
+            }
+        }
+        let inner = folders
+            .par_iter()
+            .map(|folder| self.list(folder, depth - 1, &ignores));
+        for mut below in inner.collect::<Vec<_>>() {
+            listing.files.append(&mut below.files);
+            listing.unreadable.append(&mut below.unreadable);
+        }
+        listing
+    }
+
+    /// Opening a named pipe would wait for ever.
+    fn add_file(&self, path: PathBuf, kind: FileKind, listing: &mut Listing) {
+        let target = if kind == FileKind::Link {
+            self.fs.kind(&path)
+        } else {
+            Ok(kind)
+        };
+        match target {
+            Ok(FileKind::File) => listing.files.push(path),
+            Ok(_) => listing
+                .unreadable
+                .push((path, "it is not a regular file".to_owned())),
+            Err(error) => listing.unreadable.push((path, error.to_string())),
         }
     }
-    listing
 }
 
-fn located(error: ignore::Error, path: &Path) -> (PathBuf, String) {
-    match error {
-        ignore::Error::WithDepth { err, .. } => located(*err, path),
-        ignore::Error::WithPath { path, err } => located(*err, &path),
-        cause => (path.to_owned(), cause.to_string()),
-    }
-}
-
-/// Opening a named pipe would wait for ever.
-fn regular_file(entry: DirEntry) -> Result<PathBuf, (PathBuf, String)> {
-    let plain = entry.file_type().is_some_and(|kind| kind.is_file());
-    let path = entry.into_path();
-    if plain {
-        return Ok(path);
-    }
-    match path.metadata() {
-        Ok(target) if target.is_file() => Ok(path),
-        Ok(_) => Err((path, "it is not a regular file".to_owned())),
-        Err(error) => Err((path, error.to_string())),
-    }
+fn is_ignored(ignores: &[&Gitignore], path: &Path, is_folder: bool) -> bool {
+    let mut answers = ignores.iter().map(|ignore| ignore.matched(path, is_folder));
+    answers
+        .find(|answer| !answer.is_none())
+        .is_some_and(|answer| answer.is_ignore())
 }

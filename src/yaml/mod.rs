@@ -3,6 +3,7 @@
 mod build;
 #[cfg(test)]
 mod differential;
+pub(crate) mod edit;
 mod error;
 mod node;
 mod scalar;

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
-
 use crate::gitops::{self, kustomization};
 use crate::inventory::pool::Pool;
 use crate::inventory::{self, Inventory};
 use crate::manifest::names::HOSTNAME;
-use crate::source::{Sources, paths, read};
+use crate::source::{Sources, paths};
 
 const TERRAFORM_POOLS: [&str; 4] = [
     "aws_eks_node_group",
@@ -34,19 +32,14 @@ pub(super) fn survey(sources: &mut Sources) -> Survey {
         is_only_karpenter: true,
         ..Survey::default()
     };
-    let entries = WalkBuilder::new(".")
-        .require_git(false)
-        .sort_by_file_path(Path::cmp)
-        .build()
-        .flatten();
-    for entry in entries.filter(|entry| entry.path().is_file()) {
-        let path = entry
-            .path()
-            .strip_prefix(".")
-            .unwrap_or(entry.path())
-            .to_owned();
+    let fs = sources.fs.clone();
+    let is_shown = |path: &Path| !paths::file_name(path).starts_with('.');
+    let mut files = crate::source::walk::walk_for(&fs, fs.working_folder(), None, is_shown).files;
+    files.sort();
+    for absolute in files {
+        let path = fs.relative(&absolute);
         let text = || {
-            read::file(&path)
+            fs.read(&path)
                 .map(|decoded| decoded.text)
                 .unwrap_or_default()
         };
@@ -66,7 +59,7 @@ pub(super) fn survey(sources: &mut Sources) -> Survey {
                 );
             }
             (_, Some("yaml" | "yml" | "json" | "txt"))
-                if !gitops::is_chart_template(&paths::absolute(&path))
+                if !gitops::is_chart_template(&fs, &absolute)
                     && inventory::may_declare_nodes(&text()) =>
             {
                 // A Node manifest that only sets some labels is no dump.

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use rustc_hash::FxHashSet;
 
-use super::{Failure, Rendered, Renderer, copy_folder, process};
+use super::{Failure, Rendered, Renderer, process};
 use crate::gitops::charts::{ChartSource, Remote};
 use crate::gitops::install::Install;
 use crate::gitops::release::{Parameter, Release};
 use crate::manifest::names;
-use crate::source::paths;
+use crate::source::{FileKind, FileSystem, paths};
 use crate::yaml::is_placeholder;
 
 /// The version that podlint models.
@@ -66,7 +66,7 @@ impl Renderer<'_> {
         command.arg(format!("--namespace={namespace}"));
         // Helm would download a schema that another refers to.
         command.args(
-            (self.downloads.is_none() && may_refer_to_a_url(&chart))
+            (self.downloads.is_none() && may_refer_to_a_url(&self.repo.fs, &chart))
                 .then_some("--skip-schema-validation"),
         );
         // Copies, since helm reads a name with a comma as two, and one with a scheme as a URL.
@@ -90,12 +90,12 @@ impl Renderer<'_> {
             .iter()
             .map(|path| paths::join(chart, path))
         {
-            if !(path.starts_with(chart) && path.is_file()) {
+            if !(path.starts_with(chart) && self.repo.fs.is_file(&path)) {
                 return Err(Failure::Unavailable(
                     "a values file is not in its chart".to_owned(),
                 ));
             }
-            files.push(fs::read(path)?);
+            files.push(self.repo.fs.read_bytes(&path)?);
         }
         let own = install
             .release
@@ -124,7 +124,10 @@ impl Renderer<'_> {
 
     /// Those that are not in its `charts` folder, unpacked or as `name-1.2.3.tgz`.
     fn missing_dependencies(&self, folder: &Path) -> Vec<&Remote> {
-        let present: Vec<_> = subcharts(folder).collect();
+        let present: Vec<_> = subcharts(&self.repo.fs, folder)
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect();
         let is_present = |name: &str| {
             let is_version = |rest: &str| {
                 rest.trim_start_matches('v')
@@ -146,7 +149,7 @@ impl Renderer<'_> {
 
     /// Makes a copy of a chart that has all of its dependencies.
     fn copy_whole(&self, folder: &Path, copy: PathBuf, depth: usize) -> Result<PathBuf, Failure> {
-        copy_folder(folder, &copy)?;
+        self.copy_folder(folder, &copy)?;
         let mut seen = FxHashSet::default();
         // One chart may be named several times, under aliases.
         for (index, dependency) in self
@@ -157,12 +160,15 @@ impl Renderer<'_> {
         {
             let place = copy.join(format!("charts/dependency-{index}"));
             match dependency.local_folder(folder) {
-                Some(local) if depth < MOST_NESTED_CHARTS && local.join("Chart.yaml").is_file() => {
+                Some(local)
+                    if depth < MOST_NESTED_CHARTS
+                        && self.repo.fs.is_file(&local.join("Chart.yaml")) =>
+                {
                     self.copy_whole(&local, place, depth + 1)?;
                 }
                 // Helm says what is missing.
                 Some(_) => {}
-                None => copy_folder(&self.fetch(dependency)?, &place)?,
+                None => self.copy_folder(&self.fetch(dependency)?, &place)?,
             }
         }
         Ok(copy)
@@ -197,23 +203,24 @@ fn flag(
     )
 }
 
-fn subcharts(chart: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(chart.join("charts"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+fn subcharts(fs: &FileSystem, chart: &Path) -> Vec<(PathBuf, FileKind)> {
+    fs.list(&chart.join("charts")).unwrap_or_default()
 }
 
-fn may_refer_to_a_url(chart: &Path) -> bool {
-    let schema = fs::read_to_string(chart.join("values.schema.json")).unwrap_or_default();
-    let is_unseen = |path: &Path| {
-        path.is_symlink() || path.extension().is_some_and(|extension| extension == "tgz")
+fn may_refer_to_a_url(fs: &FileSystem, chart: &Path) -> bool {
+    let schema = fs
+        .read(&chart.join("values.schema.json"))
+        .map(|file| file.text)
+        .unwrap_or_default();
+    let may_refer = |(path, kind): &(PathBuf, FileKind)| {
+        *kind == FileKind::Link
+            || path.extension().is_some_and(|extension| extension == "tgz")
+            || may_refer_to_a_url(fs, path)
     };
     // Each draft names itself by a URL, which helm knows without asking.
     schema
         .split("://")
         .skip(1)
         .any(|rest| !rest.starts_with("json-schema.org/"))
-        || subcharts(chart).any(|path| is_unseen(&path) || may_refer_to_a_url(&path))
+        || subcharts(fs, chart).iter().any(may_refer)
 }

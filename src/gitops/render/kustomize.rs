@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::helm::check_names;
-use super::{Failure, Rendered, Renderer, copy_folder, process};
+use super::{Failure, Rendered, Renderer, process};
 use crate::gitops::charts::ChartSource;
 use crate::gitops::kustomization::Kustomization;
 use crate::gitops::units::{Build, Unit};
@@ -37,7 +37,7 @@ impl Renderer<'_> {
             ));
         }
         let scratch = tempfile::tempdir()?;
-        let home = paths::absolute(scratch.path());
+        let home = self.repo.fs.absolute(scratch.path());
         let kustomizations: Vec<_> = unit
             .members
             .iter()
@@ -51,7 +51,9 @@ impl Renderer<'_> {
         };
         let root = match &build.resources[..] {
             [folder]
-                if folder.is_dir() && build.overlay.is_empty() && build.components.is_empty() =>
+                if self.repo.fs.is_folder(folder)
+                    && build.overlay.is_empty()
+                    && build.components.is_empty() =>
             {
                 placed(folder)
             }
@@ -60,7 +62,10 @@ impl Renderer<'_> {
         let has_charts = kustomizations
             .iter()
             .any(|kustomization| !kustomization.releases.is_empty());
-        let has_loose_files = build.resources.iter().any(|path| path.is_file());
+        let has_loose_files = build
+            .resources
+            .iter()
+            .any(|path| self.repo.fs.is_file(path));
         let build_with = |program: &str, verb: &str| {
             let mut command = Command::new(program);
             command
@@ -140,9 +145,9 @@ impl Renderer<'_> {
             check_names(release)?;
             match &release.source {
                 ChartSource::Kustomize { folder, remote }
-                    if !folder.is_dir() && !remote.url.is_empty() =>
+                    if !self.repo.fs.is_folder(folder) && !remote.url.is_empty() =>
                 {
-                    copy_folder(&self.fetch(remote)?, &mirrored(&mirror, folder))?
+                    self.copy_folder(&self.fetch(remote)?, &mirrored(&mirror, folder))?
                 }
                 ChartSource::Kustomize { folder, .. } => local.push(folder),
                 _ => {}
@@ -156,7 +161,7 @@ impl Renderer<'_> {
             .map(|kustomization| &kustomization.folder)
             .chain(local)
         {
-            copy_folder(folder, &mirrored(&mirror, folder))?;
+            self.copy_folder(folder, &mirrored(&mirror, folder))?;
         }
         for path in unit
             .files()
@@ -164,7 +169,7 @@ impl Renderer<'_> {
         {
             let copy = mirrored(&mirror, path);
             fs::create_dir_all(paths::folder(&copy))?;
-            fs::write(copy, fs::read(path)?)?;
+            fs::write(copy, self.repo.fs.read_bytes(path)?)?;
         }
         Ok(Some(mirror))
     }

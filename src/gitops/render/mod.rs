@@ -12,8 +12,8 @@ use std::time::Duration;
 pub(crate) use fetch::Downloads;
 
 use super::Repo;
-use crate::source::Sources;
 use crate::source::read::Decoded;
+use crate::source::{FileKind, Sources};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Renderer<'a> {
@@ -48,16 +48,23 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// Copies a folder's files, so that charts can be put beside them without writing to the repository.
-fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
-    let walk = ignore::WalkBuilder::new(from)
-        .standard_filters(false)
-        .filter_entry(|entry| entry.file_name() != ".git")
-        .build();
-    for entry in walk.flatten().filter(|entry| entry.path().is_file()) {
-        let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        std::fs::create_dir_all(crate::source::paths::folder(&target))?;
-        std::fs::write(target, std::fs::read(entry.path())?)?;
+impl Renderer<'_> {
+    /// Copies a folder's files, so that charts can be put beside them without writing to the
+    /// repository.
+    fn copy_folder(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let fs = &self.repo.fs;
+        for (path, kind) in fs.list(from).unwrap_or_default() {
+            let target = to.join(path.strip_prefix(from).map_err(io::Error::other)?);
+            if path.ends_with(".git") {
+                continue;
+            }
+            if kind == FileKind::Folder {
+                self.copy_folder(&path, &target)?;
+            } else if fs.is_file(&path) {
+                std::fs::create_dir_all(to)?;
+                std::fs::write(target, fs.read_bytes(&path)?)?;
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 use super::{Failure, Rendered};
-use crate::source::read;
+use crate::source::FileSystem;
 
 /// Output goes to files, so that a child of the program cannot keep a pipe open past the limit.
 pub(super) fn run(program: &'static str, command: &mut Command, limit: Duration) -> Rendered {
@@ -45,9 +45,9 @@ pub(super) fn run(program: &'static str, command: &mut Command, limit: Duration)
         std::thread::sleep(Duration::from_millis(5));
     };
     if status.success() {
-        return Ok(read::file(output.path())?);
+        return Ok(FileSystem::disk().read(output.path())?);
     }
-    let said = read::file(errors.path())?.text;
+    let said = FileSystem::disk().read(errors.path())?.text;
     let is_chatter = |line: &&str| line.starts_with("# Warning") || line.starts_with("Use --debug");
     Err(Failure::Failed {
         program,

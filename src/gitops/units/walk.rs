@@ -68,7 +68,7 @@ pub(crate) fn of_sync(repo: &Repo, sources: &Sources, sync: &Sync) -> Option<Uni
         .changes
         .components
         .iter()
-        .filter(|path| !place(path).exists())
+        .filter(|path| !repo.fs.exists(&place(path)))
         .cloned()
         .collect();
     let unit = Unit {

@@ -18,7 +18,7 @@ use super::policy::{LimitRange, Namespace, PriorityClass, RuntimeClass};
 use super::references::Target;
 use super::workload::{Form, Workload};
 use super::{Body, Object};
-use crate::finding::ObjectId;
+use crate::manifest::ObjectId;
 
 /// What a workload is admitted among.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! A pod fits an empty node, but not one that runs its DaemonSets.
 
 use super::RULE;
-use crate::finding::Finding;
 use crate::inventory::classes::ClassSet;
+use crate::rules::Finding;
 use crate::rules::say::{self, Nodes, room};
 use crate::schedule::daemons::needs;
 use crate::schedule::room::Room;

@@ -7,12 +7,13 @@ pub(crate) use daemons::{beside_daemons, crowded_out};
 use super::blocked::Blocked;
 use super::say::{self, Nodes, room};
 use super::suspicious_quantity;
-use crate::finding::{Finding, Rule, Severity};
 use crate::inventory::classes::ClassSet;
 use crate::manifest::admission::sizes::{Origin, Side, Total};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
+use crate::rules::{Finding, Rule};
 use crate::schedule::filter::{Constraint, Filter};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

@@ -1,14 +1,13 @@
 //! Resources and ports.
 
 use super::{Faults, finding, types};
-use crate::finding::Finding;
 use crate::manifest::admission::sizes::{Origin, Side, Sizes};
 use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::pod::{Container, Pod, Port, Role};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, Amount, Resources};
 use crate::manifest::workload::Form;
-use crate::rules::say;
+use crate::rules::{Finding, say};
 use crate::words;
 
 /// Huge pages need a CPU or memory figure beside them. A bare Pod may get that from a LimitRange, and a template may not.

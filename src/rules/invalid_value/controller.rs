@@ -1,10 +1,10 @@
 //! Replicas, the selector and the update strategy.
 
 use super::{Faults, RULE, finding};
-use crate::finding::Finding;
 use crate::fit::Fit;
 use crate::manifest::workload::{self, Portion, Rollout, Workload};
 use crate::manifest::{Head, labels};
+use crate::rules::Finding;
 use crate::words;
 
 /// A workload under a kind or group that Kubernetes does not have. In a patch with a target that is harmless.

@@ -9,10 +9,11 @@ pub(crate) mod types;
 pub(crate) use containers::huge_pages_alone;
 pub(crate) use controller::misnamed;
 
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::names;
 use crate::manifest::pod::Number;
 use crate::manifest::workload::{Form, Workload};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::source::Span;
 use crate::words;
 use crate::yaml::Text;

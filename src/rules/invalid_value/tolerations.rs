@@ -1,11 +1,11 @@
 //! Tolerations, which a bare Pod has merged with its RuntimeClass's before they are validated.
 
 use super::{Faults, Settled};
-use crate::finding::Finding;
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
 use crate::manifest::taint::{self, NO_EXECUTE, Toleration};
 use crate::manifest::workload::Form;
+use crate::rules::Finding;
 
 /// Each is held against every other.
 const MOST_MERGED: usize = 256;

@@ -1,9 +1,10 @@
 //! A value of the wrong type.
 
 use super::finding;
-use crate::finding::{Finding, Fix};
 use crate::manifest::schema::Mismatch;
+use crate::rules::Finding;
 use crate::source::Span;
+use crate::yaml::edit::Fix;
 use crate::yaml::{Kind, Node};
 
 pub(crate) fn check(mismatch: &Mismatch<'_>, expected: &str) -> Finding {

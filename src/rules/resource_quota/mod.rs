@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 pub(crate) use accounts::{Account, Consumer, accounts};
 
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::admission::{Admitted, Context, quota};
 use crate::manifest::pod::Container;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::Amount;
 use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
 use crate::words;
 
 pub(crate) static RULE: Rule = Rule::new(

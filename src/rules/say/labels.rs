@@ -1,10 +1,10 @@
 //! What nodes have where a pod wants a label, and which label was probably meant.
 
 use super::Nodes;
-use crate::finding::Finding;
 use crate::inventory::classes::{ClassSet, Classes};
 use crate::manifest::labels::{Operator, Requirement, Value};
 use crate::manifest::names::{self, HOSTNAME, NODE_NAME};
+use crate::rules::Finding;
 use crate::source::Span;
 use crate::words;
 

@@ -9,10 +9,10 @@ pub(super) use figures::{amount, holder, named_amount, origin, parts, request, s
 pub(crate) use nodes::Nodes;
 pub(super) use nodes::{leaves, matches, one_node, unit};
 
-use crate::finding::Finding;
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
 use crate::manifest::pod::Container;
+use crate::rules::Finding;
 use crate::source::Span;
 
 /// Required and preferred terms differ in shape, so renaming the field is not enough.

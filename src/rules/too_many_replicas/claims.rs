@@ -1,8 +1,8 @@
 //! Pods that share a claim which only one pod, or one node, can use.
 
 use super::RULE;
-use crate::finding::Finding;
 use crate::manifest::storage::Medium;
+use crate::rules::Finding;
 use crate::schedule::room::Room;
 use crate::schedule::{Scene, Tenant};
 

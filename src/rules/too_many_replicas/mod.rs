@@ -6,9 +6,10 @@ pub(crate) use claims::sharing_a_claim;
 
 use super::bounds::{Explanation, explain};
 use super::say;
-use crate::finding::{Finding, Rule, Severity};
+use crate::rules::{Finding, Rule};
 use crate::schedule::room::{Bound, Limit, Room};
 use crate::schedule::{Scene, Tenant};
+use crate::severity::Severity;
 use crate::source::Span;
 use crate::words;
 

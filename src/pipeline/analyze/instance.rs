@@ -1,0 +1,225 @@
+//! An object as one unit deploys it.
+
+use rustc_hash::FxHashMap;
+
+use crate::gitops::units::{Role, Unit};
+use crate::manifest::catalog::Deployed;
+use crate::manifest::workload::Form;
+use crate::manifest::{self, Body, ObjectId};
+use crate::pipeline::analyze::Reported;
+use crate::pipeline::load::parsed::Entry;
+use crate::pipeline::load::workspace::Workspace;
+use crate::pipeline::plan::rendering::Deployment;
+use crate::rules::Finding;
+use crate::severity::Severity;
+use crate::source::{FileId, Span};
+
+pub(crate) struct Instance<'a> {
+    pub entry: &'a Entry,
+    pub deployed: Deployed<'a>,
+    /// The file that deploys it.
+    pub root: FileId,
+    pub doubt: Option<Doubt>,
+    pub is_relabelled: bool,
+    pub is_kustomized: bool,
+    is_renamed: bool,
+    /// Another unit deploys the same source, so the two are most likely for different clusters.
+    pub is_alternative: bool,
+    /// The API server refuses it as it is written.
+    pub is_invalid: bool,
+}
+
+/// Why an object may differ from what is deployed.
+#[derive(Clone, Copy)]
+pub(crate) enum Doubt {
+    Patched(Span),
+    Values,
+    /// Something that podlint does not see or apply has a say in it, as this explains.
+    Unseen(&'static str),
+}
+
+pub(crate) fn all<'a>(
+    workspace: &'a Workspace<'_>,
+    deployment: &'a Deployment,
+    default_namespace: &'a str,
+) -> Vec<Instance<'a>> {
+    let mut instances = Vec::new();
+    let mut patches = FxHashMap::default();
+    let mut first_users = FxHashMap::default();
+    for (place, unit) in deployment.units.iter().enumerate() {
+        let shared = workload_files(workspace, unit)
+            .filter(|&file| *first_users.entry(file).or_insert(place) != place)
+            .count();
+        for member in &unit.members {
+            for entry in &workspace.parsed(member.file).entries {
+                let object = &entry.object;
+                let scope = &member.scope;
+                if member.role == Role::Resource {
+                    patches.extend(
+                        scope
+                            .patch_of(&object.meta)
+                            .map(|patch| (object.meta.extent, patch)),
+                    );
+                } else if member.role == Role::Patch
+                    && !matches!(object.body, Body::Workload(_) | Body::Other)
+                {
+                    continue;
+                }
+                let namespace = scope
+                    .namespace_of(&object.meta)
+                    .map_or(default_namespace, |namespace| namespace);
+                instances.push(Instance {
+                    doubt: unit.doubt.map(Doubt::Unseen),
+                    is_relabelled: scope.relabels,
+                    is_kustomized: scope.is_kustomized,
+                    is_renamed: scope.renames,
+                    is_alternative: shared > 0,
+                    ..Instance::new(entry, namespace, place, unit.root)
+                });
+            }
+        }
+    }
+    // A base that any overlay patches is in doubt for all of them.
+    for instance in instances.iter_mut().filter(|_| !patches.is_empty()) {
+        instance.doubt = patches
+            .get(&instance.entry.object.meta.extent)
+            .copied()
+            .map(Doubt::Patched)
+            .or(instance.doubt);
+    }
+    for values in &deployment.values {
+        let namespace = values.namespace.as_deref().unwrap_or(default_namespace);
+        let instance = |entry| Instance::new(entry, namespace, deployment.units.len(), values.root);
+        instances.extend(values.entries.iter().map(|entry| Instance {
+            doubt: Some(Doubt::Values),
+            ..instance(entry)
+        }));
+    }
+    instances
+}
+
+fn workload_files(workspace: &Workspace<'_>, unit: &Unit) -> impl Iterator<Item = FileId> {
+    let resources = unit
+        .members
+        .iter()
+        .filter(|member| member.role == Role::Resource)
+        .map(|member| member.file);
+    let has_workload = |file: &FileId| {
+        workspace
+            .parsed(*file)
+            .entries
+            .iter()
+            .any(|entry| entry.object.workload().is_some())
+    };
+    resources
+        .chain(unit.rendered_from.iter().copied())
+        .filter(has_workload)
+}
+
+impl Doubt {
+    fn help(self) -> &'static str {
+        match self {
+            Self::Patched(_) => {
+                "A patch may change this, so it is only a warning. With --render, the patched result is judged."
+            }
+            Self::Values => {
+                "The chart decides what becomes of its values, so this is only a warning. To judge the result, use --render, and --fetch-charts if the chart is remote."
+            }
+            Self::Unseen(reason) => reason,
+        }
+    }
+
+    pub(crate) fn in_summary(self) -> &'static str {
+        if matches!(self, Self::Patched(_)) {
+            "it is patched (use --render)"
+        } else {
+            "something that podlint cannot see may change it"
+        }
+    }
+}
+
+impl<'a> Instance<'a> {
+    fn new(entry: &'a Entry, namespace: &'a str, unit: usize, root: FileId) -> Self {
+        let deployed = Deployed {
+            object: &entry.object,
+            namespace,
+            unit,
+        };
+        Self {
+            entry,
+            deployed,
+            root,
+            doubt: None,
+            is_relabelled: false,
+            is_kustomized: false,
+            is_renamed: false,
+            is_alternative: false,
+            is_invalid: false,
+        }
+    }
+
+    /// Nothing, if it is no workload.
+    pub(crate) fn form(&self) -> Option<Form> {
+        self.entry.object.workload().map(|workload| workload.form)
+    }
+
+    /// A class that gets a prefix or suffix exists under a name that is not to be seen.
+    pub(crate) fn is_renamed_class(&self) -> bool {
+        self.is_renamed && self.entry.object.meta.kind.ends_with("Class")
+    }
+
+    /// Equal for one object in one namespace, whichever units deploy it.
+    pub(crate) fn key(&self) -> (usize, &'a str) {
+        (
+            std::ptr::from_ref(self.entry).addr(),
+            self.deployed.namespace,
+        )
+    }
+
+    pub(crate) fn id(&self) -> ObjectId {
+        let meta = &self.entry.object.meta;
+        let namespace = if manifest::is_cluster_scoped(&meta.kind) {
+            ""
+        } else {
+            self.deployed.namespace
+        };
+        ObjectId {
+            kind: meta.kind.to_string(),
+            namespace: namespace.to_owned(),
+            name: meta.name.to_string(),
+        }
+    }
+
+    pub(crate) fn in_doubt(&self, finding: Finding) -> Finding {
+        match self.doubt {
+            Some(doubt @ Doubt::Patched(patch)) if finding.severity == Severity::Error => finding
+                .note(patch, "may change it")
+                .unproved_because(doubt.help()),
+            Some(doubt) => finding.unproved_because(doubt.help()),
+            None => finding,
+        }
+    }
+
+    /// Puts the object's name on a finding.
+    pub(crate) fn report(&self, finding: Finding, cluster: Option<&String>) -> Reported {
+        let id = self.id();
+        let part = self.entry.object.identity().2;
+        let part = if part.is_empty() || part == "spec" {
+            String::new()
+        } else {
+            format!(" ({part})")
+        };
+        let finding = Finding {
+            message: format!("{id}{part} {}", finding.message),
+            object: Some(id),
+            cluster: cluster.cloned(),
+            template: self.entry.template.as_deref().map(str::to_owned),
+            ..finding
+        };
+        Reported {
+            finding,
+            root: self.root,
+            subject: Some(self.entry.object.meta.name.span),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Joins what was proved with what is only likely, which is a warning at most.
+
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::inventory::Inventory;
+use crate::pipeline::analyze::scene::Played;
+use crate::pipeline::analyze::{GroupAnalysis, Instance, PlayedVerdict};
+use crate::pipeline::outcome::{Judged, Verdict};
+use crate::rules;
+use crate::rules::Finding;
+use crate::severity::Severity;
+use crate::source::{FileId, Span};
+
+pub(crate) struct Merger<'a> {
+    pub instances: &'a [Instance<'a>],
+    pub inventory: Option<&'a Inventory>,
+    pub cluster: Option<&'a String>,
+}
+
+/// What an inventory leaves open, from which the reason for a warning is told.
+#[derive(Default)]
+struct Looseness {
+    is_patched: bool,
+    is_open: bool,
+    may_grow: bool,
+    estimates: FxHashSet<Span>,
+    files: FxHashSet<FileId>,
+}
+
+impl Merger<'_> {
+    pub(crate) fn merge(&self, proved: Vec<Played>, guessed: Played, analysis: &mut GroupAnalysis) {
+        let mut findings = Vec::new();
+        let mut failures = FxHashMap::default();
+        let mut trials = Vec::from_iter(guessed.tried);
+        for played in proved {
+            trials.extend(played.tried);
+            let failed = played
+                .verdicts
+                .into_iter()
+                .filter(|played| played.verdict.is_failure());
+            failures
+                .extend(failed.map(|played| (self.instances[played.place].key(), played.verdict)));
+            findings.extend(played.findings);
+        }
+        findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        let mut seen = FxHashSet::default();
+        let mut is_new = |(place, finding): &(usize, Finding)| {
+            // Between workloads, one cause may show at another line in another scene.
+            let span =
+                (!rules::BETWEEN_WORKLOADS.contains(&finding.rule)).then_some(finding.primary.span);
+            seen.insert((self.instances[*place].key(), finding.rule.id, span))
+        };
+        findings.retain(&mut is_new);
+        let looseness = LazyLock::new(|| self.inventory.map(Looseness::of).unwrap_or_default());
+        for (place, finding) in guessed.findings.into_iter().filter(is_new) {
+            let instance = &self.instances[place];
+            let reason = (instance.doubt.is_none() && finding.severity == Severity::Error)
+                .then(|| looseness.reason(&finding, instance));
+            findings.push((
+                place,
+                if let Some(reason) = reason {
+                    finding.unproved_because(reason)
+                } else {
+                    instance.in_doubt(finding)
+                },
+            ));
+        }
+        // A trial is the weakest evidence, and speaks only of a workload of which nothing else is known to wait.
+        let waits = |finding: &Finding| {
+            finding.severity > Severity::Advice && finding.rule != &rules::unpinned_os::RULE
+        };
+        let mut explained: FxHashSet<_> = findings
+            .iter()
+            .filter(|(_, finding)| waits(finding))
+            .map(|(place, _)| self.instances[*place].key())
+            .collect();
+        findings.extend(
+            trials
+                .into_iter()
+                .filter(|(place, _)| explained.insert(self.instances[*place].key())),
+        );
+        analysis.findings.extend(
+            findings
+                .into_iter()
+                .map(|(place, finding)| self.instances[place].report(finding, self.cluster)),
+        );
+        for played in guessed.verdicts {
+            let instance = &self.instances[played.place];
+            analysis.workloads.push((
+                instance.root,
+                self.judged(played, failures.get(&instance.key()).copied()),
+            ));
+        }
+    }
+
+    /// A failure stands if it was proved, and a fit if it is likely.
+    fn judged(&self, likely: PlayedVerdict, proved: Option<Verdict>) -> Judged {
+        let instance = &self.instances[likely.place];
+        let stands = !likely.verdict.is_failure() && instance.doubt.is_none();
+        let verdict = proved.unwrap_or(if stands {
+            likely.verdict
+        } else {
+            Verdict::Unknown
+        });
+        let partly = likely
+            .doubt
+            .or(instance.doubt.map(|doubt| doubt.in_summary()))
+            .or(self.inventory.is_none().then_some("there is no inventory"))
+            .or((verdict == Verdict::Unknown).then_some("the inputs leave open whether it fits"));
+        let nodes = if verdict == Verdict::Fits {
+            likely.nodes
+        } else {
+            Vec::new()
+        };
+        Judged {
+            id: instance.id(),
+            span: instance.entry.object.meta.name.span,
+            cluster: self.cluster.cloned(),
+            verdict,
+            nodes,
+            partly,
+        }
+    }
+}
+
+impl Looseness {
+    fn of(inventory: &Inventory) -> Self {
+        let sizes = inventory
+            .pools
+            .iter()
+            .flat_map(|pool| &pool.machines)
+            .flat_map(|machine| machine.allocatable.values());
+        Self {
+            is_patched: inventory.is_patched,
+            is_open: inventory.open,
+            may_grow: inventory
+                .pools
+                .iter()
+                .any(|pool| pool.is_node && pool.count.max.is_none()),
+            estimates: sizes
+                .filter(|size| size.is_estimate())
+                .map(|size| size.span)
+                .collect(),
+            files: inventory.pools.iter().map(|pool| pool.span.file).collect(),
+        }
+    }
+
+    /// Why a finding that would be an error was not proved.
+    fn reason(&self, finding: &Finding, instance: &Instance<'_>) -> &'static str {
+        let own_file = instance.entry.object.meta.extent.file;
+        let workload = instance.entry.object.workload();
+        let is_local = finding
+            .spans()
+            .all(|span| span.file == own_file || self.files.contains(&span.file));
+        if self.is_patched {
+            "An overlay patches the NodePools, so this is only a warning. Give the output of `kustomize build` as the inventory."
+        } else if self.is_open {
+            "Other nodes may appear in this cluster, so this is only a warning."
+        } else if finding.spans().any(|span| self.estimates.contains(&span)) {
+            "The node's size is an estimate, so this is only a warning. State `allocatable` in a pool file to settle it."
+        } else if is_local && finding.rule == &rules::volume_node_conflict::RULE {
+            "Other volumes may exist in the cluster, so this is only a warning."
+        } else if is_local && self.may_grow {
+            "The cloud may add nodes to these node groups, so this is only a warning. State their sizes in a pool file to settle it."
+        } else if is_local && !self.estimates.is_empty() {
+            "The nodes' sizes are estimates, so this is only a warning. State `allocatable` in a pool file to settle it."
+        } else if is_local && workload.is_some_and(|workload| workload.owner.is_some()) {
+            "Its owner decides how many pods there are, so this is only a warning."
+        } else if is_local && workload.is_some_and(|workload| workload.lifetime.runs_once()) {
+            "It runs once, and could finish before the others start, so this is only a warning."
+        } else {
+            "This rests on objects that are patched or not known to be deployed together, so it is only a warning. \
+             `nodes:` or `clusters:` in podlint.yaml says what is."
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs the rules that need nothing but an object's own text.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::manifest::Body;
+use crate::manifest::workload::Form;
+use crate::pipeline::analyze::{Instance, Reported};
+use crate::rules::invalid_value::Settled;
+use crate::rules::{
+    Finding, deprecated_label, duplicate_key, invalid_value, redundant_constraint,
+    suspicious_quantity, unknown_field,
+};
+use crate::source::Sources;
+
+/// Each place is reported once, however many units deploy it. Marks the instances that the API server refuses.
+pub(crate) fn check(instances: &mut [Instance<'_>], sources: &Sources) -> Vec<Reported> {
+    let check_one = |instance: &mut Instance<'_>| {
+        let findings = findings(instance, sources);
+        instance.is_invalid = findings
+            .iter()
+            .any(|finding| [&invalid_value::RULE, &unknown_field::RULE].contains(&finding.rule));
+        // No patch can cure a duplicate key, since kustomize refuses the file first.
+        let capped = |finding: Finding| {
+            if finding.rule == &duplicate_key::RULE {
+                finding
+            } else {
+                instance.in_doubt(finding)
+            }
+        };
+        findings
+            .into_iter()
+            .map(|finding| instance.report(capped(finding), None))
+            .collect::<Vec<_>>()
+    };
+    let mut reported: Vec<_> = instances
+        .par_iter_mut()
+        .with_min_len(16)
+        .flat_map_iter(check_one)
+        .collect();
+    let mut seen = FxHashSet::default();
+    reported
+        .retain(|Reported { finding, .. }| seen.insert((finding.rule.id, finding.primary.span)));
+    reported
+}
+
+fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
+    let entry = instance.entry;
+    let source = &sources[instance.entry.object.meta.extent.file];
+    let mut findings = entry.findings.clone();
+    findings.retain(|finding| !(finding.is_cured_by_kustomize && instance.is_kustomized));
+    match &entry.object.body {
+        Body::Workload(workload) => {
+            let is_whole =
+                workload.form == Form::Whole || (entry.is_rendered && workload.gap.is_some());
+            let settled = Settled {
+                fields: is_whole,
+                labels: !instance.is_relabelled,
+                tolerations: !invalid_value::tolerations::are_merged_first(&entry.object),
+                is_rendered: entry.is_rendered,
+            };
+            findings.extend(invalid_value::check(workload, settled));
+            findings.extend(suspicious_quantity::check(workload, source));
+            findings.extend(deprecated_label::check(&workload.pod));
+            findings.extend(redundant_constraint::check(&workload.pod));
+        }
+        Body::Claim(claim) => findings.extend(
+            claim
+                .size
+                .as_ref()
+                .and_then(|size| suspicious_quantity::check_amount(size, source)),
+        ),
+        _ => {}
+    }
+    findings
+}

@@ -1,0 +1,45 @@
+//! Takes a run from paths to an [`Outcome`], in four steps:
+//!
+//! 1. [`load`] reads and parses the files.
+//! 2. [`plan`] decides what is deployed together and to which cluster, and renders it.
+//! 3. [`analyze`] gives each workload its verdict and its findings.
+//! 4. [`triage`] decides which of those are shown.
+
+mod analyze;
+mod load;
+mod options;
+pub(crate) mod outcome;
+mod plan;
+mod project;
+pub(crate) mod table;
+mod target;
+mod triage;
+
+use std::path::Path;
+
+pub(crate) use options::Options;
+pub(crate) use triage::baseline;
+
+use crate::fatal::{Fatal, Result};
+use crate::pipeline::outcome::Outcome;
+use crate::source::Sources;
+
+pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
+    let named = options.paths.iter().chain(&options.nodes);
+    if named.filter(|path| *path == Path::new("-")).count() > 1 {
+        return Err(Fatal::new("standard input can be read only once"));
+    }
+    let mut outcome = Outcome {
+        can_fix: !options.render && options.paths.iter().all(|path| path != Path::new("-")),
+        ..Outcome::default()
+    };
+    for project in project::projects(options, &sources.fs.clone())? {
+        let project = project.open(options, sources)?;
+        let loaded = load::load(&project, sources)?;
+        let plan = plan::plan(&project, loaded)?;
+        let analysis = analyze::analyze(&project, &plan);
+        outcome.append(triage::triage(&project, &plan, analysis));
+    }
+    outcome.sort(sources);
+    Ok(outcome)
+}

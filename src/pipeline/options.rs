@@ -1,0 +1,25 @@
+//! What the command line asks for.
+
+use std::path::PathBuf;
+
+use crate::config::Patterns;
+use crate::rules::Rule;
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub paths: Vec<PathBuf>,
+    /// The paths are some of a commit's files, of any type and in any order.
+    pub changed: bool,
+    pub nodes: Vec<PathBuf>,
+    pub config: Option<PathBuf>,
+    pub cluster: Option<String>,
+    pub namespace: String,
+    pub exclude: Patterns,
+    pub ignored: Vec<&'static Rule>,
+    pub without: Vec<(String, String)>,
+    pub render: bool,
+    pub fetch_charts: bool,
+    pub list_nodes: bool,
+    /// Whether to make the tables of `podlint fit`.
+    pub tabulate: bool,
+}

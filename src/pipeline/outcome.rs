@@ -1,0 +1,136 @@
+//! All that a run found, ready for any format.
+
+use serde::Serialize;
+
+use crate::fatal::Fatal;
+use crate::manifest::ObjectId;
+use crate::pipeline::table::Table;
+use crate::rules::Finding;
+use crate::severity::Severity;
+use crate::source::{Sources, Span};
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub findings: Vec<Finding>,
+    pub workloads: Vec<Judged>,
+    pub files: usize,
+    pub documents: usize,
+    pub skipped: Vec<Skipped>,
+    /// Findings that an ignore silenced.
+    pub ignored: usize,
+    /// Findings that the baseline accepts.
+    pub accepted: usize,
+    /// Some workload was judged without an inventory.
+    pub lacks_inventory: bool,
+    /// The input is in files, so fixes can be applied to it.
+    pub can_fix: bool,
+    /// Faults that end in exit code 2, but only after the findings have been shown.
+    pub faults: Vec<Fatal>,
+    pub tables: Vec<Table>,
+    /// Every file that findings were looked for in.
+    pub checked: Vec<crate::source::FileId>,
+}
+
+/// One pod on an otherwise empty cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Fits,
+    Unschedulable,
+    Rejected,
+    Unknown,
+}
+
+pub(crate) struct Judged {
+    pub id: ObjectId,
+    pub span: Span,
+    pub cluster: Option<String>,
+    pub verdict: Verdict,
+    pub nodes: Vec<String>,
+    /// Why it was checked only in part.
+    pub partly: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Skipped {
+    pub file: String,
+    pub reason: String,
+    /// It holds pods, or may.
+    pub unchecked: bool,
+    /// The chart or root that is meant, if it is not the whole file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
+}
+
+impl Verdict {
+    pub(crate) fn is_failure(self) -> bool {
+        matches!(self, Self::Unschedulable | Self::Rejected)
+    }
+}
+
+impl Outcome {
+    /// Adds the outcome of another project.
+    pub(crate) fn append(&mut self, mut other: Self) {
+        self.findings.append(&mut other.findings);
+        self.workloads.append(&mut other.workloads);
+        self.files += other.files;
+        self.documents += other.documents;
+        self.skipped.append(&mut other.skipped);
+        self.ignored += other.ignored;
+        self.accepted += other.accepted;
+        self.lacks_inventory |= other.lacks_inventory;
+        self.faults.append(&mut other.faults);
+        self.tables.append(&mut other.tables);
+        self.checked.append(&mut other.checked);
+    }
+    pub(crate) fn sort(&mut self, sources: &Sources) {
+        let place = |span: Span| (&sources[span.file].name, span.start);
+        let order = |finding: &'_ Finding| {
+            (
+                place(finding.primary.span),
+                finding.rule.id,
+                std::cmp::Reverse(finding.severity),
+            )
+        };
+        self.findings.sort_by(|a, b| {
+            order(a)
+                .cmp(&order(b))
+                .then_with(|| (&a.cluster, &a.message).cmp(&(&b.cluster, &b.message)))
+        });
+        self.findings.dedup_by(|a, b| {
+            order(a) == order(b) && (&a.cluster, &a.message) == (&b.cluster, &b.message)
+        });
+        self.workloads.sort_by(|a, b| {
+            (place(a.span), &a.cluster, &a.id).cmp(&(place(b.span), &b.cluster, &b.id))
+        });
+        self.workloads.dedup_by(|a, b| {
+            (place(a.span), &a.cluster, &a.id) == (place(b.span), &b.cluster, &b.id)
+        });
+        self.skipped.sort();
+        self.skipped.dedup_by(|a, b| a.object.is_some() && a == b);
+    }
+
+    pub(crate) fn count(&self, severity: Severity) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
+    }
+
+    /// How many workloads were checked in full and in part, and how many things not at all.
+    pub(crate) fn coverage(&self) -> (usize, usize, usize) {
+        let partly = self
+            .workloads
+            .iter()
+            .filter(|workload| workload.partly.is_some())
+            .count();
+        (
+            self.workloads.len() - partly,
+            partly,
+            self.skipped
+                .iter()
+                .filter(|skipped| skipped.unchecked)
+                .count(),
+        )
+    }
+}

@@ -1,0 +1,152 @@
+//! A project: the paths of one run that share a config.
+
+use std::path::{Path, PathBuf};
+
+use super::target::Target;
+use crate::config::{self, Config};
+use crate::fatal::Result;
+use crate::pipeline::Options;
+use crate::source::walk::{self, Listing};
+use crate::source::{FileSystem, Sources};
+use crate::{gitops, rules};
+
+pub(crate) struct Project<'a> {
+    pub options: &'a Options,
+    pub config: Config,
+    pub targets: Vec<Target>,
+    pub fs: FileSystem,
+    /// The config and the inventories, which are no manifests.
+    settings: Vec<PathBuf>,
+}
+
+/// A project whose config has yet to be read.
+pub(crate) struct ProjectPaths {
+    config: Option<PathBuf>,
+    targets: Vec<Target>,
+}
+
+/// Each path goes with the config above it, so that the result does not depend on which others are
+/// named with it.
+pub(crate) fn projects(options: &Options, fs: &FileSystem) -> Result<Vec<ProjectPaths>> {
+    let targets = options.paths.iter().map(|path| Target::new(fs, path));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    if let Some(path) = &options.config {
+        return Ok(vec![ProjectPaths {
+            config: Some(fs.absolute(path)),
+            targets,
+        }]);
+    }
+    let above = |target: &Target| config::find(fs, target.path()?);
+    let mut fallback = config::find(fs, fs.working_folder());
+    if fallback.is_none() && !options.changed {
+        fallback = targets.first().and_then(above);
+    }
+    let mut projects: Vec<ProjectPaths> = Vec::new();
+    for target in targets {
+        let config = above(&target).or(fallback.clone());
+        match projects.iter_mut().find(|project| project.config == config) {
+            Some(project) => project.targets.push(target),
+            None => projects.push(ProjectPaths {
+                config,
+                targets: vec![target],
+            }),
+        }
+    }
+    Ok(projects)
+}
+
+impl ProjectPaths {
+    pub(crate) fn open<'a>(
+        self,
+        options: &'a Options,
+        sources: &mut Sources,
+    ) -> Result<Project<'a>> {
+        let config = match &self.config {
+            Some(path) => Config::load(path, sources, |id| Ok(rules::find(id)?.id))?,
+            None => Config::default(),
+        };
+        let fs = sources.fs.clone();
+        let inventories = config.clusters.iter().flat_map(|cluster| &cluster.nodes);
+        let mut settings: Vec<_> = inventories
+            .chain(&options.nodes)
+            .map(|path| fs.absolute(path))
+            .collect();
+        settings.extend(config.path.clone());
+        let mut project = Project {
+            options,
+            config,
+            targets: self.targets,
+            fs,
+            settings,
+        };
+        project.widen_targets();
+        Ok(project)
+    }
+}
+
+impl Project<'_> {
+    /// Some files say nothing by themselves, and stand for a folder.
+    fn widen_targets(&mut self) {
+        let Self {
+            config,
+            targets,
+            fs,
+            settings,
+            ..
+        } = self;
+        let folder = |path: &Path| Target::Folder(path.to_owned(), fs.relative(path));
+        // A change to the nodes or the settings can break any workload.
+        if targets
+            .iter()
+            .filter_map(Target::file)
+            .any(|path| settings.iter().any(|own| own == path))
+        {
+            targets.retain(|target| {
+                target
+                    .file()
+                    .is_none_or(|path| config.path.as_deref() != Some(path))
+            });
+            targets.push(folder(config.folder().unwrap_or(fs.working_folder())));
+        }
+        if self.options.changed {
+            targets.retain(|target| target.file().is_none_or(walk::is_wanted));
+        }
+        // Without a config, nothing else would bring in the rest of a chart.
+        if config.path.is_none() {
+            for target in targets {
+                if let Some(chart) = target.file().and_then(|path| gitops::chart_of(fs, path)) {
+                    *target = folder(chart);
+                }
+            }
+        }
+    }
+
+    /// A pattern may be written from the config's folder, from the working directory, or from a
+    /// folder that was named.
+    pub(crate) fn is_excluded(&self, file: &Path) -> bool {
+        let here = self.fs.working_folder();
+        let home = self
+            .config
+            .folder()
+            .filter(|folder| file.starts_with(folder));
+        let mut bases = self.targets.iter().filter_map(Target::folder).chain([here]);
+        self.config.exclude.matches(home.unwrap_or(here), file)
+            || bases.any(|base| self.options.exclude.matches(base, file))
+    }
+
+    pub(crate) fn walk(&self, folder: &Path, depth: Option<usize>) -> Listing {
+        let is_setting = |file: &Path| {
+            self.settings
+                .iter()
+                .any(|own| own.as_os_str() == file.as_os_str())
+        };
+        let mut listing = walk::walk(&self.fs, folder, depth);
+        listing
+            .files
+            .retain(|file| !self.is_excluded(file) && !is_setting(file));
+        listing
+            .unreadable
+            .retain(|(path, _)| !self.is_excluded(path));
+        listing
+    }
+}

@@ -1,0 +1,58 @@
+//! What is named on the command line.
+
+use std::path::{Path, PathBuf};
+
+use crate::fatal::{Fatal, Result};
+use crate::source::{FileKind, FileSystem, read};
+
+pub(crate) enum Target {
+    Stdin,
+    /// Absolute, and as it was written.
+    File(PathBuf, PathBuf),
+    Folder(PathBuf, PathBuf),
+}
+
+impl Target {
+    pub(crate) fn new(fs: &FileSystem, written: &Path) -> Result<Self> {
+        if written == Path::new("-") {
+            return Ok(Self::Stdin);
+        }
+        let unreadable = |error| Fatal::new(format!("cannot read {}: {error}", written.display()));
+        if fs.kind(written).map_err(unreadable)? != FileKind::Folder {
+            return Ok(Self::File(fs.absolute(written), written.to_owned()));
+        }
+        fs.list(written).map_err(unreadable)?;
+        Ok(Self::Folder(fs.absolute(written), written.to_owned()))
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Stdin => None,
+            Self::File(path, _) | Self::Folder(path, _) => Some(path),
+        }
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(path, _) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Folder(path, _) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn piped() -> Result<read::Decoded> {
+    let decoded = read::stdin()
+        .map_err(|error| Fatal::new(format!("cannot read standard input: {error}")))?;
+    if decoded.text.trim().is_empty() {
+        return Err(Fatal::new("standard input is empty")
+            .help("That is what a failed `helm template` leaves. Look for its message above."));
+    }
+    Ok(decoded)
+}

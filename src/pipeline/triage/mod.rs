@@ -1,0 +1,293 @@
+//! Step 4: decides which findings are shown, at what level, and at which line.
+
+pub(crate) mod baseline;
+mod ignores;
+
+use rustc_hash::FxHashSet;
+
+use crate::fatal::Fatal;
+use crate::gitops::trace::Tracer;
+use crate::gitops::units;
+use crate::pipeline::analyze::{Analysis, GroupAnalysis, Reported};
+use crate::pipeline::load::Selection;
+use crate::pipeline::load::parsed::Skip;
+use crate::pipeline::load::workspace::Workspace;
+use crate::pipeline::outcome::{Outcome, Skipped};
+use crate::pipeline::plan::Plan;
+use crate::pipeline::plan::rendering::Deployment;
+use crate::pipeline::project::Project;
+use crate::pipeline::triage::ignores::Ignores;
+use crate::rules;
+use crate::rules::{Finding, Rule};
+use crate::severity::Severity;
+use crate::source::{FileId, Span};
+
+pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis) -> Outcome {
+    let workspace = &plan.workspace;
+    let marks = workspace.files().flat_map(|(_, parsed)| &parsed.marks);
+    let mut triage = Triage {
+        project,
+        selection: &plan.selection,
+        workspace,
+        tracer: Tracer::new(workspace.sources, &workspace.repo, &workspace.origins),
+        ignores: Ignores::new(marks, &project.config),
+        for_files: None,
+        included: FxHashSet::default(),
+        outcome: Outcome::default(),
+    };
+    for (file, cause) in &plan.selection.unreadable {
+        triage
+            .outcome
+            .skipped
+            .push(skipped(file, &Skip::Unreadable(cause.clone())));
+    }
+    for ((group, deployment), analysis) in plan.groups.iter().zip(analysis.groups) {
+        triage.ask_about(group.for_files.as_ref());
+        triage.take_group(deployment, analysis, plan.inventories.of(group).is_some());
+    }
+    triage.take_the_rest(!plan.inventories.is_empty());
+    triage.count_files();
+    triage.outcome
+}
+
+fn skipped(file: &str, skip: &Skip) -> Skipped {
+    Skipped {
+        file: file.to_owned(),
+        reason: skip.reason(),
+        unchecked: skip.may_hold_pods(),
+        object: None,
+    }
+}
+
+struct Triage<'a> {
+    project: &'a Project<'a>,
+    selection: &'a Selection,
+    workspace: &'a Workspace<'a>,
+    tracer: Tracer<'a>,
+    ignores: Ignores<'a>,
+    /// Those of the group at hand.
+    for_files: Option<&'a FxHashSet<FileId>>,
+    /// What the kustomizations among the named files include.
+    included: FxHashSet<FileId>,
+    outcome: Outcome,
+}
+
+impl<'a> Triage<'a> {
+    /// Counts the files that were asked about, and what was passed over in them.
+    fn count_files(&mut self) {
+        let Self {
+            workspace,
+            selection,
+            outcome,
+            ..
+        } = self;
+        outcome.files = selection.all.len();
+        outcome.checked.extend(&selection.all);
+        for &file in &selection.all {
+            let parsed = workspace.parsed(file);
+            outcome.documents += parsed.documents;
+            for skip in &parsed.skipped {
+                if skip.may_hold_pods() || !workspace.understood.contains(&file) {
+                    outcome
+                        .skipped
+                        .push(skipped(&workspace.sources[file].name, skip));
+                }
+            }
+        }
+        // A file that was named is meant, so failing to read it is no pass.
+        for &file in selection.named.iter().chain(&selection.stdin) {
+            for skip in &workspace.parsed(file).skipped {
+                if let Skip::Unreadable(cause) = skip {
+                    let name = &workspace.sources[file].name;
+                    outcome
+                        .faults
+                        .push(Fatal::new(format!("cannot read {name}: {cause}")));
+                    break;
+                }
+            }
+        }
+    }
+
+    fn ask_about(&mut self, for_files: Option<&'a FxHashSet<FileId>>) {
+        let Workspace { repo, sources, .. } = self.workspace;
+        let named: Vec<_> = match &for_files {
+            Some(own) => own.iter().collect(),
+            None => self.selection.named.iter().collect(),
+        };
+        self.included.clear();
+        for kustomization in named
+            .into_iter()
+            .filter_map(|&file| repo.kustomization_in(file))
+        {
+            self.included
+                .extend(units::of_root(repo, sources, kustomization).files());
+        }
+        self.for_files = for_files;
+    }
+
+    /// What touches a file that was asked about, or is deployed from a folder that was.
+    fn is_shown(&self, root: FileId, primary: Span, spans: impl Iterator<Item = Span>) -> bool {
+        let is_excluded = self.workspace.sources[primary.file]
+            .path
+            .as_ref()
+            .is_some_and(|path| self.project.is_excluded(path));
+        let asked_about = self.for_files.unwrap_or(&self.selection.all);
+        let is_walked = self.for_files.is_none() && self.selection.walked.contains(&root);
+        let mut touched = spans
+            .map(|span| span.file)
+            .chain(self.tracer.suspects(primary));
+        !is_excluded
+            && (is_walked
+                || touched.any(|file| asked_about.contains(&file) || self.included.contains(&file)))
+    }
+
+    fn take_group(
+        &mut self,
+        deployment: &Deployment,
+        analysis: GroupAnalysis,
+        has_inventory: bool,
+    ) {
+        let earlier = self.outcome.findings.len();
+        let failures = deployment
+            .failures
+            .iter()
+            .cloned()
+            .map(|(root, finding)| Reported {
+                finding,
+                root,
+                subject: None,
+            });
+        analysis
+            .findings
+            .into_iter()
+            .chain(failures)
+            .for_each(|reported| self.take(reported));
+        // A finding in a patch is about a workload that another file names.
+        let blamed: FxHashSet<_> = self.outcome.findings[earlier..]
+            .iter()
+            .filter_map(|finding| finding.object.clone())
+            .collect();
+        for (root, mut workload) in analysis.workloads {
+            let is_blamed = self.workspace.origins.contains_key(&workload.span.file)
+                && blamed.contains(&workload.id);
+            workload.span = self.tracer.trace(workload.span);
+            if is_blamed || self.is_shown(root, workload.span, std::iter::once(workload.span)) {
+                self.outcome.lacks_inventory |= !has_inventory;
+                self.outcome.workloads.push(workload);
+            }
+        }
+        for unseen in &deployment.unrendered {
+            let span = self.tracer.trace(unseen.span);
+            if self.is_shown(unseen.root, span, std::iter::once(span)) {
+                let file = self.workspace.sources[span.file].name.clone();
+                self.outcome.skipped.push(Skipped {
+                    file,
+                    reason: unseen.reason.clone(),
+                    unchecked: true,
+                    object: Some(unseen.what.clone()),
+                });
+            }
+        }
+        if let Some(mut table) = analysis.table {
+            table.rows.retain(|row| {
+                self.is_shown(
+                    row.root,
+                    row.span,
+                    std::iter::once(self.tracer.trace(row.span)),
+                )
+            });
+            self.outcome.tables.push(table);
+        }
+    }
+
+    fn take(
+        &mut self,
+        Reported {
+            mut finding,
+            root,
+            subject,
+        }: Reported,
+    ) {
+        let level = self.project.config.levels.get(finding.rule.id);
+        finding.severity = level.map_or(finding.severity, |&level| level.min(finding.ceiling));
+        let mut is_ignored = self.ignores.by_mark(&finding, subject);
+        if !self.workspace.origins.is_empty() {
+            finding = self.traced(finding);
+            let subject = subject.map(|span| self.tracer.trace(span));
+            is_ignored |= self.ignores.by_mark(&finding, subject);
+        }
+        is_ignored |= self
+            .ignores
+            .by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
+        if finding.severity == Severity::Off
+            || !self.is_shown(root, finding.primary.span, finding.spans())
+        {
+            return;
+        }
+        if is_ignored || self.project.options.ignored.contains(&finding.rule) {
+            self.outcome.ignored += 1;
+        } else {
+            self.outcome.findings.push(finding);
+        }
+    }
+
+    fn traced(&self, mut finding: Finding) -> Finding {
+        finding.primary.span = self.tracer.trace(finding.primary.span);
+        let related = std::mem::take(&mut finding.related);
+        finding.notes(
+            related
+                .into_iter()
+                .map(|note| (self.tracer.trace(note.span), note.text)),
+        )
+    }
+
+    /// Takes the findings that belong to no group.
+    fn take_the_rest(&mut self, has_inventory: bool) {
+        let workspace = self.workspace;
+        self.ask_about(None);
+        for (file, contents) in workspace.files() {
+            let root = workspace
+                .origins
+                .get(&file)
+                .map_or(file, |origin| origin.root);
+            contents.findings.iter().for_each(|finding| {
+                self.take(Reported {
+                    finding: finding.clone(),
+                    root,
+                    subject: None,
+                })
+            });
+        }
+        let options = self.project.options;
+        let config = &self.project.config;
+        let is_shown =
+            |file| self.selection.all.contains(&file) || workspace.origins.contains_key(&file);
+        self.outcome
+            .faults
+            .extend(self.ignores.unknown_rules(is_shown));
+        // An ignore is unused only if its rule had every chance: with the nodes, and with each chart rendered.
+        let has_run = |rule: &Rule| {
+            rule.level(config) != Severity::Off
+                && (has_inventory || rules::NEED_NO_INVENTORY.contains(&rule))
+                && options.cluster.is_none()
+        };
+        let saw_all = self.selection.is_whole_project && self.outcome.coverage().2 == 0;
+        for finding in self.ignores.unused(workspace.sources, has_run, saw_all) {
+            let file = finding.primary.span.file;
+            let is_entry = workspace.sources[file].path == config.path;
+            let root = self
+                .selection
+                .walked
+                .iter()
+                .copied()
+                .min()
+                .filter(|_| is_entry)
+                .unwrap_or(file);
+            self.take(Reported {
+                finding,
+                root,
+                subject: None,
+            });
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The one way in which podlint looks at the user's files.
+
+mod buffers;
+mod disk;
+
+use std::fmt::Debug;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use buffers::Buffers;
+use disk::Disk;
+
+use super::paths;
+use super::read::Decoded;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    File,
+    Folder,
+    Link,
+    /// Such as a named pipe or a device.
+    Special,
+}
+
+/// Where the bytes are kept. Every path is absolute.
+trait Storage: Debug + Send + Sync {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// Follows links.
+    fn kind(&self, path: &Path) -> io::Result<FileKind>;
+
+    /// Does not follow the links among the entries.
+    fn list(&self, folder: &Path) -> io::Result<Vec<(PathBuf, FileKind)>>;
+
+    /// The path with every link followed.
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+}
+
+/// A relative path starts at the working folder. A clone shares the storage.
+#[derive(Clone, Debug)]
+pub(crate) struct FileSystem {
+    storage: Arc<dyn Storage>,
+    working_folder: Arc<Path>,
+}
+
+impl FileSystem {
+    /// The disk, seen from the working directory of the process.
+    pub(crate) fn disk() -> Self {
+        let here = Path::new(".");
+        Self {
+            storage: Arc::new(Disk),
+            working_folder: Disk.resolve(here).unwrap_or(here.to_owned()).into(),
+        }
+    }
+
+    /// Nothing but these files, which are named from the working folder.
+    #[cfg(any(fuzzing, test))]
+    pub(crate) fn in_memory<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
+        let folder = Path::new("/repo");
+        let files = files
+            .into_iter()
+            .map(|(name, bytes)| (folder.join(name), bytes.to_vec()));
+        Self {
+            storage: Arc::new(Buffers::new(files, None)),
+            working_folder: folder.into(),
+        }
+    }
+
+    /// The same files, with these texts in place of what is saved.
+    pub(crate) fn with_buffers(&self, texts: impl IntoIterator<Item = (PathBuf, String)>) -> Self {
+        let files = texts
+            .into_iter()
+            .map(|(path, text)| (path, text.into_bytes()));
+        Self {
+            storage: Arc::new(Buffers::new(files, Some(self.storage.clone()))),
+            working_folder: self.working_folder.clone(),
+        }
+    }
+
+    pub(crate) fn working_folder(&self) -> &Path {
+        &self.working_folder
+    }
+
+    pub(crate) fn read_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.storage.read(&self.working_folder.join(path))
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> io::Result<Decoded> {
+        self.read_bytes(path).map(Decoded::from)
+    }
+
+    /// Follows links.
+    pub(crate) fn kind(&self, path: &Path) -> io::Result<FileKind> {
+        self.storage.kind(&self.working_folder.join(path))
+    }
+
+    pub(crate) fn exists(&self, path: &Path) -> bool {
+        self.kind(path).is_ok()
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        matches!(self.kind(path), Ok(FileKind::File))
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        matches!(self.kind(path), Ok(FileKind::Folder))
+    }
+
+    /// The entries of a folder, in no order. A link among them is not followed.
+    pub(crate) fn list(&self, folder: &Path) -> io::Result<Vec<(PathBuf, FileKind)>> {
+        self.storage.list(&self.working_folder.join(folder))
+    }
+
+    /// The one name of a path. A link to a file keeps its own name, since that places it in its
+    /// project.
+    pub(crate) fn absolute(&self, path: &Path) -> PathBuf {
+        let full: PathBuf = self.working_folder.join(path).components().collect();
+        let resolved = match (full.parent(), full.file_name()) {
+            (Some(parent), Some(name)) if !self.is_folder(&full) => {
+                self.storage.resolve(parent).map(|parent| parent.join(name))
+            }
+            _ => self.storage.resolve(&full),
+        };
+        resolved.unwrap_or(full)
+    }
+
+    /// The top of the git checkout that holds an absolute path.
+    pub(crate) fn git_top<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        path.ancestors()
+            .find(|folder| self.exists(&folder.join(".git")))
+    }
+
+    /// An absolute path as seen from the working folder, unless the two share nothing but the root
+    /// of the disk.
+    pub(crate) fn relative(&self, path: &Path) -> PathBuf {
+        let is_shared = |above: &Path| above.parent().is_some() && path.starts_with(above);
+        if self.working_folder.ancestors().any(is_shared) {
+            paths::relative(&self.working_folder, path)
+        } else {
+            path.to_owned()
+        }
+    }
+
+    /// What reports call an absolute path.
+    pub(crate) fn display(&self, path: &Path) -> String {
+        paths::display(&self.relative(path))
+    }
+}
