@@ -115,9 +115,7 @@ mod tests {
 
     #[test]
     fn the_examples_and_past_crashes_pass() {
-        let crashes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/crashes"))
-            .into_iter()
-            .flatten();
+        let crashes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/crashes")).unwrap();
         let crashes = crashes.map(|entry| fs::read(entry.unwrap().path()).unwrap());
         for data in crashes.chain([NODES.into(), MANIFESTS.into()]) {
             [tree, quantity, inventory, manifest]

@@ -34,7 +34,7 @@ pub(crate) struct Config {
     pub ignores: Vec<Ignore>,
     pub selector_policies: Vec<SelectorPolicy>,
     pub custom: CustomResources,
-    pub charts: Vec<Configured>,
+    pub charts: Vec<ConfiguredChart>,
     render_seconds: Option<u32>,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Cluster {
 
 /// How `--render` installs a chart in the repository.
 #[derive(Clone)]
-pub(crate) struct Configured {
+pub(crate) struct ConfiguredChart {
     pub folder: PathBuf,
     pub values: Vec<PathBuf>,
     pub release: Option<String>,
@@ -164,13 +164,13 @@ impl Config {
 
     /// An entry goes with the last of its values files that any cluster claims, or else with its chart.
     /// Without a cluster, those that none claims.
-    pub(crate) fn charts_of(&self, cluster: Option<&Cluster>) -> Vec<Configured> {
+    pub(crate) fn charts_of(&self, cluster: Option<&Cluster>) -> Vec<ConfiguredChart> {
         let is_claimed = |file: &&PathBuf| {
             self.clusters
                 .iter()
                 .any(|cluster| self.claims(cluster, file))
         };
-        let belongs = |entry: &&Configured| {
+        let belongs = |entry: &&ConfiguredChart| {
             let chart = entry.folder.join("Chart.yaml");
             match (
                 entry.values.iter().rev().chain([&chart]).find(is_claimed),
@@ -281,7 +281,7 @@ impl Reader<'_> {
         })
     }
 
-    fn chart(&self, entry: &ChartEntry) -> Result<Configured> {
+    fn chart(&self, entry: &ChartEntry) -> Result<ConfiguredChart> {
         let manifest = self.existing(
             &format!("{}/Chart.yaml", entry.path.value),
             self.span(&entry.path),
@@ -293,7 +293,7 @@ impl Reader<'_> {
                 .iter()
                 .map(|path| self.existing(path, self.span(values)))
         });
-        Ok(Configured {
+        Ok(ConfiguredChart {
             folder: paths::folder(&manifest).to_owned(),
             values: values.collect::<Result<_>>()?,
             release: entry.release.clone(),

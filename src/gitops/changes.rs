@@ -142,13 +142,17 @@ impl Changes {
             .str()
             .is_some_and(|text| text.contains('\n') || text.starts_with('{'));
         let inline = if is_text { entry } else { entry.get("patch") };
-        let file = entry.get("path").or(entry).text().filter(|_| !is_text);
-        self.patch_files
-            .extend(file.map(|file| (file, target.clone())));
+        if !is_text && let Some(file) = entry.get("path").or(entry).text() {
+            self.patch_files.push((file, target.clone()));
+        }
         if target.is_some() {
             self.patched.extend(target);
         } else if let Some(text) = inline.str() {
-            let tree = inline.embedded().filter(|_| !text.contains("\n---"));
+            let tree = if text.contains("\n---") {
+                None
+            } else {
+                inline.embedded()
+            };
             let head = tree.as_ref().and_then(|tree| Head::of(tree.root()));
             self.patched
                 .push(head.map_or(Patched::anything(span), |head| {

@@ -9,7 +9,7 @@ use super::release::{Release, Values};
 use super::units::{Member, Role, Unit};
 use super::values::Layer;
 use super::{Declaration, Repo};
-use crate::config::Configured;
+use crate::config::ConfiguredChart;
 use crate::manifest::Meta;
 use crate::manifest::references::Target;
 use crate::source::{FileId, Sources, paths};
@@ -52,7 +52,7 @@ pub(crate) struct Store<'a> {
 pub(crate) struct Finder<'a> {
     pub repo: &'a Repo,
     pub sources: &'a Sources,
-    pub configured: &'a [Configured],
+    pub configured: &'a [ConfiguredChart],
     /// The charts that are not to be installed with their default values.
     pub used: &'a FxHashSet<PathBuf>,
     /// Those that are deployed beside the releases, by name.
@@ -152,7 +152,7 @@ impl Finder<'_> {
     /// A chart is installed as the config says. If nothing installs it, it is installed with its default values.
     fn of_chart(&self, chart: &Chart) -> Vec<Release> {
         let plain = Release::of_chart(chart);
-        let as_configured = |entry: &Configured| Release {
+        let as_configured = |entry: &ConfiguredChart| Release {
             name: entry.release.clone().unwrap_or(plain.name.clone()),
             namespace: entry.namespace.clone(),
             values: entry.values.iter().cloned().map(Values::File).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fold::WOBBLE;
+use super::fold::SIZE_TOLERANCE;
 use super::pool::{Count, Machine, Pool};
 use super::pool_file::write::{CLASS_FIELDS, fields};
 use super::{Inventory, dump, noise};
@@ -219,7 +219,7 @@ fn of_labels(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
             dump::shows_cloud(key)
                 || key.starts_with("karpenter.")
                 || noise::is_changing(key)
-                || noise::is_echo(node, key, value)
+                || noise::repeats_name_or_zone(node, key, value)
         };
         if pool.label(machine, key).is_none() && !pool.may_have_label(key) && !is_excused() {
             found.push(format!("label {key}={value} is new"));
@@ -242,7 +242,9 @@ fn of_sizes(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
         let stated = match size.most {
             _ if node.may_have_resource(resource) => continue,
             Some(most) if is_bound && has > most => format!("at most {}", most.show(resource)),
-            _ if is_bound || noise::is_near(resource, has, size.likely, WOBBLE + 5) => continue,
+            _ if is_bound || noise::is_near(resource, has, size.likely, SIZE_TOLERANCE + 5) => {
+                continue;
+            }
             _ => size.likely.show(resource),
         };
         found.push(format!(

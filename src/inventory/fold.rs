@@ -12,9 +12,9 @@ use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
 
 /// In thousandths. Drift allows more, so that no node has drifted from its own pool.
-pub(super) const WOBBLE: i128 = 20;
+pub(super) const SIZE_TOLERANCE: i128 = 20;
 /// So many nodes, each with a value of its own, show that a label identifies nodes.
-const CROWD: usize = 5;
+const DISTINCT_VALUES: usize = 5;
 
 impl Inventory {
     pub(crate) fn to_pool_file(&self) -> String {
@@ -62,12 +62,12 @@ impl Inventory {
 }
 
 /// Equal for the nodes of a dump that have no group, and that would fold into one pool or differ only in memory or disk.
-pub(crate) fn likeness(node: &Pool) -> String {
+pub(crate) fn similarity_key(node: &Pool) -> String {
     traits(node, |key| {
         noise::is_changing(key)
             || node
                 .value(key)
-                .is_some_and(|value| noise::is_echo(node, key, value))
+                .is_some_and(|value| noise::repeats_name_or_zone(node, key, value))
     })
 }
 
@@ -89,7 +89,7 @@ fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
     let labels: Vec<_> = telling.map(|(key, label)| (key, &label.values)).collect();
     let taints: Vec<_> = taints(node).into_iter().map(Taint::identity).collect();
     let sizes: Vec<_> = noise::sizes(node)
-        .map(|(resource, size)| (resource, (!noise::wobbles(resource)).then_some(size)))
+        .map(|(resource, size)| (resource, (!noise::varies(resource)).then_some(size)))
         .collect();
     format!(
         "{:?}",
@@ -112,24 +112,26 @@ fn noisy_keys<'a>(nodes: &[&'a Pool]) -> FxHashSet<&'a str> {
             .iter()
             .filter_map(|(key, label)| Some((key, label.only()?)))
         {
-            let (count, values, is_echo) =
+            let (count, values, repeats_name_or_zone) =
                 held.entry(key).or_insert((0, FxHashSet::default(), true));
             *count += 1;
             values.insert(value);
-            *is_echo &= noise::is_echo(node, key, value);
+            *repeats_name_or_zone &= noise::repeats_name_or_zone(node, key, value);
         }
     }
     let is_noisy = |key: &str, count: usize, values: &FxHashSet<&str>| {
         let is_telling =
             is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || key.ends_with("pool");
         noise::is_changing(key)
-            || (!is_telling && count >= CROWD && values.len() == count)
+            || (!is_telling && count >= DISTINCT_VALUES && values.len() == count)
             || !(names::is_label_key(key)
                 && values.iter().all(|value| names::is_label_value(value)))
     };
     let noisy = held
         .iter()
-        .filter(|(key, (count, values, is_echo))| *is_echo || is_noisy(key, *count, values));
+        .filter(|(key, (count, values, repeats_name_or_zone))| {
+            *repeats_name_or_zone || is_noisy(key, *count, values)
+        });
     noisy.map(|(&key, _)| key).collect()
 }
 
@@ -149,7 +151,7 @@ fn by_size(nodes: Vec<&Pool>) -> Vec<Vec<&Pool>> {
                 nodes.sort_by_key(|node| size(node));
                 while let Some(&smallest) = nodes.first() {
                     let end = nodes.partition_point(|node| {
-                        noise::is_near(resource, size(smallest), size(node), WOBBLE)
+                        noise::is_near(resource, size(smallest), size(node), SIZE_TOLERANCE)
                     });
                     split.push(nodes.drain(..end).collect());
                 }
@@ -210,7 +212,7 @@ fn merged(nodes: &[&Pool], noisy: &FxHashSet<&str>) -> Pool {
         const MEBIBYTE: u128 = 1000 << 20;
         let rounded =
             Quantity::from_millis(size.millis().unsigned_abs().next_multiple_of(MEBIBYTE) as i128);
-        let is_rounded = noise::wobbles(resource) && size >= Quantity::from_units(1 << 30);
+        let is_rounded = noise::varies(resource) && size >= Quantity::from_units(1 << 30);
         let size = Size::exactly(if is_rounded { rounded } else { size }, first.span);
         let largest = pool.machines[0]
             .allocatable

@@ -71,7 +71,7 @@ impl Inventory {
                 crate::words::list(paths.iter().map(|path| path.display()))
             );
             return Err(match inventory.pools.first() {
-                Some(pool) if pool.menu.is_some() => Fatal::at(pool.span, message)
+                Some(pool) if pool.offering.is_some() => Fatal::at(pool.span, message)
                     .help("The requirements and limits of this NodePool allow no instance type."),
                 Some(pool) => {
                     Fatal::at(pool.span, message).help("This pool cannot grow above zero nodes.")
@@ -88,13 +88,13 @@ impl Inventory {
         self.pools
             .retain(|pool| !pool.is_node || names.insert(pool.name.clone()));
         self.pools.extend(self.karpenter.finish());
-        self.pools.sort_by_key(|pool| pool.menu.is_some());
+        self.pools.sort_by_key(|pool| pool.offering.is_some());
         self.listed.sort();
         self.listed.dedup();
         let is_azure = |pool: &Pool| {
-            pool.menu
+            pool.offering
                 .as_ref()
-                .is_some_and(|menu| menu.provider == Provider::Azure)
+                .is_some_and(|offering| offering.provider == Provider::Azure)
         };
         if self
             .pools
@@ -114,20 +114,23 @@ impl Inventory {
                 .pools
                 .iter()
                 .any(|pool| pool.is_node && pool.is_of_karpenter());
-        self.open |= has_karpenter && self.pools.iter().all(|pool| pool.menu.is_none());
+        self.open |= has_karpenter && self.pools.iter().all(|pool| pool.offering.is_none());
         self.open |= self.pools.iter().any(Pool::is_serverless);
         overlap::absorb(&mut self.pools);
     }
 
     /// The pools whose requirements say more of a pod's than their listed machines and labels do.
-    pub(crate) fn menu_answers(&self, wanted: &Requirement) -> impl Iterator<Item = (&Pool, Fit)> {
+    pub(crate) fn offering_answers(
+        &self,
+        wanted: &Requirement,
+    ) -> impl Iterator<Item = (&Pool, Fit)> {
         // They stand last, so a large dump is not gone through.
         let chosen = self
             .pools
             .iter()
             .rev()
-            .map_while(|pool| Some((pool, pool.menu.as_ref()?)));
-        chosen.filter_map(|(pool, menu)| Some((pool, menu.answer(wanted)?)))
+            .map_while(|pool| Some((pool, pool.offering.as_ref()?)));
+        chosen.filter_map(|(pool, offering)| Some((pool, offering.answer(wanted)?)))
     }
 
     /// Every label key that some node has.

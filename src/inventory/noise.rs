@@ -54,7 +54,7 @@ pub(super) fn is_changing(key: &str) -> bool {
 }
 
 /// Whether the value only repeats the node's name or zone.
-pub(super) fn is_echo(node: &Pool, key: &str, value: &str) -> bool {
+pub(super) fn repeats_name_or_zone(node: &Pool, key: &str, value: &str) -> bool {
     let is_telling =
         is_set_by_kubelet(key) || GROUP_LABELS.contains(&key) || node.group_name() == Some(value);
     !is_telling
@@ -76,12 +76,11 @@ pub(super) fn sizes(node: &Pool) -> impl Iterator<Item = (&str, Quantity)> {
 }
 
 /// Equal machines report slightly different memory and disk.
-pub(super) fn wobbles(resource: &str) -> bool {
+pub(super) fn varies(resource: &str) -> bool {
     matches!(resource, "memory" | "ephemeral-storage")
 }
 
-/// Whether two sizes differ by no more than this many thousandths, if the resource wobbles.
+/// Whether two sizes differ by no more than this many thousandths, if the resource varies.
 pub(super) fn is_near(resource: &str, a: Quantity, b: Quantity, thousandths: i128) -> bool {
-    a == b
-        || (wobbles(resource) && (a - b).millis().abs() * 1000 <= a.max(b).millis() * thousandths)
+    a == b || (varies(resource) && (a - b).millis().abs() * 1000 <= a.max(b).millis() * thousandths)
 }

@@ -90,7 +90,7 @@ impl Pool {
         let is_example =
             |node: &Self| kind.is_none() || node.value(INSTANCE_TYPE) == kind.as_deref();
         if self.machines.len() == 1
-            && self.menu.is_none()
+            && self.offering.is_none()
             && (kind.is_some() || self.group_label().is_none())
         {
             let stated = self.machines[0].allocatable.clone();

@@ -5,7 +5,7 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
-use super::karpenter::Menu;
+use super::karpenter::Offering;
 use crate::manifest::names::{ARCH, BETA_LABELS, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
@@ -37,7 +37,7 @@ pub(crate) struct Pool {
     /// The most that all of its nodes have together.
     pub limits: BTreeMap<String, (Quantity, Span)>,
     /// The requirements that its machines follow from, if Karpenter chooses them.
-    pub menu: Option<Menu>,
+    pub offering: Option<Offering>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,12 +6,18 @@ use super::references::Target;
 use super::{Body, Object};
 use crate::source::FileId;
 
+index_vec::define_index_type! {
+    /// A file, a stream or a rendered root, among those that are judged together.
+    pub(crate) struct UnitId = u32;
+}
+
 /// An object as it is deployed: into a namespace, as part of a file, a stream or a rendered root.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deployed<'a> {
     pub object: &'a Object,
     pub namespace: &'a str,
-    pub unit: usize,
+    /// Nothing for what the cluster has already.
+    pub unit: Option<UnitId>,
 }
 
 impl<'a> Deployed<'a> {
@@ -43,7 +49,7 @@ pub(crate) struct Catalog<'a> {
     definitions: FxHashMap<(Target, &'a str, &'a str), Vec<Deployed<'a>>>,
     names: FxHashMap<(Target, &'a str), Vec<&'a str>>,
     /// What the cluster has already. A manifest replaces it.
-    beneath: Option<&'a Catalog<'a>>,
+    existing: Option<&'a Catalog<'a>>,
     /// Whether to pick one of several definitions, which a proof may not.
     guesses: bool,
 }
@@ -59,11 +65,11 @@ fn scope(target: Target, namespace: &str) -> &str {
 impl<'a> Catalog<'a> {
     pub(crate) fn new(
         objects: impl IntoIterator<Item = Deployed<'a>>,
-        beneath: Option<&'a Self>,
+        existing: Option<&'a Self>,
         guesses: bool,
     ) -> Self {
         let mut catalog = Self {
-            beneath,
+            existing,
             guesses,
             ..Self::default()
         };
@@ -92,8 +98,8 @@ impl<'a> Catalog<'a> {
         self.definitions
             .contains_key(&(target, scope(target, namespace), name))
             || self
-                .beneath
-                .is_some_and(|beneath| beneath.has(target, namespace, name))
+                .existing
+                .is_some_and(|existing| existing.has(target, namespace, name))
     }
 
     pub(crate) fn names(&self, target: Target, namespace: &'a str) -> Vec<&'a str> {
@@ -108,9 +114,9 @@ impl<'a> Catalog<'a> {
                 .contains_key(&(target, scope(target, namespace), name))
         };
         names.extend(
-            self.beneath
+            self.existing
                 .into_iter()
-                .flat_map(|beneath| beneath.names(target, namespace))
+                .flat_map(|existing| existing.names(target, namespace))
                 .filter(is_new),
         );
         names
@@ -126,7 +132,7 @@ impl<'a> Catalog<'a> {
         // With this shorter lifetime, the map takes a name of any.
         let all: &FxHashMap<(Target, &str, &str), Vec<Deployed<'a>>> = &self.definitions;
         let Some(definitions) = all.get(&(target, scope(target, user.namespace), name)) else {
-            return self.beneath?.find(target, name, user);
+            return self.existing?.find(target, name, user);
         };
         let distance =
             |other: &Deployed<'_>| (other.file() != user.file(), other.unit != user.unit);

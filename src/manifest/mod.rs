@@ -106,12 +106,9 @@ impl<'a> Head<'a> {
     /// The object itself, or the items of a list. Those of a typed list, such as a NodeList, need no head of their own.
     pub(crate) fn flatten(self) -> Vec<Self> {
         let items = self.root.get("items");
-        let Some(item_kind) = self
-            .kind
-            .strip_suffix("List")
-            .filter(|_| items.key().exists())
-        else {
-            return vec![self];
+        let item_kind = match self.kind.strip_suffix("List") {
+            Some(kind) if items.key().exists() => kind,
+            _ => return vec![self],
         };
         let head =
             |item| Self::of(item).unwrap_or_else(|| Self::new(item, self.api_version, item_kind));

@@ -34,6 +34,10 @@ pub(crate) struct Mismatch<'a> {
     /// The fields that lead from the root to the parent.
     pub path: Vec<Field>,
     pub problem: Problem,
+    /// The type of the part that was checked.
+    pub root: &'static str,
+    /// The path, with its final dot, to that part.
+    pub base: &'a str,
 }
 
 pub(crate) enum Problem {
@@ -41,10 +45,20 @@ pub(crate) enum Problem {
     WrongType { expected: &'static str },
 }
 
-pub(crate) fn check<'a>(root: Node<'a>, type_name: &'static str) -> Vec<Mismatch<'a>> {
-    let mut found = Vec::new();
-    visit(root, root, type_name, &mut Vec::new(), &mut found);
-    found
+/// `base` is the path to `root` in its object, with a final dot.
+pub(crate) fn check<'a>(
+    root: Node<'a>,
+    type_name: &'static str,
+    base: &'a str,
+) -> Vec<Mismatch<'a>> {
+    let mut visitor = Visitor {
+        root: type_name.trim_start_matches("[]"),
+        base,
+        path: Vec::new(),
+        found: Vec::new(),
+    };
+    visitor.visit(root, root, type_name);
+    visitor.found
 }
 
 /// The name of a type, if the table has it.
@@ -52,44 +66,51 @@ pub(crate) fn type_named(name: &str) -> Option<&'static str> {
     TYPES.get_key_value(name).map(|(name, _)| *name)
 }
 
-fn visit<'a>(
-    node: Node<'a>,
-    parent: Node<'a>,
-    expected: &'static str,
-    path: &mut Vec<Field>,
-    found: &mut Vec<Mismatch<'a>>,
-) {
-    let kind = node.kind();
-    if kind == Kind::Null || expected == "any" {
-        return;
-    }
-    if !accepts(expected, kind, node) {
-        let mismatch = || Mismatch {
-            node,
-            parent,
-            path: path.clone(),
-            problem: Problem::WrongType { expected },
-        };
-        found.extend((!node.is_placeholder()).then(mismatch));
-    } else if let Some(element) = expected.strip_prefix("[]").or(expected.strip_prefix("{}")) {
-        node.children()
-            .filter(|child| !is_foreign(*child, false))
-            .for_each(|child| visit(child, node, element, path, found));
-    } else if let Some(known) = TYPES.get(expected).filter(|_| kind == Kind::Mapping) {
-        for entry in node.entries() {
-            if let Some(&field) = known.iter().find(|(name, _)| *name == entry.name()) {
-                path.push(field);
-                visit(entry, node, field.1, path, found);
-                path.pop();
-            } else if !is_foreign(entry, path.is_empty()) {
-                found.push(Mismatch {
-                    node: entry,
-                    parent: node,
-                    path: path.clone(),
-                    problem: Problem::UnknownField { known },
-                });
+struct Visitor<'a> {
+    root: &'static str,
+    base: &'a str,
+    path: Vec<Field>,
+    found: Vec<Mismatch<'a>>,
+}
+
+impl<'a> Visitor<'a> {
+    fn visit(&mut self, node: Node<'a>, parent: Node<'a>, expected: &'static str) {
+        let kind = node.kind();
+        if kind == Kind::Null || expected == "any" {
+            return;
+        }
+        if !accepts(expected, kind, node) {
+            if !node.is_placeholder() {
+                self.report(node, parent, Problem::WrongType { expected });
+            }
+        } else if let Some(element) = expected.strip_prefix("[]").or(expected.strip_prefix("{}")) {
+            for child in node.children().filter(|child| !is_foreign(*child, false)) {
+                self.visit(child, node, element);
+            }
+        } else if kind == Kind::Mapping
+            && let Some(known) = TYPES.get(expected)
+        {
+            for entry in node.entries() {
+                if let Some(&field) = known.iter().find(|(name, _)| *name == entry.name()) {
+                    self.path.push(field);
+                    self.visit(entry, node, field.1);
+                    self.path.pop();
+                } else if !is_foreign(entry, self.path.is_empty()) {
+                    self.report(entry, node, Problem::UnknownField { known });
+                }
             }
         }
+    }
+
+    fn report(&mut self, node: Node<'a>, parent: Node<'a>, problem: Problem) {
+        self.found.push(Mismatch {
+            node,
+            parent,
+            path: self.path.clone(),
+            problem,
+            root: self.root,
+            base: self.base,
+        });
     }
 }
 

@@ -123,9 +123,10 @@ impl Claim {
 
     /// Its access mode, if that is `mode` and no other.
     pub(crate) fn only_mode(&self, mode: &str) -> Option<&Text> {
-        self.modes
-            .first()
-            .filter(|_| self.modes.iter().all(|own| *own == mode))
+        if self.modes.iter().any(|own| *own != mode) {
+            return None;
+        }
+        self.modes.first()
     }
 }
 

@@ -13,6 +13,8 @@ mod plan;
 mod project;
 pub(crate) mod table;
 mod target;
+#[cfg(test)]
+mod tests;
 mod triage;
 
 use std::path::Path;

@@ -1,32 +1,37 @@
 //! Anti-affinity between two workloads keeps one of them out.
 
-use super::{rivals, say};
+use super::explain::{self, rivals};
 use crate::manifest::labels;
 use crate::manifest::pod::Peers;
-use crate::rules::{Finding, Rule};
-use crate::schedule::exclusion::{Cause, Exclusion};
-use crate::schedule::{Scene, Tenant};
+use crate::rules::explain::simulated::{Blame, Simulated};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::exclusion::Cause;
+use crate::schedule::problems::Problem;
+use crate::schedule::simulation::Obstacle;
+use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId};
 use crate::severity::Severity;
 use crate::source::Span;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "anti-affinity-conflict",
-    Severity::Error,
-    include_str!("../../rules/anti-affinity-conflict.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "anti-affinity-conflict",
+    severity: Severity::Error,
+    scope: Scope::Neighbours,
+    page: include_str!("../../rules/anti-affinity-conflict.md"),
+    checks: &[Check::Problem(check), Check::Simulation(simulated)],
+};
 
 const CURE: &str =
     "Narrow the labelSelector to the pods that are meant, make the term preferred, or add nodes.";
 
 /// The label by which a term selects a pod.
-fn selected_label(tenant: &Tenant<'_>, peers: &Peers) -> Span {
+fn selected_label(workload: &ClusterWorkload<'_>, peers: &Peers) -> Span {
     let mut requirements = peers
         .selector
         .iter()
         .flat_map(|selector| &selector.requirements);
     requirements
-        .find_map(|requirement| labels::find(&tenant.pod.labels, &requirement.key))
-        .map_or(say::name(tenant), |label| label.span)
+        .find_map(|requirement| labels::find(&workload.pod.labels, &requirement.key))
+        .map_or(explain::name(workload), |label| label.span)
 }
 
 fn term_span(peers: &Peers) -> Span {
@@ -40,8 +45,8 @@ fn term_span(peers: &Peers) -> Span {
 
 /// A note in the loser's text, and one in the rival's.
 fn notes(
-    loser: &Tenant<'_>,
-    rival: &Tenant<'_>,
+    loser: &ClusterWorkload<'_>,
+    rival: &ClusterWorkload<'_>,
     peers: &Peers,
     is_losers_term: bool,
 ) -> [(Span, String); 2] {
@@ -65,15 +70,18 @@ fn notes(
     }
 }
 
-pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Finding> {
+fn check(cluster: &ClusterState<'_>, _: WorkloadId, problem: &Problem<'_>) -> Option<Finding> {
+    let Problem::Exclusion(exclusion) = problem else {
+        return None;
+    };
     let terms = exclusion
         .rivals
         .iter()
         .take(3)
         .filter_map(|&(rival, cause)| match cause {
             Cause::Term(owner, peers) => Some(notes(
-                &scene.tenants[exclusion.loser],
-                &scene.tenants[rival],
+                &cluster.workloads[exclusion.loser],
+                &cluster.workloads[rival],
                 peers,
                 owner == exclusion.loser,
             )),
@@ -81,11 +89,11 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
         });
     let mut notes = terms.flatten();
     let (span, note) = notes.next()?;
-    let phrases = rivals::phrases(scene, exclusion);
+    let phrases = rivals::phrases(cluster, exclusion);
     let message = format!(
         "{}: anti-affinity forbids them to share a {}; {}",
         phrases.lead,
-        say::unit(exclusion.key),
+        explain::unit(exclusion.key),
         phrases.shortfall
     );
     Some(
@@ -94,30 +102,34 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
             .notes(phrases.notes)
             .help(phrases.help)
             .help(CURE)
-            .help(say::HOW_TO_PREFER)
+            .help(explain::HOW_TO_PREFER)
             .unproved_if(!phrases.is_proved),
     )
 }
 
-pub(super) fn in_trial<'a>(
-    scene: &Scene<'a>,
-    tenant: &Tenant<'a>,
-    rival: &Tenant<'a>,
-    message: String,
-) -> Finding {
-    let term = |owner: &Tenant<'a>, other: &Tenant<'a>| {
-        owner.pod.required_anti_affinity().find(|peers| {
-            scene.index.selects(owner.deployed, peers, other.deployed) == crate::fit::Fit::Yes
+fn simulated<'a>(simulated: &Simulated<'_, 'a>) -> Option<Finding> {
+    let Blame::Obstacle(Obstacle::AntiAffinity(rival)) = simulated.blame else {
+        return None;
+    };
+    let Simulated {
+        cluster, workload, ..
+    } = simulated;
+    let rival = &cluster.workloads[rival];
+    let term = |owner: &ClusterWorkload<'a>, other: &ClusterWorkload<'a>| {
+        let mut terms = owner.pod.required_anti_affinity();
+        terms.find(|term| {
+            cluster
+                .index
+                .surely_selects(owner.deployed, term, other.deployed)
         })
     };
-    let found = term(tenant, rival)
-        .map(|peers| notes(tenant, rival, peers, true))
-        .or_else(|| Some(notes(tenant, rival, term(rival, tenant)?, false)));
-    let [(span, note), other] = found.unwrap_or_else(|| {
-        [
-            (say::name(tenant), "is kept out".to_owned()),
-            (say::name(rival), "by this".to_owned()),
-        ]
-    });
-    RULE.finding(message, span, note).notes([other]).help(CURE)
+    let [(span, note), other] = match term(workload, rival) {
+        Some(own) => notes(workload, rival, own, true),
+        None => notes(workload, rival, term(rival, workload)?, false),
+    };
+    Some(
+        RULE.finding(&simulated.message, span, note)
+            .notes([other])
+            .help(CURE),
+    )
 }

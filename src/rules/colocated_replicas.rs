@@ -1,23 +1,33 @@
 //! Nothing keeps the replicas off one node.
 
-use super::say;
+use super::explain;
 use crate::manifest::admission::Admitted;
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::workload::Form;
-use crate::rules::{Finding, Rule};
-use crate::schedule::exclusion::host_ports;
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
+use crate::schedule::constraints::host_ports::host_ports;
 use crate::severity::Severity;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "colocated-replicas",
-    Severity::Off,
-    include_str!("../../rules/colocated-replicas.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "colocated-replicas",
+    severity: Severity::Off,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/colocated-replicas.md"),
+    checks: &[Check::Pod(check)],
+};
 
-pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
+fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    // It would otherwise be worded for most workloads, and never shown.
+    if RULE.level(pod.config) == Severity::Off {
+        return Vec::new();
+    }
+    Vec::from_iter(finding(pod.admitted))
+}
+
+fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
     let pod = admitted.pod;
-    let workload = admitted.workload;
+    let spec = admitted.spec;
     let replicas = admitted.scale.least;
     let parting = pod
         .pod_terms
@@ -31,8 +41,8 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         || host_ports(pod).next().is_some();
     if replicas < 2
         || is_parted
-        || workload.is_transient()
-        || workload.form != Form::Whole
+        || spec.is_transient()
+        || spec.form != Form::Whole
         || pod.placeholder.is_some()
     {
         return None;
@@ -52,7 +62,7 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         "  labelSelector:".to_owned(),
         format!("    matchLabels: {{{label}}}"),
     ];
-    Some(say::addition(
+    Some(explain::addition(
         finding,
         "Add",
         "topologySpreadConstraints",

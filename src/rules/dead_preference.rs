@@ -1,26 +1,28 @@
 //! A preference or a spread constraint has no effect.
 
-use super::say::labels;
+use super::explain::labels;
 use crate::fit::Fit;
 use crate::manifest::pod::{Peers, Preference, Spread};
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::schedule::fits::Fits;
-use crate::schedule::{Scene, Tenant};
+use crate::schedule::{ClusterState, ClusterWorkload};
 use crate::severity::Severity;
 use crate::words;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "dead-preference",
-    Severity::Advice,
-    include_str!("../../rules/dead-preference.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "dead-preference",
+    severity: Severity::Advice,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/dead-preference.md"),
+    checks: &[Check::Placed(check)],
+};
 
-pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> {
-    let pod = tenant.pod;
-    let room = &tenant.placement.room;
+fn check<'a>(cluster: &ClusterState<'a>, workload: &ClusterWorkload<'a>) -> Vec<Finding> {
+    let pod = workload.pod;
+    let room = &workload.placement.room;
     let unmet = |preference: &&Preference| {
-        Fits::of_term(scene.classes, &preference.term)
+        Fits::of_term(cluster.classes, &preference.term)
             .possible
             .is_disjoint(room)
     };
@@ -39,14 +41,15 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> 
                 term.span,
                 "has no effect",
             );
-            let unmet = term
-                .requirements
-                .iter()
-                .find(|own| Fits::of_requirement(scene.classes, own).possible.is_clear());
+            let unmet = term.requirements.iter().find(|own| {
+                Fits::of_requirement(cluster.classes, own)
+                    .possible
+                    .is_empty()
+            });
             let instead = unmet
                 .map(|own| labels::Instead {
                     pools: Vec::new(),
-                    ..labels::instead_of(scene.classes, own)
+                    ..labels::instead_of(cluster.classes, own)
                 })
                 .unwrap_or_default();
             instead
@@ -56,7 +59,7 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> 
     let unkeyed = pod
         .all_peers()
         .filter(|peers| {
-            Fits::of_key(scene.classes, &peers.topology_key)
+            Fits::of_key(cluster.classes, &peers.topology_key)
                 .possible
                 .is_disjoint(room)
         })
@@ -69,16 +72,19 @@ pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Vec<Finding> 
                 peers.span,
                 "has no effect",
             );
-            let keyed = Fits::of_key(scene.classes, &peers.topology_key).possible;
-            labels::without_key(scene.classes, &peers.topology_key, &keyed)
+            let keyed = Fits::of_key(cluster.classes, &peers.topology_key).possible;
+            labels::without_key(cluster.classes, &peers.topology_key, &keyed)
                 .add_to(finding)
                 .help("Label the nodes, or use a key that they have.")
         });
     let counts_nobody = |peers: &'a Peers| {
-        scene.index.selects(tenant.deployed, peers, tenant.deployed) == Fit::No
-            && scene
+        cluster
+            .index
+            .selects(workload.deployed, peers, workload.deployed)
+            == Fit::No
+            && cluster
                 .everyone
-                .others(tenant.deployed, peers)
+                .others(workload.deployed, peers)
                 .next()
                 .is_none()
     };

@@ -1,19 +1,21 @@
 //! A key stands twice in one mapping.
 
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::yaml::{Duplicate, Kind, Tree, edit, quoted};
 
-pub(crate) static RULE: Rule = Rule::new(
-    "duplicate-key",
-    Severity::Error,
-    include_str!("../../rules/duplicate-key.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "duplicate-key",
+    severity: Severity::Error,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/duplicate-key.md"),
+    checks: &[Check::Document(check)],
+};
 
 /// More than this in one document help nobody.
 const MOST: usize = 50;
 
-pub(crate) fn check(tree: &Tree<'_>) -> Vec<Finding> {
+fn check(tree: &Tree<'_>) -> Vec<Finding> {
     tree.duplicates()
         .filter(|duplicate| !duplicate.last.key().is_placeholder())
         .take(MOST)

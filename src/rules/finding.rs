@@ -4,24 +4,13 @@ use std::fmt;
 
 use crate::config::Config;
 use crate::manifest::ObjectId;
+use crate::rules::Rule;
 use crate::severity::Severity;
 use crate::source::Span;
 use crate::words::visible;
 use crate::yaml::edit::Fix;
 
-#[derive(Debug)]
-pub(crate) struct Rule {
-    pub id: &'static str,
-    pub severity: Severity,
-    /// The rule's page in `rules/`: a title, a one-line summary, and the rest.
-    pub page: &'static str,
-}
-
 impl Rule {
-    pub(crate) const fn new(id: &'static str, severity: Severity, page: &'static str) -> Self {
-        Self { id, severity, page }
-    }
-
     pub(crate) fn summary(&self) -> &'static str {
         self.page.lines().nth(2).unwrap_or_default()
     }
@@ -54,12 +43,6 @@ impl Rule {
             fix: None,
             is_cured_by_kustomize: false,
         }
-    }
-}
-
-impl PartialEq for Rule {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
     }
 }
 

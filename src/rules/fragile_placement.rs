@@ -1,28 +1,34 @@
 //! Constraints leave several replicas only one node or one zone.
 
-use super::say::Nodes;
+use super::explain::Nodes;
 use crate::manifest::labels::Value;
 use crate::manifest::names::ZONE;
-use crate::rules::{Finding, Rule};
-use crate::schedule::{Scene, Tenant};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::{ClusterState, ClusterWorkload};
 use crate::severity::Severity;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "fragile-placement",
-    Severity::Advice,
-    include_str!("../../rules/fragile-placement.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "fragile-placement",
+    severity: Severity::Advice,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/fragile-placement.md"),
+    checks: &[Check::Placed(check)],
+};
 
-pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
-    let classes = scene.classes;
-    let room = &tenant.placement.room;
-    let replicas = tenant.scale.least;
-    if replicas < 2 || tenant.workload.is_transient() || room.is_full() {
+fn check(cluster: &ClusterState<'_>, workload: &ClusterWorkload<'_>) -> Vec<Finding> {
+    Vec::from_iter(finding(cluster, workload))
+}
+
+fn finding(cluster: &ClusterState<'_>, workload: &ClusterWorkload<'_>) -> Option<Finding> {
+    let classes = cluster.classes;
+    let room = &workload.placement.room;
+    let replicas = workload.scale.least;
+    if replicas < 2 || workload.spec.is_transient() || room.is_full() {
         return None;
     }
     let zones = &classes.column(ZONE).by_value;
     let left = match zones.iter().find(|(_, part)| room.is_subset(part)) {
-        _ if room.count_ones(..) == 1 && classes.most_nodes(room) == 1 => {
+        _ if room.len() == 1 && classes.most_nodes(room) == 1 => {
             format!("one node, {}", Nodes::of(classes, room))
         }
         Some((Value::Is(zone), _))
@@ -36,7 +42,7 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
         }
         _ => return None,
     };
-    let (span, cause) = super::blocked::narrowest(classes, tenant)?;
+    let (span, cause) = super::explain::blocked::narrowest(classes, workload)?;
     let finding = RULE.finding(
         format!("has {replicas} replicas, but its constraints leave them {left}"),
         span,

@@ -1,20 +1,39 @@
 //! Another workload holds a host port that this one needs.
 
-use super::rivals;
-use crate::rules::{Finding, Rule};
-use crate::schedule::exclusion::{Cause, Exclusion, host_ports};
-use crate::schedule::{Scene, Tenant};
+use super::explain::rivals;
+use crate::rules::explain::rivals::how_taken;
+use crate::rules::explain::simulated::{Blame, Simulated};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::constraints::host_ports::first_clash;
+use crate::schedule::exclusion::Cause;
+use crate::schedule::problems::Problem;
+use crate::schedule::simulation::Obstacle;
+use crate::schedule::{ClusterState, WorkloadId};
 use crate::severity::Severity;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "host-port-conflict",
-    Severity::Error,
-    include_str!("../../rules/host-port-conflict.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "host-port-conflict",
+    severity: Severity::Error,
+    scope: Scope::Neighbours,
+    page: include_str!("../../rules/host-port-conflict.md"),
+    checks: &[Check::Problem(check), Check::Simulation(simulated)],
+};
 
 const CURE: &str = "Give one of them another host port, replace its host port with a Service, or select different nodes for each.";
 
-pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Finding> {
+fn check(cluster: &ClusterState<'_>, _: WorkloadId, problem: &Problem<'_>) -> Option<Finding> {
+    let Problem::Exclusion(exclusion) = problem else {
+        return None;
+    };
+    // Where anti-affinity has a part in it too, that rule reports it.
+    if exclusion
+        .rivals
+        .iter()
+        .take(3)
+        .any(|(_, cause)| matches!(cause, Cause::Term(..)))
+    {
+        return None;
+    }
     let mut pairs = exclusion
         .rivals
         .iter()
@@ -28,7 +47,7 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
         })
         .peekable();
     let &(_, own, _) = pairs.peek()?;
-    let phrases = rivals::phrases(scene, exclusion);
+    let phrases = rivals::phrases(cluster, exclusion);
     let message = format!(
         "{}: each needs host port {}/{}; {}",
         phrases.lead, own.number.value?, own.protocol, phrases.shortfall
@@ -36,14 +55,14 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
     let notes = pairs.take(3).map(|(rival, _, theirs)| {
         (
             theirs.number.span,
-            format!("{} takes the same port", scene.tenants[rival].id()),
+            format!("{} takes the same port", cluster.workloads[rival].id()),
         )
     });
     let finding = RULE
         .finding(
             message,
             own.number.span,
-            how_taken(&scene.tenants[exclusion.loser]),
+            how_taken(&cluster.workloads[exclusion.loser]),
         )
         .notes(notes)
         .notes(phrases.notes);
@@ -55,27 +74,15 @@ pub(crate) fn check(scene: &Scene<'_>, exclusion: &Exclusion<'_>) -> Option<Find
     )
 }
 
-pub(super) fn how_taken(tenant: &Tenant<'_>) -> &'static str {
-    if tenant.pod.host_network {
-        "with hostNetwork, this is a port of the node"
-    } else {
-        "only one pod on a node can have this port"
-    }
-}
-
-pub(super) fn in_trial(
-    tenant: &Tenant<'_>,
-    rival: &Tenant<'_>,
-    message: String,
-) -> Option<Finding> {
-    let (own, theirs) = host_ports(tenant.pod).find_map(|own| {
-        Some((
-            own,
-            host_ports(rival.pod).find(|&theirs| own.clashes(theirs))?,
-        ))
-    })?;
+fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {
+    let Blame::Obstacle(Obstacle::HostPort(rival)) = simulated.blame else {
+        return None;
+    };
+    let workload = simulated.workload;
+    let rival = &simulated.cluster.workloads[rival];
+    let (own, theirs) = first_clash(workload.pod, rival.pod)?;
     Some(
-        RULE.finding(message, own.number.span, how_taken(tenant))
+        RULE.finding(&simulated.message, own.number.span, how_taken(workload))
             .note(
                 theirs.number.span,
                 format!("{} takes the same port", rival.id()),

@@ -1,29 +1,46 @@
 //! Workloads that each fit cannot all fit.
 
-use super::say::{self, Nodes, request, room};
+use super::explain::{self, Nodes, request, room};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, described};
-use crate::rules::{Finding, Rule};
+use crate::rules::explain::simulated::{Blame, Simulated};
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::schedule::capacity::Shortage;
-use crate::schedule::{Scene, Tenant};
+use crate::schedule::problems::Problem;
+use crate::schedule::simulation::Obstacle;
+use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "insufficient-capacity",
-    Severity::Error,
-    include_str!("../../rules/insufficient-capacity.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "insufficient-capacity",
+    severity: Severity::Error,
+    scope: Scope::Neighbours,
+    page: include_str!("../../rules/insufficient-capacity.md"),
+    checks: &[Check::Problem(check), Check::Simulation(simulated)],
+};
 
-pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Finding) {
+fn check(cluster: &ClusterState<'_>, loser: WorkloadId, problem: &Problem<'_>) -> Option<Finding> {
+    match *problem {
+        Problem::Shortage(ref shortage) => Some(too_little(cluster, loser, shortage)),
+        Problem::DaemonPreemptedByReplicas { by, resource } => Some(preempted(
+            &cluster.workloads[loser],
+            &cluster.workloads[by],
+            resource,
+        )),
+        _ => None,
+    }
+}
+
+fn too_little(cluster: &ClusterState<'_>, loser: WorkloadId, shortage: &Shortage<'_>) -> Finding {
     let resource = shortage.resource;
     let members: Vec<_> = shortage
         .consumers
         .iter()
-        .map(|&(tenant, _)| tenant)
+        .map(|&(workload, _)| workload)
         .collect();
-    let loser = scene.loser(&members);
-    let nodes = Nodes::of(scene.classes, &shortage.nodes);
+
+    let nodes = Nodes::of(cluster.classes, &shortage.nodes);
     let amount = |millis: u128| Quantity::from_millis(millis.try_into().unwrap_or(i128::MAX));
     let need = format!(
         "{} {}",
@@ -36,46 +53,49 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
     let cause = match shortage.slot {
         None => format!(
             "{need} {}, and {nodes} {has} only {} free",
-            say::named_amount(amount(wanted), resource),
-            say::amount(amount(available), resource)
+            explain::named_amount(amount(wanted), resource),
+            explain::amount(amount(available), resource)
         ),
         Some(slot) => format!(
             "{need} {wanted} blocks of {}, each on one node, and {nodes} {has} room for only {available}",
             described(slot, resource)
         ),
     };
-    let share = |&(tenant, need): &(usize, Quantity)| match scene.tenants[tenant].scale.least {
-        pods if pods == 1 || resource == "pods" => say::amount(need.times(pods), resource),
-        pods => format!("{pods} x {}", say::amount(need, resource)),
+    let share = |&(workload, need): &(WorkloadId, Quantity)| match cluster.workloads[workload]
+        .scale
+        .least
+    {
+        pods if pods == 1 || resource == "pods" => explain::amount(need.times(pods), resource),
+        pods => format!("{pods} x {}", explain::amount(need, resource)),
     };
-    let note = |entry: &(usize, Quantity)| {
+    let note = |entry: &(WorkloadId, Quantity)| {
         (
-            request(&scene.tenants[entry.0], resource).0,
-            format!("{} needs {}", scene.tenants[entry.0].id(), share(entry)),
+            request(&cluster.workloads[entry.0], resource).0,
+            format!("{} needs {}", cluster.workloads[entry.0].id(), share(entry)),
         )
     };
     let (span, own) = shortage
         .consumers
         .iter()
-        .find(|&&(tenant, _)| tenant == loser)
+        .find(|&&(workload, _)| workload == loser)
         .map(note)
         .unwrap_or_default();
     let largest = words::list(shortage.consumers.iter().map(|entry| {
         format!(
             "{} ({})",
-            scene.tenants[entry.0].deployed.object.meta.name,
+            cluster.workloads[entry.0].deployed.object.meta.name,
             share(entry)
         )
     }));
     let is_lowest = members
         .iter()
-        .any(|&other| scene.tenants[other].displaces(&scene.tenants[loser]));
+        .any(|&other| cluster.workloads[other].displaces(&cluster.workloads[loser]));
     let who_loses = if is_lowest {
         "This one has the lowest priority, so it loses."
     } else {
         "Whichever is scheduled last loses."
     };
-    let is_confined = shortage.nodes != scene.classes.all();
+    let is_confined = shortage.nodes != cluster.classes.all();
     let lower = if resource == "pods" {
         "lower the replicas"
     } else {
@@ -86,8 +106,8 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
         is_confined.then_some("let some of them use other nodes"),
         Some("add nodes"),
     ];
-    let class = shortage.nodes.minimum().unwrap_or_default();
-    let (taken, _) = room::daemon_share(scene, resource, scene.daemons.on(class));
+    let class = shortage.nodes.first().unwrap_or_default();
+    let (taken, _) = room::daemon_share(cluster, resource, cluster.daemons.on(class));
     let finding = RULE
         .finding(
             format!("does not fit beside the others: {cause}"),
@@ -95,8 +115,8 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
             own,
         )
         .notes(shortage.consumers.iter().take(3).map(note))
-        .notes(room::size_notes(scene.classes, class, resource))
-        .notes(room::count_notes(scene.classes, &shortage.nodes))
+        .notes(room::size_notes(cluster.classes, class, resource))
+        .notes(room::count_notes(cluster.classes, &shortage.nodes))
         .help(if members.len() > 3 {
             format!("The largest are {largest}.")
         } else {
@@ -107,62 +127,43 @@ pub(crate) fn check(scene: &Scene<'_>, shortage: &Shortage<'_>) -> (usize, Findi
                 .map(|taken| {
                     format!(
                         "On {}, {taken}.",
-                        say::one_node(&scene.classes.classes[class])
+                        explain::one_node(&cluster.classes.classes[class])
                     )
                 })
                 .unwrap_or_default(),
         );
-    (
-        loser,
-        finding
-            .help(who_loses)
-            .help(words::choices(cures.into_iter().flatten())),
-    )
+    finding
+        .help(who_loses)
+        .help(words::choices(cures.into_iter().flatten()))
 }
 
-/// A workload that fits only by displacing a DaemonSet's pods, which makes that the loser.
-pub(crate) fn displacing_a_daemon<'a>(
-    scene: &Scene<'a>,
-    tenant: &Tenant<'a>,
-) -> Option<(usize, Finding)> {
-    use crate::schedule::room::{Limit, Room};
-    let nodes = &tenant.placement.room;
-    let wanted = tenant.scale.least;
-    let Limit::Resource { resource, class } =
-        Room::new(scene, tenant).short_of(wanted, nodes)?.limit
-    else {
+fn preempted(daemon: &ClusterWorkload<'_>, by: &ClusterWorkload<'_>, resource: &str) -> Finding {
+    let message = format!(
+        "loses pods to {}, which has a higher priority and needs the {} for its {} replicas",
+        by.id(),
+        resources::noun(resource),
+        by.scale.least
+    );
+    RULE.finding(message, request(daemon, resource).0, "is displaced")
+        .note(request(by, resource).0, "does not fit beside it")
+        .help("Lower the requests or replicas, or add nodes.")
+}
+
+fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {
+    let Blame::Obstacle(Obstacle::Resource(resource)) = simulated.blame else {
         return None;
     };
-    let daemon = scene.daemons.on(class).last().filter(|_| {
-        scene
-            .daemons
-            .on(class)
-            .all(|daemon| tenant.displaces(&scene.tenants[daemon]))
-    })?;
-    Room::new(scene, tenant).without_daemons().short_of(wanted, nodes).is_none().then(|| {
-        let message = format!(
-            "loses pods to {}, which has a higher priority and needs the {} for its {wanted} replicas",
-            tenant.id(),
-            resources::noun(resource)
-        );
-        let finding = RULE
-            .finding(message, request(&scene.tenants[daemon], resource).0, "is displaced")
-            .note(request(tenant, resource).0, "does not fit beside it");
-        (daemon, finding.help("Lower the requests or replicas, or add nodes."))
-    })
-}
-
-pub(super) fn in_trial(tenant: &Tenant<'_>, resource: &str, message: String) -> Finding {
-    let (span, _, needed) = request(tenant, resource);
+    let (span, _, needed) = request(simulated.workload, resource);
     let lever = if resource == "pods" {
         "raise the kubelet's `maxPods`"
     } else {
         "lower the requests"
     };
-    RULE.finding(message, span, format!("each pod needs {needed}"))
-        .help(words::choices([
-            lever,
-            "keep other workloads off the nodes that this one needs",
-            "add nodes",
-        ]))
+    let cures = [
+        lever,
+        "keep other workloads off the nodes that this one needs",
+        "add nodes",
+    ];
+    let finding = RULE.finding(&simulated.message, span, format!("each pod needs {needed}"));
+    Some(finding.help(words::choices(cures)))
 }

@@ -1,15 +1,17 @@
 //! A Kubernetes document does not parse.
 
-use crate::rules::{Finding, Rule};
+use crate::rules::{Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::source::Span;
 use crate::yaml::{Fault, SyntaxError};
 
-pub(crate) static RULE: Rule = Rule::new(
-    "invalid-yaml",
-    Severity::Error,
-    include_str!("../../rules/invalid-yaml.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "invalid-yaml",
+    severity: Severity::Error,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/invalid-yaml.md"),
+    checks: &[],
+};
 
 pub(crate) fn check(error: &SyntaxError) -> Finding {
     let finding = |lead| RULE.finding(format!("{lead}: {}", error.message), error.span, "here");

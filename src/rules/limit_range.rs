@@ -1,21 +1,23 @@
 //! A LimitRange refuses the pods or their claims.
 
-use super::say;
+use super::explain;
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::limit_range::{self, Bound, Breach};
 use crate::manifest::admission::mounts::Mount;
 use crate::manifest::admission::sizes::{Clash, Figure, Side};
 use crate::manifest::resources::{self, described};
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "limit-range",
-    Severity::Error,
-    include_str!("../../rules/limit-range.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "limit-range",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/limit-range.md"),
+    checks: &[Check::Admission(check)],
+};
 
-pub(crate) fn check(admitted: &Admitted<'_>) -> Vec<Finding> {
+fn check(&PodContext { admitted, .. }: &PodContext<'_, '_>) -> Vec<Finding> {
     if admitted.limit_ranges.is_empty() {
         return Vec::new();
     }
@@ -62,15 +64,15 @@ fn unless_defaults_compete<'f>(
 }
 
 fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
-    let range = say::object(clash.limit_range()?);
+    let range = explain::object(clash.limit_range()?);
     let resource = clash.bound.resource;
     let stated = clash.greater.quantity.show(resource);
     let bound = clash.bound.quantity?.show(resource);
-    let side = say::side(clash.side);
-    let bound_side = say::side(clash.bound_side);
+    let side = explain::side(clash.side);
+    let bound_side = explain::side(clash.bound_side);
     let source = match clash.bound.limit_range() {
         Some(_) => format!("that {range} sets by default"),
-        None => format!("that {} states", say::holder(clash.bound.container)),
+        None => format!("that {} states", explain::holder(clash.bound.container)),
     };
     // Devices and huge pages cannot be overcommitted, so there a lower request is refused too.
     let verb = if Some(clash.greater.quantity) > clash.bound.quantity {
@@ -78,20 +80,20 @@ fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
     } else {
         "must equal"
     };
-    let lead = say::refused(admitted);
-    let sum = say::sum(&clash.greater);
+    let lead = explain::refused(admitted);
+    let sum = explain::sum(&clash.greater);
     let message =
         format!("{lead}: its {side} of {sum} {verb} the {bound_side} of {bound} {source}");
-    let ((span, note), parts) = say::parts(admitted, &clash.greater, clash.side);
+    let ((span, note), parts) = explain::parts(admitted, &clash.greater, clash.side);
     let finding = RULE
         .finding(message, span, note)
         .notes(parts)
-        .notes([say::origin(&clash.bound, clash.bound_side)]);
+        .notes([explain::origin(&clash.bound, clash.bound_side)]);
     let finding = match clash.bound.limit_range() {
         Some(_) => finding
             .help(format!(
                 "To replace the default, add this to the `resources` of {}:",
-                say::holder(clash.bound.container)
+                explain::holder(clash.bound.container)
             ))
             .snippet(["limits:", &format!("  {resource}: {stated}")]),
         None => finding.help(format!(
@@ -106,9 +108,9 @@ fn clash(admitted: &Admitted<'_>, clash: &Clash<'_>) -> Option<Finding> {
 }
 
 fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
-    let range = say::object(breach.range);
+    let range = explain::object(breach.range);
     let bound = breach.bound;
-    let side = say::side(breach.side);
+    let side = explain::side(breach.side);
     let resource = &bound.resource;
     let limit = &bound.text;
     let each = if breach.container.is_some() {
@@ -132,15 +134,15 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
             ),
         ),
     };
-    let lead = say::refused(admitted);
+    let lead = explain::refused(admitted);
     let finding = match &breach.total {
         Some(total) => {
-            let ((span, note), parts) = say::parts(admitted, total, breach.side);
+            let ((span, note), parts) = explain::parts(admitted, total, breach.side);
             let finding = RULE
                 .finding(
                     format!(
                         "{lead}: it has a {side} of {}, and {range} {rule}",
-                        say::sum(total)
+                        explain::sum(total)
                     ),
                     span,
                     note,
@@ -151,11 +153,11 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
         None => {
             let message = format!(
                 "{lead}: {} has no {resource} {side}, and {range} {rule}",
-                say::holder(breach.container)
+                explain::holder(breach.container)
             );
             RULE.finding(
                 message,
-                say::own_span(admitted, None, breach.container),
+                explain::own_span(admitted, None, breach.container),
                 format!("states no {resource} {side}"),
             )
         }
@@ -170,7 +172,7 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
         _ => None,
     };
     finding
-        .notes(request.map(|figure| say::origin(&figure, Side::Request)))
+        .notes(request.map(|figure| explain::origin(&figure, Side::Request)))
         .note(limit.span, "the bound")
         .help(cure)
 }
@@ -194,7 +196,7 @@ fn claim(admitted: &Admitted<'_>, mount: &Mount<'_>) -> Option<Finding> {
             "cannot start: claim {} asks for {}, and {} {rule} {}",
             mount.claim.name,
             described(wanted, "storage"),
-            say::object(object),
+            explain::object(object),
             bound.text
         );
         let finding = RULE

@@ -1,21 +1,27 @@
 //! A class, CSI driver, claim, ConfigMap or Secret does not exist.
 
-use super::say;
+use super::explain;
+use crate::manifest::admission::Context;
 use crate::manifest::admission::mounts::{Mount, Supply};
-use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::policy::PriorityClass;
 use crate::manifest::references::Target;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::schedule::peers::PodIndex;
 use crate::severity::Severity;
 use crate::words;
 use crate::yaml::Text;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "missing-reference",
-    Severity::Error,
-    include_str!("../../rules/missing-reference.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "missing-reference",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/missing-reference.md"),
+    checks: &[
+        Check::Admission(classes),
+        Check::Startup(storage),
+        Check::Pod(in_namespace),
+    ],
+};
 
 /// ConfigMaps that a control plane puts in every namespace.
 const PUBLISHED: [&str; 2] = ["kube-root-ca.crt", "openshift-service-ca.crt"];
@@ -53,7 +59,10 @@ fn what_exists(context: Context<'_>, target: Target, name: &str, built_in: &[&st
 }
 
 /// Admission refuses a pod whose PriorityClass or RuntimeClass is missing.
-pub(crate) fn classes(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Finding> {
+fn classes(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let PodContext {
+        admitted, context, ..
+    } = *pod;
     let priorities = PriorityClass::BUILT_IN.map(|(name, _)| name);
     let named = [
         (
@@ -70,7 +79,7 @@ pub(crate) fn classes(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
         let finding = RULE.finding(
             format!(
                 "{}: {target:?} {name} does not exist",
-                say::refused(admitted)
+                explain::refused(admitted)
             ),
             name.span,
             "not in the inventory or the manifests",
@@ -81,11 +90,18 @@ pub(crate) fn classes(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
                 .help("Use one that exists, or add this one to the manifests."),
         )
     };
-    named.into_iter().filter_map(missing).collect()
+    named
+        .into_iter()
+        .filter_map(missing)
+        .map(|finding| pod.unless_unrendered(finding))
+        .collect()
 }
 
 /// A claim never binds if its class, or that class's driver, is missing.
-pub(crate) fn storage(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Finding> {
+fn storage(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let PodContext {
+        admitted, context, ..
+    } = *pod;
     let missing = |mount: &Mount<'_>| {
         let finding = |what: String, span| {
             let message = format!(
@@ -104,7 +120,7 @@ pub(crate) fn storage(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
             (Supply::Provisioned(spare), _, Some((object, class))) if spare.is_empty() => {
                 let driver = class.csi_driver().filter(|driver| context.lacks(Target::CsiDriver, "", driver))?;
                 Some(
-                    finding(format!("the CSI driver {driver} of {}", say::object(object)), class.provisioner.span)
+                    finding(format!("the CSI driver {driver} of {}", explain::object(object)), class.provisioner.span)
                         .help(what_exists(context, Target::CsiDriver, driver, &[]))
                         .help("Install the driver, or use a class whose driver the cluster has."),
                 )
@@ -112,20 +128,27 @@ pub(crate) fn storage(admitted: &Admitted<'_>, context: Context<'_>) -> Vec<Find
             _ => None,
         }
     };
-    admitted.mounts.iter().filter_map(missing).collect()
+    admitted
+        .mounts
+        .iter()
+        .filter_map(missing)
+        .map(|finding| pod.unless_unrendered(finding))
+        .collect()
 }
 
 /// In a cluster marked `complete`. A controller may still make them, so this proves nothing.
-pub(crate) fn in_namespace(
-    admitted: &Admitted<'_>,
-    context: Context<'_>,
-    others: &PodIndex<'_>,
-) -> Vec<Finding> {
+fn in_namespace(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let PodContext {
+        admitted,
+        context,
+        everyone: others,
+        ..
+    } = *pod;
     let pod = admitted.pod;
     let namespace = admitted.deployed.namespace;
     let is_templated = |name: &&Text| {
         admitted
-            .workload
+            .spec
             .claim_templates
             .iter()
             .any(|template| template.name == **name)

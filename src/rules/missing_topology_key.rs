@@ -1,19 +1,29 @@
 //! The nodes that are left lack a required `topologyKey`.
 
-use super::blocked::Blocked;
-use super::say::labels;
+use super::explain::labels;
 use crate::manifest::names;
 use crate::manifest::pod::Peers;
-use crate::rules::{Finding, Rule};
+use crate::rules::explain::blocked::Blocked;
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::filter::Constraint;
 use crate::severity::Severity;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "missing-topology-key",
-    Severity::Error,
-    include_str!("../../rules/missing-topology-key.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "missing-topology-key",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/missing-topology-key.md"),
+    checks: &[Check::Conflict(check)],
+};
 
-pub(super) fn check(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
+fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
+    let Constraint::Topology(peers) = blocked.conflict.last.constraint else {
+        return None;
+    };
+    Some(finding(blocked, peers))
+}
+
+fn finding(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
     let classes = blocked.classes;
     let key = &peers.topology_key;
     let keyed = &blocked.conflict.last.fits.possible;
@@ -39,7 +49,7 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, peers: &Peers) -> Finding {
     let example = blocked
         .conflict
         .left
-        .minimum()
+        .first()
         .map(|class| classes.classes[class].pool());
     let instead = labels::without_key(classes, key, keyed);
     let finding = instead.add_to(RULE.finding(

@@ -1,4 +1,6 @@
-//! One file a rule: results to findings. A message starts with its verb, since the engine puts the object's name first.
+//! One file a rule. A rule chooses what to say of what `manifest` and `schedule` have found.
+//!
+//! A message starts with its verb, since the pipeline puts the object's name first.
 
 pub(crate) mod anti_affinity_conflict;
 pub(crate) mod colocated_replicas;
@@ -34,18 +36,18 @@ pub(crate) mod untolerated_taint;
 pub(crate) mod unused_ignore;
 pub(crate) mod volume_node_conflict;
 
-pub(crate) mod blocked;
-mod bounds;
+pub(crate) mod explain;
 mod finding;
-mod rivals;
-pub(crate) mod say;
-pub(crate) mod trial;
+mod rule;
+pub(crate) mod run;
 
-pub(crate) use finding::{Finding, Note, Rule};
+pub(crate) use finding::{Finding, Note};
+pub(crate) use rule::{Check, PodContext, Rule, Scope, Written};
 
 use crate::words;
 
-pub(crate) static ALL: [&Rule; 33] = [
+/// The registry, in the order of the manual.
+pub(crate) static ALL: &[&Rule] = &[
     &invalid_yaml::RULE,
     &render_failed::RULE,
     &duplicate_key::RULE,
@@ -81,39 +83,20 @@ pub(crate) static ALL: [&Rule; 33] = [
     &unused_ignore::RULE,
 ];
 
-/// The rules that find all that they can without an inventory.
-pub(crate) static NEED_NO_INVENTORY: [&Rule; 9] = [
-    &invalid_yaml::RULE,
-    &duplicate_key::RULE,
-    &unknown_field::RULE,
-    &invalid_value::RULE,
-    &suspicious_quantity::RULE,
-    &impossible_affinity::RULE,
-    &required_selector::RULE,
-    &redundant_constraint::RULE,
-    &deprecated_label::RULE,
-];
-
-/// The rules whose findings depend on which other workloads are looked at.
-pub(crate) static BETWEEN_WORKLOADS: [&Rule; 5] = [
-    &too_many_replicas::RULE,
-    &insufficient_capacity::RULE,
-    &anti_affinity_conflict::RULE,
-    &host_port_conflict::RULE,
-    &rollout_deadlock::RULE,
-];
-
 /// The rule with this id, or a message that gives the near miss.
 pub(crate) fn find(id: &str) -> Result<&'static Rule, String> {
-    ALL.into_iter().find(|rule| rule.id == id).ok_or_else(|| {
-        let guess = words::did_you_mean(id, ALL.iter().map(|rule| rule.id));
-        format!(
-            "there is no rule `{id}`. {}",
-            if guess.is_empty() {
-                "`podlint rules` lists them."
-            } else {
-                &guess
-            }
-        )
-    })
+    ALL.iter()
+        .copied()
+        .find(|rule| rule.id == id)
+        .ok_or_else(|| {
+            let guess = words::did_you_mean(id, ALL.iter().map(|rule| rule.id));
+            format!(
+                "there is no rule `{id}`. {}",
+                if guess.is_empty() {
+                    "`podlint rules` lists them."
+                } else {
+                    &guess
+                }
+            )
+        })
 }

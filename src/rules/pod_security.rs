@@ -1,21 +1,27 @@
 //! The namespace's Pod Security profile refuses the pods.
 
-use super::say;
+use super::explain;
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels;
 use crate::manifest::security::{Profile, Violation};
 use crate::manifest::workload::Form;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "pod-security",
-    Severity::Error,
-    include_str!("../../rules/pod-security.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "pod-security",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/pod-security.md"),
+    checks: &[Check::Admission(check)],
+};
 
-pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
+fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    Vec::from_iter(finding(pod.admitted))
+}
+
+fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
     let namespace = admitted.namespace?;
     let enforce = labels::find(&namespace.labels, "pod-security.kubernetes.io/enforce")?;
     let profile = match enforce.value.as_str() {
@@ -31,7 +37,7 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
         .and_then(|version| version.value.strip_prefix("v1.")?.parse().ok())
         .unwrap_or(u32::MAX);
     // What a pod that is not all there lacks, something else may add.
-    let is_whole = admitted.workload.form == Form::Whole;
+    let is_whole = admitted.spec.form == Form::Whole;
     let applies = |violation: &&Violation| {
         violation.profile <= profile
             && violation.since <= minor
@@ -62,7 +68,7 @@ pub(crate) fn check(admitted: &Admitted<'_>) -> Option<Finding> {
     ];
     let message = format!(
         "{}: namespace {} enforces the {} profile, which {}",
-        say::refused(admitted),
+        explain::refused(admitted),
         admitted.deployed.namespace,
         enforce.value,
         demands

@@ -4,18 +4,24 @@ use crate::fit::Fit;
 use crate::manifest::labels::{Requirement, Value};
 use crate::manifest::pod::Pod;
 use crate::manifest::taint::Toleration;
-use crate::rules::{Finding, Rule};
+use crate::manifest::workload::Workload;
+use crate::rules::{Check, Finding, Rule, Scope, Written};
 use crate::schedule::contradiction::{self, DeadTerm};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "redundant-constraint",
-    Severity::Advice,
-    include_str!("../../rules/redundant-constraint.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "redundant-constraint",
+    severity: Severity::Advice,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/redundant-constraint.md"),
+    checks: &[Check::Written(check)],
+};
 
-pub(crate) fn check(pod: &Pod) -> Vec<Finding> {
+fn check(written: &Written<'_>) -> Vec<Finding> {
+    let Some(Workload { pod, .. }) = written.object.workload() else {
+        return Vec::new();
+    };
     let dead = contradiction::dead_terms(pod);
     if !dead.is_empty() && dead.iter().all(Option::is_some) {
         return repeated_tolerations(pod).collect();

@@ -1,14 +1,16 @@
 //! helm or kustomize could not render a chart or a root.
 
-use crate::rules::{Finding, Rule};
+use crate::rules::{Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::source::Span;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "render-failed",
-    Severity::Warning,
-    include_str!("../../rules/render-failed.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "render-failed",
+    severity: Severity::Warning,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/render-failed.md"),
+    checks: &[],
+};
 
 pub(crate) fn check(program: &str, what: &str, span: Span, output: &str) -> Finding {
     let mut lines = output

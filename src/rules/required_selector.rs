@@ -2,25 +2,31 @@
 
 use wildmatch::WildMatch;
 
-use super::say;
+use super::explain;
 use crate::config::SelectorPolicy;
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels::{Operator, Requirement};
 use crate::manifest::workload::Form;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "required-selector",
-    Severity::Error,
-    include_str!("../../rules/required-selector.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "required-selector",
+    severity: Severity::Error,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/required-selector.md"),
+    checks: &[Check::Pod(check)],
+};
 
-pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Option<Finding> {
+fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    Vec::from_iter(finding(pod.admitted, &pod.config.selector_policies))
+}
+
+fn finding(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Option<Finding> {
     let pod = admitted.pod;
     let namespace = admitted.deployed.namespace;
-    if matches!(admitted.workload.form, Form::Fragment | Form::Values) {
+    if matches!(admitted.spec.form, Form::Fragment | Form::Values) {
         return None;
     }
     // Required affinity does as well, if every term demands the key.
@@ -74,10 +80,10 @@ pub(crate) fn check(admitted: &Admitted<'_>, policies: &[SelectorPolicy]) -> Opt
     );
     let finding = RULE.finding(
         message,
-        say::name(admitted),
+        explain::name(admitted),
         "does not say which nodes it is for",
     );
-    let finding = say::addition(
+    let finding = explain::addition(
         finding,
         "Add",
         "nodeSelector",

@@ -1,35 +1,29 @@
 //! The workload installs, and its next update hangs.
 
-use super::bounds::{Explanation, explain};
-use super::resource_quota::Account;
-use super::say;
-use crate::manifest::admission::mounts::{Mount, Supply};
-use crate::manifest::admission::{Admitted, quota};
-use crate::manifest::names::{HOSTNAME, ZONE};
-use crate::manifest::storage::Medium;
+use super::explain;
+use crate::manifest::admission::Admitted;
 use crate::manifest::workload::Rollout;
-use crate::rules::{Finding, Rule};
-use crate::schedule::daemons::needs;
-use crate::schedule::exclusion::host_ports;
-use crate::schedule::room::{Limit, Room};
-use crate::schedule::{Scene, Tenant};
+use crate::rules::explain::bounds::{Explanation, explain_bound};
+use crate::rules::explain::simulated::{Blame, Simulated};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::problems::{Problem, RolloutProblem, needs_surge};
+use crate::schedule::room::Limit;
+use crate::schedule::supply::{Consumer, Unmet};
+use crate::schedule::{ClusterState, WorkloadId};
 use crate::severity::Severity;
+use crate::source::Span;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "rollout-deadlock",
-    Severity::Warning,
-    include_str!("../../rules/rollout-deadlock.md"),
-);
-
-/// The rolling update of a Deployment, if no old pod may stop before a new one runs.
-fn needs_surge<'a>(admitted: &Admitted<'a>) -> Option<&'a Rollout> {
-    let rollout = admitted
-        .workload
-        .rollout
-        .as_ref()
-        .filter(|_| !admitted.workload.per_node && admitted.scale.at_update > 0)?;
-    (rollout.allowance(admitted.scale.at_update)?.1 == 0).then_some(rollout)
-}
+pub(crate) static RULE: Rule = Rule {
+    id: "rollout-deadlock",
+    severity: Severity::Warning,
+    scope: Scope::Neighbours,
+    page: include_str!("../../rules/rollout-deadlock.md"),
+    checks: &[
+        Check::Problem(check),
+        Check::Supply(by_quota),
+        Check::Simulation(simulated),
+    ],
+};
 
 fn let_one_stop(finding: Finding, admitted: &Admitted<'_>, rollout: &Rollout) -> Finding {
     let cost = if admitted.scale.at_update == 1 {
@@ -63,7 +57,7 @@ fn hangs(admitted: &Admitted<'_>, rollout: &Rollout, verb: &str, cause: &str) ->
             ),
         ),
         None => (
-            say::own_span(admitted, Some(admitted.scale.span), None),
+            explain::own_span(admitted, Some(admitted.scale.span), None),
             format!("maxUnavailable defaults to 25% of {replicas}, which rounds down to 0"),
         ),
     };
@@ -74,167 +68,98 @@ fn hangs(admitted: &Admitted<'_>, rollout: &Rollout, verb: &str, cause: &str) ->
     )
 }
 
-pub(crate) fn check<'a>(scene: &Scene<'a>, tenant: &Tenant<'a>) -> Option<Finding> {
-    if tenant.workload.per_node {
-        return per_node(scene, tenant);
-    }
-    let rollout = needs_surge(tenant)?;
-    let Some(bound) = Room::new(scene, tenant)
-        .across_revisions()
-        .short_of(tenant.scale.at_update + 1, &tenant.placement.room)
-    else {
-        return attached_elsewhere(scene, tenant, rollout);
-    };
-    if bound.pods < tenant.scale.at_update {
+fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) -> Option<Finding> {
+    let Problem::Rollout(problem) = problem else {
         return None;
-    }
-    let Explanation { cause, notes, .. } = explain(scene, tenant, bound);
-    let finding = let_one_stop(
-        hangs(tenant, rollout, "will", &cause).notes(notes),
-        tenant,
-        rollout,
-    );
-    Some(match bound.limit {
-        Limit::AntiAffinity(_) => finding.help(
-            "Or add `matchLabelKeys: [pod-template-hash]` to the term, so that revisions may share a node. \
-             Pods that run already keep the old term.",
-        ),
-        _ => finding,
+    };
+    let workload = &cluster.workloads[id];
+    Some(match *problem {
+        RolloutProblem::NoRoom(rollout, bound) => {
+            let Explanation { cause, notes, .. } = explain_bound(cluster, workload, bound);
+            let finding = hangs(workload, rollout, "will", &cause).notes(notes);
+            let finding = let_one_stop(finding, workload, rollout);
+            if !matches!(bound.limit, Limit::AntiAffinity(_)) {
+                return Some(finding);
+            }
+            finding.help(
+                "Or add `matchLabelKeys: [pod-template-hash]` to the term, so that revisions may \
+                 share a node. Pods that run already keep the old term.",
+            )
+        }
+        RolloutProblem::VolumeAttached {
+            rollout,
+            mount,
+            mode,
+        } => {
+            let cause = format!(
+                "on another node it cannot attach claim {}",
+                mount.claim.name
+            );
+            hangs(workload, rollout, "may", &cause)
+                .note(mount.span, "held by the old pod")
+                .note(mode, "one node at a time")
+                .help("To stop the old pod first, make this its whole strategy:")
+                .snippet(["strategy:", "  type: Recreate"])
+        }
+        RolloutProblem::DaemonPort { surge, port } => {
+            of_daemon(surge, "both need the same host port")
+                .note(port, "the old pod holds this port")
+        }
+        RolloutProblem::DaemonRoom { surge, class } => {
+            let node = explain::one_node(&cluster.classes.classes[class]);
+            of_daemon(surge, &format!("{node} has no room for both"))
+        }
     })
 }
 
-/// The scheduler does not know where a volume is attached, so the new pod may get another node and wait there.
-fn attached_elsewhere(
-    scene: &Scene<'_>,
-    tenant: &Tenant<'_>,
-    rollout: &Rollout,
-) -> Option<Finding> {
-    let is_alone_in_its_zone = || {
-        let mut zones = scene.classes.column(ZONE).by_value.iter();
-        zones.all(|(_, zone)| scene.classes.most_nodes(&(zone & &tenant.placement.room)) <= 1)
-    };
-    let is_attached = |mount: &&Mount<'_>| {
-        let may_move = match mount.medium() {
-            Medium::Network | Medium::NodeLocal => false,
-            Medium::ZonalDisk => !is_alone_in_its_zone(),
-            Medium::Other => true,
-        };
-        mount.is_shared && may_move && matches!(mount.supply, Supply::Provisioned(_))
-    };
-    let (mount, mode) = tenant
-        .mounts
-        .iter()
-        .filter(is_attached)
-        .find_map(|mount| Some((mount, mount.claim.only_mode("ReadWriteOnce")?)))?;
-    let stays_put = tenant
-        .pod
-        .required_affinity()
-        .any(|peers| peers.topology_key == HOSTNAME);
-    (tenant.scale.at_update == 1
-        && !stays_put
-        && scene.classes.most_nodes(&tenant.placement.room) > 1)
-        .then(|| {
-            hangs(
-                tenant,
-                rollout,
-                "may",
-                &format!(
-                    "on another node it cannot attach claim {}",
-                    mount.claim.name
-                ),
-            )
-            .note(mount.span, "held by the old pod")
-            .note(mode.span, "one node at a time")
-            .help("To stop the old pod first, make this its whole strategy:")
-            .snippet(["strategy:", "  type: Recreate"])
-        })
+fn of_daemon(surge: Span, cause: &str) -> Finding {
+    let message =
+        format!("will hang at its next update: the new pod starts beside the old one, and {cause}");
+    RULE.finding(message, surge, "starts the new pod first")
+        .help("Set `maxSurge: 0` and `maxUnavailable: 1`.")
 }
 
-/// With `maxSurge`, a DaemonSet starts the new pod beside the old one.
-fn per_node(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
-    let surge = tenant
-        .workload
-        .rollout
-        .as_ref()?
-        .surge
-        .as_ref()
-        .filter(|surge| surge.number > Some(0))?;
-    let nodes = &tenant.placement.selected.sure & &tenant.placement.room;
-    let is_full = |class| {
-        needs(tenant).any(|(resource, need)| {
-            scene
-                .daemons
-                .free(scene.classes, resource)
-                .holds(class, need)
-                == 0
-        })
+fn by_quota(consumer: &Consumer<'_, '_>, unmet: &Unmet<'_, '_>) -> Option<Finding> {
+    let Unmet::QuotaAtUpdate {
+        account,
+        rollout,
+        wanted,
+    } = unmet
+    else {
+        return None;
     };
-    let port = host_ports(tenant.pod)
-        .next()
-        .map(|port| (port.number.span, "the old pod holds this port".to_owned()));
-    let cause = match (
-        &port,
-        nodes
-            .ones()
-            .find(|&class| is_full(class) && scene.classes.classes[class].exists()),
-    ) {
-        (Some(_), _) => "both need the same host port".to_owned(),
-        (None, Some(class)) => format!(
-            "{} has no room for both",
-            say::one_node(&scene.classes.classes[class])
-        ),
-        (None, None) => return None,
-    };
-    let finding = RULE.finding(
-        format!("will hang at its next update: the new pod starts beside the old one, and {cause}"),
-        surge.text.span,
-        "starts the new pod first",
+    let key = &account.hard.resource;
+    let allowed = super::resource_quota::allowance(account.quota, account.hard);
+    let needed = wanted.show(key);
+    let cause = format!("{allowed}, and one more pod makes {needed}");
+    let finding = hangs(consumer.admitted, rollout, "will", &cause).note(
+        account.hard.text.span,
+        format!("{} in use", account.used().show(key)),
     );
     Some(
-        finding
-            .notes(port)
-            .help("Set `maxSurge: 0` and `maxUnavailable: 1`."),
+        let_one_stop(finding, consumer.admitted, rollout)
+            .help(format!("Or raise the quota to {needed}.")),
     )
 }
 
-pub(crate) fn by_quota(account: &Account<'_, '_>) -> Vec<(usize, Finding)> {
-    let used = account.used();
-    let key = &account.hard.resource;
-    let stuck = account
-        .shares
-        .iter()
-        .filter(|_| used <= account.most)
-        .filter_map(|(consumer, _)| {
-            let rollout = needs_surge(consumer.admitted)?;
-            let more = quota::pod_usage(consumer.admitted, account.hard);
-            (used + more > account.most).then(|| {
-                let allowed = super::resource_quota::allowance(account.quota, account.hard);
-                let needed = (used + more).show(key);
-                let finding = hangs(
-                    consumer.admitted,
-                    rollout,
-                    "will",
-                    &format!("{allowed}, and one more pod makes {needed}"),
-                )
-                .note(account.hard.text.span, format!("{} in use", used.show(key)));
-                let finding = let_one_stop(finding, consumer.admitted, rollout);
-                (
-                    consumer.place,
-                    finding.help(format!("Or raise the quota to {needed}.")),
-                )
-            })
-        });
-    stuck.collect()
-}
-
-pub(super) fn in_trial(tenant: &Tenant<'_>, cause: &str) -> Finding {
+fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {
+    let Simulated {
+        blame: Blame::Update,
+        workload,
+        cause,
+        ..
+    } = simulated
+    else {
+        return None;
+    };
+    let message = format!("may hang at its next update, when a new pod finds no node: {cause}");
     let finding = RULE.finding(
-        format!("may hang at its next update, when a new pod finds no node: {cause}"),
-        say::name(tenant),
+        message,
+        explain::name(workload),
         "installs, but leaves too little room",
     );
-    match needs_surge(tenant) {
-        Some(rollout) => let_one_stop(finding, tenant, rollout),
+    Some(match needs_surge(workload) {
+        Some(rollout) => let_one_stop(finding, workload, rollout),
         None => finding.help("Add room, or raise `maxUnavailable`."),
-    }
+    })
 }

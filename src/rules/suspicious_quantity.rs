@@ -1,37 +1,44 @@
 //! A quantity is valid, but very likely has the wrong unit.
 
+use crate::manifest::Body;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, Amount};
-use crate::manifest::workload::Workload;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, Rule, Scope, Written};
 use crate::severity::Severity;
 use crate::source::{Source, Span};
 use crate::yaml::edit::Fix;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "suspicious-quantity",
-    Severity::Warning,
-    include_str!("../../rules/suspicious-quantity.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "suspicious-quantity",
+    severity: Severity::Warning,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/suspicious-quantity.md"),
+    checks: &[Check::Written(check)],
+};
 
 /// From here up, a count of whole CPUs is more often a count of thousandths that lost its `m`.
 const MANY_CPUS: i128 = 100;
 /// Below this many bytes, a size with no suffix has lost it.
 const FEW_BYTES: i128 = 1 << 20;
 
-pub(crate) fn check<'a>(
-    workload: &'a Workload,
-    source: &'a Source,
-) -> impl Iterator<Item = Finding> + 'a {
-    let claims = workload
-        .claim_templates
-        .iter()
-        .filter_map(|claim| claim.size.as_ref());
-    workload
-        .pod
-        .amounts()
-        .chain(claims)
-        .filter_map(|amount| check_amount(amount, source))
+fn check(written: &Written<'_>) -> Vec<Finding> {
+    let check = |amount| check_amount(amount, written.source);
+    match &written.object.body {
+        Body::Workload(workload) => {
+            let claims = workload
+                .claim_templates
+                .iter()
+                .filter_map(|claim| claim.size.as_ref());
+            workload
+                .pod
+                .amounts()
+                .chain(claims)
+                .filter_map(check)
+                .collect()
+        }
+        Body::Claim(claim) => claim.size.iter().filter_map(check).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// What a suspicious amount means, and how it was probably meant to be written.
@@ -84,7 +91,7 @@ pub(super) fn misreading(amount: &Amount) -> Option<(String, String)> {
     })
 }
 
-pub(crate) fn check_amount(amount: &Amount, source: &Source) -> Option<Finding> {
+fn check_amount(amount: &Amount, source: &Source) -> Option<Finding> {
     let text = amount.text.trim();
     let resource = &amount.resource;
     let (meaning, meant) = misreading(amount)?;

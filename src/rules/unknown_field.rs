@@ -1,24 +1,28 @@
 //! A workload's field is misspelt or misplaced.
 
 use crate::manifest::schema::{self, Field, Mismatch};
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
 use crate::yaml::edit::Fix;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "unknown-field",
-    Severity::Error,
-    include_str!("../../rules/unknown-field.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "unknown-field",
+    severity: Severity::Error,
+    scope: Scope::Manifests,
+    page: include_str!("../../rules/unknown-field.md"),
+    checks: &[Check::Field(check)],
+};
 
-/// `base` is the path, with its final dot, to the part that was checked as a `root`.
-pub(crate) fn check(
-    mismatch: &Mismatch<'_>,
-    known: &[Field],
-    root: &'static str,
-    base: &str,
-) -> Finding {
+fn check(mismatch: &Mismatch<'_>) -> Option<Finding> {
+    let schema::Problem::UnknownField { known } = mismatch.problem else {
+        return None;
+    };
+    Some(finding(mismatch, known))
+}
+
+fn finding(mismatch: &Mismatch<'_>, known: &[Field]) -> Finding {
+    let base = mismatch.base;
     let name = mismatch.node.name();
     let key = mismatch.node.key().span();
     let here = schema::dotted(&mismatch.path);
@@ -32,7 +36,7 @@ pub(crate) fn check(
     let is_only_case = spellings
         .iter()
         .any(|known| known.eq_ignore_ascii_case(name));
-    if let Some(home) = schema::home(root, &mismatch.path, name).filter(|_| !is_only_case) {
+    if !is_only_case && let Some(home) = schema::home(mismatch.root, &mismatch.path, name) {
         let also = if spellings.is_empty() {
             String::new()
         } else {

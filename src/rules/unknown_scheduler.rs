@@ -2,15 +2,17 @@
 
 use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::references::Target;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "unknown-scheduler",
-    Severity::Warning,
-    include_str!("../../rules/unknown-scheduler.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "unknown-scheduler",
+    severity: Severity::Warning,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/unknown-scheduler.md"),
+    checks: &[Check::Startup(check)],
+};
 
 /// Schedulers that a cloud runs out of sight.
 const MANAGED: [&str; 3] = [
@@ -19,12 +21,16 @@ const MANAGED: [&str; 3] = [
     "gke.io/default-scheduler",
 ];
 
-pub(crate) fn check(admitted: &Admitted<'_>, context: Context<'_>) -> Option<Finding> {
-    let name = admitted
-        .pod
-        .scheduler
-        .as_ref()
-        .filter(|_| admitted.pod.node_name.is_none())?;
+fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let found = finding(pod.admitted, pod.context);
+    Vec::from_iter(found.map(|finding| pod.unless_unrendered(finding)))
+}
+
+fn finding(admitted: &Admitted<'_>, context: Context<'_>) -> Option<Finding> {
+    if admitted.pod.node_name.is_some() {
+        return None;
+    }
+    let name = admitted.pod.scheduler.as_ref()?;
     let is_listed = context.listed.contains(&Target::Scheduler);
     if context.everything.has(Target::Scheduler, "", name.known()?)
         || (!is_listed && MANAGED.contains(&name.as_str()))

@@ -1,30 +1,36 @@
 //! The pod can land on both Linux and Windows nodes.
 
-use super::say::{self, Nodes};
+use super::explain::{self, Nodes};
 use crate::manifest::labels::Value;
 use crate::manifest::names::OS;
 use crate::manifest::workload::Form;
-use crate::rules::{Finding, Rule};
-use crate::schedule::{Scene, Tenant};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::{ClusterState, ClusterWorkload};
 use crate::severity::Severity;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "unpinned-os",
-    Severity::Warning,
-    include_str!("../../rules/unpinned-os.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "unpinned-os",
+    severity: Severity::Warning,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/unpinned-os.md"),
+    checks: &[Check::Placed(check)],
+};
 
-pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
-    let classes = scene.classes;
+fn check(cluster: &ClusterState<'_>, workload: &ClusterWorkload<'_>) -> Vec<Finding> {
+    Vec::from_iter(finding(cluster, workload))
+}
+
+fn finding(cluster: &ClusterState<'_>, workload: &ClusterWorkload<'_>) -> Option<Finding> {
+    let classes = cluster.classes;
     let running = |os| {
-        Some(classes.column(OS).by_value.get(&Value::Is(os))? & &tenant.placement.fits.sure)
-            .filter(|set| !set.is_clear())
+        Some(classes.column(OS).by_value.get(&Value::Is(os))? & &workload.placement.fits.sure)
+            .filter(|set| !set.is_empty())
     };
     let linux = running("linux")?;
     let windows = running("windows")?;
     // An operator may pin its pods itself, and a pod that names the label has made its choice.
-    if tenant.workload.form != Form::Whole
-        || tenant
+    if workload.spec.form != Form::Whole
+        || workload
             .pod
             .node_affinity
             .iter()
@@ -33,7 +39,7 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
     {
         return None;
     }
-    let meant = tenant.pod.os.as_deref().unwrap_or("linux");
+    let meant = workload.pod.os.as_deref().unwrap_or("linux");
     let (other, wrong) = if meant == "windows" {
         ("Linux", &linux)
     } else {
@@ -43,11 +49,15 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
         "can land on both Linux and Windows nodes; {other} runs on {}",
         Nodes::of(classes, wrong)
     );
-    let finding = match &tenant.pod.os {
+    let finding = match &workload.pod.os {
         Some(os) => RULE.finding(message, os.span, "the scheduler does not read `os`"),
-        None => RULE.finding(message, say::name(tenant), "nothing pins it to one system"),
+        None => RULE.finding(
+            message,
+            explain::name(workload),
+            "nothing pins it to one system",
+        ),
     };
-    let example = wrong.minimum().map(|class| &classes.classes[class]);
+    let example = wrong.first().map(|class| &classes.classes[class]);
     let note = example.and_then(|class| {
         Some((
             class.pool().label(class.machine, OS)?.span,
@@ -55,8 +65,8 @@ pub(crate) fn check(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
         ))
     });
     let lead = "Most images run on one system only. Add";
-    let is_there = !tenant.pod.node_selector.is_empty();
-    Some(say::addition(
+    let is_there = !workload.pod.node_selector.is_empty();
+    Some(explain::addition(
         finding.notes(note),
         lead,
         "nodeSelector",

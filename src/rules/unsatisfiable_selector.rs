@@ -1,11 +1,12 @@
 //! nodeSelector or required node affinity matches no node.
 
-use super::blocked::{Blocked, place};
-use super::say::{self, Nodes, labels};
+use super::explain::{self, Nodes, labels};
+use crate::inventory::classes::ClassId;
 use crate::inventory::pool::is_set_by_kubelet;
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Value};
 use crate::manifest::{Object, names};
-use crate::rules::{Finding, Rule};
+use crate::rules::explain::blocked::{Blocked, place};
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::schedule::filter::{Constraint, Filter};
 use crate::schedule::fits::Fits;
 use crate::severity::Severity;
@@ -13,11 +14,13 @@ use crate::source::Span;
 use crate::words;
 use crate::yaml::quoted;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "unsatisfiable-selector",
-    Severity::Error,
-    include_str!("../../rules/unsatisfiable-selector.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "unsatisfiable-selector",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/unsatisfiable-selector.md"),
+    checks: &[Check::Conflict(check)],
+};
 
 /// Prefixes of labels that say what a node is, so that setting one by hand cures nothing.
 const MANAGED: [&str; 4] = [
@@ -27,9 +30,9 @@ const MANAGED: [&str; 4] = [
     "karpenter.",
 ];
 
-pub(super) fn check(blocked: &Blocked<'_, '_>) -> Finding {
+fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
     let conflict = blocked.conflict;
-    match conflict.last.constraint {
+    Some(match conflict.last.constraint {
         Constraint::Label(requirement, Some(by)) if conflict.is_per_node => {
             added_to_daemon(blocked, requirement, by)
         }
@@ -37,15 +40,16 @@ pub(super) fn check(blocked: &Blocked<'_, '_>) -> Finding {
             alone(blocked, requirement, by)
         }
         Constraint::Terms(selector) if conflict.narrowing.is_empty() => no_term(blocked, selector),
-        _ => together(blocked),
-    }
+        Constraint::Label(..) | Constraint::Terms(_) => together(blocked),
+        _ => return None,
+    })
 }
 
 fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Object>) -> Finding {
     let classes = blocked.classes;
     let instead = labels::instead_of(classes, requirement);
     let source = by.map_or(String::new(), |by| {
-        format!(", which {} adds", say::object(by))
+        format!(", which {} adds", explain::object(by))
     });
     let headline = instead
         .headline
@@ -65,14 +69,12 @@ fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Objec
         message,
         by,
         span,
-        say::matches(classes, &classes.none()),
+        explain::matches(classes, &classes.none()),
     ));
     let class = candidate(blocked, requirement);
-    let lack = instead
-        .note
-        .is_none()
-        .then(|| labels::held_by(classes, class, requirement.column()));
-    let finding = finding.notes(lack.filter(|_| !requirement.is_field));
+    let shows_lack = instead.note.is_none() && !requirement.is_field;
+    let finding =
+        finding.notes(shows_lack.then(|| labels::held_by(classes, class, requirement.column())));
     match labelling(blocked, requirement, class) {
         Some((how, command)) => finding
             .help(format!("If the selector is right, {how}"))
@@ -106,7 +108,7 @@ fn pointing(
     RULE.finding(
         message,
         adder,
-        format!("gets a selector from {}", say::object(by)),
+        format!("gets a selector from {}", explain::object(by)),
     )
     .note(span, note)
 }
@@ -132,7 +134,7 @@ fn unmet(requirement: &Requirement) -> String {
 }
 
 /// The class to label: one that the pod could then use, and if possible one with no value to overwrite.
-fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
+fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> ClassId {
     let filters = &blocked.placement.filters;
     let held = &blocked.classes.column(requirement.column()).of_class;
     // A taint marks a node as meant for something else, so it weighs more than any other obstacle.
@@ -153,7 +155,7 @@ fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
     blocked
         .conflict
         .left
-        .ones()
+        .iter()
         .min_by_key(|&class| (failures(class), held[class] != Value::Absent))
         .unwrap_or_default()
 }
@@ -162,7 +164,7 @@ fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> usize {
 fn labelling(
     blocked: &Blocked<'_, '_>,
     requirement: &Requirement,
-    class: usize,
+    class: ClassId,
 ) -> Option<(String, Option<String>)> {
     let key = requirement.key.as_str();
     let pool = blocked.classes.classes[class].pool();
@@ -211,7 +213,7 @@ fn no_term(blocked: &Blocked<'_, '_>, selector: &NodeSelector) -> Finding {
         let matches_none = |requirement: &&Requirement| {
             Fits::of_requirement(classes, requirement)
                 .possible
-                .is_clear()
+                .is_empty()
         };
         finding = match term.requirements.iter().find(matches_none) {
             Some(requirement) if explained.contains(&requirement.column()) => {
@@ -240,7 +242,7 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
     let described = |constraint| match constraint {
         Constraint::Label(requirement, None) => requirement.to_string(),
         Constraint::Label(requirement, Some(by)) => {
-            format!("{requirement} (from {})", say::object(by))
+            format!("{requirement} (from {})", explain::object(by))
         }
         Constraint::NodeName(name) => format!("the name {name}"),
         _ => "a match for its node affinity".to_owned(),
@@ -264,7 +266,7 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
         message,
         by,
         place(blocked.admitted, last),
-        say::leaves(classes, &last.fits.possible),
+        explain::leaves(classes, &last.fits.possible),
     );
     for filter in blocked.conflict.members() {
         let nodes = Nodes::of(classes, &filter.fits.possible);
@@ -295,18 +297,18 @@ fn added_to_daemon(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: &Ob
     let message = format!(
         "{}: {} adds {requirement}, which {lack}",
         blocked.consequence(),
-        say::object(by)
+        explain::object(by)
     );
     let note = "added to each pod, after the DaemonSet has chosen its node".to_owned();
     let example = blocked
         .conflict
         .left
-        .minimum()
+        .first()
         .map(|class| labels::held_by(blocked.classes, class, &requirement.key));
     let line = format!("{}: {}", requirement.key, quoted(&requirement.values[0]));
     let finding = pointing(blocked, message, Some(by), requirement.span, note).notes(example);
     let is_there = !blocked.admitted.pod.node_selector.is_empty();
-    say::addition(
+    explain::addition(
         finding,
         "So that no pod is made for other nodes, add",
         "nodeSelector",

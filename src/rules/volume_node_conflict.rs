@@ -1,22 +1,39 @@
 //! A volume's topology excludes the nodes that are left.
 
-use super::blocked::Blocked;
-use super::say::{self, Nodes, labels};
+use super::explain::{self, Nodes, labels};
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::labels::{NodeSelector, Operator, Term};
-use crate::rules::{Finding, Rule};
+use crate::rules::explain::blocked::Blocked;
+use crate::rules::explain::simulated::{Blame, Simulated};
+use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::filter::Constraint;
 use crate::schedule::fits::Fits;
-use crate::schedule::{Scene, Tenant};
+use crate::schedule::problems::Problem;
+use crate::schedule::simulation::Obstacle;
+use crate::schedule::{ClusterState, WorkloadId};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "volume-node-conflict",
-    Severity::Error,
-    include_str!("../../rules/volume-node-conflict.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "volume-node-conflict",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../rules/volume-node-conflict.md"),
+    checks: &[
+        Check::Conflict(check),
+        Check::Problem(of_one_ordinal),
+        Check::Simulation(simulated),
+    ],
+};
 
-pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
+fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
+    let Constraint::Volume(mount) = blocked.conflict.last.constraint else {
+        return None;
+    };
+    Some(finding(blocked, mount))
+}
+
+fn finding(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
     let (verb, source, reach, cure) = match &mount.supply {
         Supply::Bound((object, volume)) => (
             "is bound to",
@@ -37,7 +54,7 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
             "use a class that allows the pod's nodes",
         ),
     };
-    let source = source.map(say::object).unwrap_or_default();
+    let source = source.map(explain::object).unwrap_or_default();
     let needed = reach.map(place).unwrap_or_default();
     let message = format!(
         "{}: claim {} {verb} {source}, which needs {needed}, and no node{} has that",
@@ -53,13 +70,13 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
         .or(reach.map(|reach| reach.span));
     let finding = RULE
         .finding(message, mount.span, "ties the pod to the volume's nodes")
-        .notes(span.map(|span| (span, say::matches(classes, reachable))));
-    if reachable.is_clear() {
+        .notes(span.map(|span| (span, explain::matches(classes, reachable))));
+    if reachable.is_empty() {
         let unmet = reach.into_iter().flat_map(NodeSelector::requirements);
         let mut unmet = unmet.filter(|requirement| {
             Fits::of_requirement(classes, requirement)
                 .possible
-                .is_clear()
+                .is_empty()
         });
         let instead = unmet
             .next()
@@ -69,7 +86,7 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
         let finding = finding.notes(instead.note).help(instead.facts);
         return finding.help(format!("Add a node where the volume is, or {cure}."));
     }
-    let example = blocked.conflict.left.minimum().zip(first);
+    let example = blocked.conflict.left.first().zip(first);
     let nodes = Nodes::of(classes, reachable);
     finding
         .notes(example.map(|(class, first)| labels::held_by(classes, class, first.column())))
@@ -80,34 +97,57 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
         .help(format!("Let the pod run where the volume is, or {cure}."))
 }
 
-/// A StatefulSet's pod whose own claim is bound to a volume that none of its nodes can reach.
-pub(crate) fn of_one_ordinal(scene: &Scene<'_>, tenant: &Tenant<'_>) -> Option<Finding> {
-    tenant.premade.iter().find_map(|(ordinal, mount)| {
-        let Supply::Bound((object, volume)) = mount.supply else { return None };
-        let reachable = Fits::of_all(scene.classes, &volume.reach).possible;
-        let reach = volume.reach.first().filter(|_| reachable.is_disjoint(&tenant.placement.room))?;
-        let message = format!(
-            "cannot schedule pod {}-{ordinal}: claim {} is bound to {}, which needs {}, and no node that the pod can use has that",
-            tenant.deployed.object.meta.name,
-            mount.claim.name,
-            say::object(object),
-            place(reach)
-        );
-        let span = reach.requirements().next().map_or(reach.span, |first| first.span);
-        let finding = RULE.finding(message, mount.span, "each pod keeps its claim");
-        Some(finding.note(span, say::matches(scene.classes, &reachable)).help(
-            "Add a node where the volume is. Or, to start that pod with an empty volume, delete the claim and the pod.",
-        ))
-    })
+fn of_one_ordinal(
+    cluster: &ClusterState<'_>,
+    id: WorkloadId,
+    problem: &Problem<'_>,
+) -> Option<Finding> {
+    let Problem::OrdinalStranded {
+        ordinal,
+        mount,
+        volume,
+        reach,
+        reachable,
+    } = problem
+    else {
+        return None;
+    };
+    let message = format!(
+        "cannot schedule pod {}-{ordinal}: claim {} is bound to {}, which needs {}, and no node that the pod can use has that",
+        cluster.workloads[id].deployed.object.meta.name,
+        mount.claim.name,
+        explain::object(volume),
+        place(reach)
+    );
+    let span = reach
+        .requirements()
+        .next()
+        .map_or(reach.span, |first| first.span);
+    let finding = RULE.finding(message, mount.span, "each pod keeps its claim");
+    Some(finding.note(span, explain::matches(cluster.classes, reachable)).help(
+        "Add a node where the volume is. Or, to start that pod with an empty volume, delete the claim and the pod.",
+    ))
 }
 
-pub(super) fn in_trial(mount: &Mount<'_>, message: String) -> Finding {
-    RULE.finding(
-        message,
-        mount.span,
+fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {
+    let Blame::Obstacle(Obstacle::Volume) = simulated.blame else {
+        return None;
+    };
+    let mounts = &simulated.workload.mounts;
+    if !mounts.iter().all(Mount::is_provisioned) {
+        return None;
+    }
+    let shared = mounts.iter().find(|mount| mount.is_shared)?;
+    let finding = RULE.finding(
+        &simulated.message,
+        shared.span,
         "is made in the zone of the first pod that mounts it",
+    );
+    Some(
+        finding.help(
+            "Keep the pods that share the claim in one zone, or give each a claim of its own.",
+        ),
     )
-    .help("Keep the pods that share the claim in one zone, or give each a claim of its own.")
 }
 
 /// A volume's zone label stands for further terms, about nodes that lack such labels, which nobody wrote.

@@ -1,12 +1,18 @@
-//! Workloads that each fit, but that together ask more than their nodes have, however they are packed.
+//! Workloads that each fit, but that together ask more than their nodes have.
+//!
+//! A shortage is a proof. It counts only workloads that can run nowhere but on a set of nodes,
+//! each at its least number of pods, against that set at its greatest size. If the sum is too
+//! large, so is every packing. Counting in slots of one size is sound too: a pod needs at least
+//! its request divided by the slot, rounded down, and a node cannot lend a part of a slot to another.
 
 use std::collections::BTreeMap;
 
-use super::daemons::needs;
-use super::{Scene, confined};
+use super::{ClusterState, confined};
 use crate::inventory::classes::ClassSet;
 use crate::inventory::pool::Pool;
 use crate::manifest::quantity::Quantity;
+use crate::schedule::WorkloadId;
+use crate::schedule::constraints::resources::needs;
 
 /// How many of the largest pod sizes are tried as the unit to count in.
 const UNITS: usize = 8;
@@ -15,7 +21,7 @@ pub(crate) struct Shortage<'a> {
     pub nodes: ClassSet,
     pub resource: &'a str,
     /// Each workload with what one of its pods requests, the largest in all first.
-    pub consumers: Vec<(usize, Quantity)>,
+    pub consumers: Vec<(WorkloadId, Quantity)>,
     /// The totals would do, but too few slots of this size can be cut from single nodes.
     pub slot: Option<Quantity>,
     /// In slots, or else in thousandths of the resource.
@@ -24,34 +30,36 @@ pub(crate) struct Shortage<'a> {
 }
 
 /// One shortage for each set of nodes that has one, and none for a larger set around it.
-pub(crate) fn shortages<'a>(scene: &Scene<'a>) -> Vec<Shortage<'a>> {
-    let tenants: Vec<_> = (0..scene.tenants.len())
+pub(crate) fn shortages<'a>(cluster: &ClusterState<'a>) -> Vec<Shortage<'a>> {
+    let workloads: Vec<_> = cluster
+        .workloads
+        .indices()
         .filter(|&place| {
-            scene.tenants[place].holds_room() && !scene.tenants[place].workload.per_node
+            cluster.workloads[place].holds_room() && !cluster.workloads[place].spec.per_node
         })
         .collect();
-    let sets: Vec<_> = tenants
+    let sets: Vec<_> = workloads
         .iter()
-        .map(|&place| &scene.tenants[place].placement.room)
+        .map(|&place| &cluster.workloads[place].placement.room)
         .collect();
     let mut found: Vec<Shortage<'a>> = Vec::new();
-    let mut short = scene.classes.none();
+    let mut short = cluster.classes.none();
     for (nodes, members) in confined::groups(&sets).into_iter() {
         if !short.is_disjoint(&nodes) {
             continue;
         }
         let mut by_resource = BTreeMap::<_, Vec<_>>::new();
-        for tenant in members.into_iter().map(|member| tenants[member]) {
-            needs(&scene.tenants[tenant]).for_each(|(resource, need)| {
+        for workload in members.into_iter().map(|member| workloads[member]) {
+            needs(&cluster.workloads[workload]).for_each(|(resource, need)| {
                 by_resource
                     .entry(resource)
                     .or_default()
-                    .push((tenant, need))
+                    .push((workload, need))
             });
         }
         if let Some(shortage) = by_resource
             .into_iter()
-            .find_map(|(resource, consumers)| shortage(scene, &nodes, resource, consumers))
+            .find_map(|(resource, consumers)| shortage(cluster, &nodes, resource, consumers))
         {
             short.union_with(&nodes);
             found.push(shortage);
@@ -61,18 +69,18 @@ pub(crate) fn shortages<'a>(scene: &Scene<'a>) -> Vec<Shortage<'a>> {
 }
 
 fn shortage<'a>(
-    scene: &Scene<'a>,
+    cluster: &ClusterState<'a>,
     nodes: &ClassSet,
     resource: &'a str,
-    mut consumers: Vec<(usize, Quantity)>,
+    mut consumers: Vec<(WorkloadId, Quantity)>,
 ) -> Option<Shortage<'a>> {
-    let free = scene.daemons.free(scene.classes, resource);
-    let replicas = |tenant: usize| scene.tenants[tenant].scale.least;
+    let free = cluster.daemons.free(cluster.classes, resource);
+    let replicas = |workload: WorkloadId| cluster.workloads[workload].scale.least;
     let in_units = |unit: Quantity| {
         let units = |quantity: Quantity| (quantity.millis().max(0) / unit.millis()) as u128;
         let wanted = consumers
             .iter()
-            .map(|&(tenant, need)| units(need).saturating_mul(replicas(tenant).into()))
+            .map(|&(workload, need)| units(need).saturating_mul(replicas(workload).into()))
             .fold(0, u128::saturating_add);
         let limit = |pool: &Pool| {
             pool.limits
@@ -81,8 +89,8 @@ fn shortage<'a>(
         };
         (
             wanted,
-            scene.classes.total_within(
-                nodes.ones(),
+            cluster.classes.total_within(
+                nodes.iter(),
                 |class| free.on(class).map_or(u128::MAX, units),
                 limit,
             ),
@@ -93,11 +101,10 @@ fn shortage<'a>(
         (None, (wanted, available))
     } else {
         // Cutting into slots wastes less than half of a node, so nodes that are less full need no look.
-        let mut sizes: Vec<_> = consumers
-            .iter()
-            .map(|&(_, need)| need)
-            .filter(|_| wanted > available / 2)
-            .collect();
+        if wanted <= available / 2 {
+            return None;
+        }
+        let mut sizes: Vec<_> = consumers.iter().map(|&(_, need)| need).collect();
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         sizes.dedup();
         sizes
@@ -107,7 +114,7 @@ fn shortage<'a>(
             .find(|(_, (wanted, available))| wanted > available)?
     };
     consumers.retain(|&(_, need)| slot.is_none_or(|slot| need >= slot));
-    consumers.sort_by_key(|&(tenant, need)| std::cmp::Reverse(need.times(replicas(tenant))));
+    consumers.sort_by_key(|&(workload, need)| std::cmp::Reverse(need.times(replicas(workload))));
     Some(Shortage {
         nodes: nodes.clone(),
         resource,

@@ -21,11 +21,12 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
         distinct[place].1.push(member);
     }
     let mut candidates: Vec<ClassSet> = distinct.iter().map(|(set, _)| (*set).clone()).collect();
-    for (place, (set, _)) in distinct
-        .iter()
-        .enumerate()
-        .filter(|_| distinct.len() <= PAIRWISE)
-    {
+    let paired = if distinct.len() <= PAIRWISE {
+        &distinct[..]
+    } else {
+        &[]
+    };
+    for (place, (set, _)) in paired.iter().enumerate() {
         candidates.extend(
             distinct[..place]
                 .iter()
@@ -39,13 +40,13 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
             .map(|(set, _)| (*set).clone())
             .reduce(|all, set| &all | &set),
     );
-    candidates.sort_by_cached_key(|set| (set.count_ones(..), set.clone()));
+    candidates.sort_by_cached_key(|set| (set.len(), set.clone()));
     candidates.dedup();
 
     let mut by_first_class = FxHashMap::<_, Vec<_>>::default();
     distinct.iter().for_each(|entry| {
         by_first_class
-            .entry(entry.0.minimum())
+            .entry(entry.0.first())
             .or_default()
             .push(entry)
     });
@@ -53,7 +54,7 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
     let mut comparisons = 0;
     for candidate in candidates {
         let starting_here = candidate
-            .ones()
+            .iter()
             .filter_map(|class| by_first_class.get(&Some(class)))
             .flatten();
         let within = starting_here
@@ -61,7 +62,7 @@ pub(super) fn groups(sets: &[&ClassSet]) -> Vec<(ClassSet, Vec<usize>)> {
             .filter(|(set, _)| set.is_subset(&candidate));
         let mut members: Vec<usize> = within.flat_map(|(_, members)| members).copied().collect();
         members.sort_unstable();
-        comparisons += members.len() + candidate.count_ones(..);
+        comparisons += members.len() + candidate.len();
         if members.len() > 1 {
             found.push((candidate, members));
         }

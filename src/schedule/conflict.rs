@@ -1,7 +1,12 @@
 //! The smallest sets of constraints that together exclude every node.
+//!
+//! A conflict is a proof, since it intersects the classes where each filter *may* pass. A class on
+//! which an answer is unknown stays in.
 
 use super::filter::{Constraint, Filter, Placement};
 use crate::inventory::classes::{ClassSet, Classes};
+use crate::manifest::admission::Admitted;
+use crate::schedule::contradiction::Contradiction;
 
 /// More causes than this on one pod help nobody.
 const MOST_CONFLICTS: usize = 16;
@@ -33,7 +38,7 @@ impl<'p, 'a> Conflict<'p, 'a> {
             .members()
             .filter(|filter| !matches!(filter.constraint, Constraint::Taints))
             .collect();
-        !self.is_per_node && !passing(lenient, &others).is_clear()
+        !self.is_per_node && !passing(lenient, &others).is_empty()
     }
 }
 
@@ -45,8 +50,30 @@ fn passing(start: &ClassSet, filters: &[&Filter<'_>]) -> ClassSet {
     left
 }
 
+/// What keeps the pod off every node, less what its contradiction says already.
+pub(crate) fn of_pod<'p, 'a>(
+    classes: &Classes<'_>,
+    admitted: &Admitted<'_>,
+    placement: &'p Placement<'a>,
+    contradiction: Option<&Contradiction<'_>>,
+) -> Vec<Conflict<'p, 'a>> {
+    let is_new =
+        |filter: &Filter<'_>| !contradiction.is_some_and(|found| found.covers(filter.constraint));
+    let filters = placement.filters.iter().filter(|filter| is_new(filter));
+    if !admitted.spec.per_node {
+        return conflicts(classes, filters);
+    }
+    let mut found = conflicts(classes, filters.filter(|filter| filter.foreseen));
+    found.extend(
+        per_node(classes, placement)
+            .into_iter()
+            .filter(|conflict| is_new(conflict.last)),
+    );
+    found
+}
+
 /// Each independent cause once: the smallest conflict is found, set aside, and the search goes on.
-pub(crate) fn conflicts<'p, 'a>(
+fn conflicts<'p, 'a>(
     classes: &Classes<'_>,
     filters: impl Iterator<Item = &'p Filter<'a>>,
 ) -> Vec<Conflict<'p, 'a>> {
@@ -55,7 +82,7 @@ pub(crate) fn conflicts<'p, 'a>(
         .filter(|filter| filter.fits.possible != all)
         .collect();
     let mut found = Vec::new();
-    while found.len() < MOST_CONFLICTS && passing(&all, &filters).is_clear() {
+    while found.len() < MOST_CONFLICTS && passing(&all, &filters).is_empty() {
         let mut narrowing = smallest(&all, &filters);
         filters.retain(|&filter| !narrowing.iter().any(|&member| std::ptr::eq(member, filter)));
         let Some(last) = narrowing.pop() else { break };
@@ -70,7 +97,7 @@ pub(crate) fn conflicts<'p, 'a>(
 }
 
 fn smallest<'p, 'a>(all: &ClassSet, filters: &[&'p Filter<'a>]) -> Vec<&'p Filter<'a>> {
-    let excludes_all = |chosen: &[&Filter<'_>]| passing(all, chosen).is_clear();
+    let excludes_all = |chosen: &[&Filter<'_>]| passing(all, chosen).is_empty();
     let most = if filters.len() <= EXHAUSTIVE { 3 } else { 1 };
     if let Some(found) =
         (1..=most).find_map(|size| choose(filters, size, &mut Vec::new(), &excludes_all))
@@ -112,13 +139,10 @@ fn choose<T: Copy>(
 }
 
 /// The filters that fail a DaemonSet's pods on nodes that its controller makes them for.
-pub(crate) fn per_node<'p, 'a>(
-    classes: &Classes<'_>,
-    placement: &'p Placement<'a>,
-) -> Vec<Conflict<'p, 'a>> {
+fn per_node<'p, 'a>(classes: &Classes<'_>, placement: &'p Placement<'a>) -> Vec<Conflict<'p, 'a>> {
     let conflict = |last: &'p Filter<'a>| {
         let left = stranded(classes, &placement.selected.sure, &last.fits.possible);
-        (!left.is_clear()).then_some(Conflict {
+        (!left.is_empty()).then_some(Conflict {
             narrowing: Vec::new(),
             last,
             left,

@@ -3,11 +3,63 @@
 use std::collections::BTreeMap;
 
 use crate::fit::Fit;
+use crate::manifest::admission::{Added, Admitted};
 use crate::manifest::labels::{Operator, Requirement, Term, Value};
 use crate::manifest::pod::{Peers, Pod};
+use crate::schedule::filter::Constraint;
 
 /// A key with more values than this is left to the check against the inventory, which costs less.
 const MOST_VALUES: usize = 256;
+
+pub(crate) enum Contradiction<'a> {
+    /// A selector of the pod's, and one that admission adds with another value.
+    WithAdmission(&'a Requirement, Added<'a>),
+    /// Every term of its required node affinity.
+    OnNodes(Vec<DeadTerm<'a>>),
+    /// Its anti-affinity forbids every pod that its affinity asks for.
+    AmongPods {
+        wanted: &'a Peers,
+        banned: &'a Peers,
+    },
+}
+
+impl<'a> Contradiction<'a> {
+    pub(crate) fn find(admitted: &Admitted<'a>) -> Option<Self> {
+        let pod = admitted.pod;
+        if let Some((own, added)) = admitted.selector_clash() {
+            return Some(Self::WithAdmission(own, added));
+        }
+        let dead: Option<Vec<_>> = dead_terms(pod).into_iter().collect();
+        if let Some(dead) = dead.filter(|dead| !dead.is_empty()) {
+            return Some(Self::OnNodes(dead));
+        }
+        let (wanted, banned) = attracted_and_repelled(pod)?;
+        // The first pod of a group that selects itself needs no other, so one replica does run.
+        let needs_another = wanted.selector.as_ref()?.matches(|key| pod.label(key)) == Fit::No;
+        (needs_another && pod.node_name.is_none()).then_some(Self::AmongPods { wanted, banned })
+    }
+
+    /// Admission refuses the pod, so it never waits.
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self, Self::WithAdmission(..))
+    }
+
+    /// Whether the constraint is a part of it, and so needs no finding against the inventory.
+    pub(crate) fn covers(&self, constraint: Constraint<'_>) -> bool {
+        let key = match constraint {
+            Constraint::Label(requirement, _) => requirement.column(),
+            Constraint::Terms(_) => return !self.is_refused(),
+            _ => return false,
+        };
+        match self {
+            Self::WithAdmission(own, _) => own.column() == key,
+            Self::OnNodes(dead) => dead
+                .iter()
+                .any(|term| matches!(term, DeadTerm::Clash(clash) if clash[0].column() == key)),
+            Self::AmongPods { .. } => false,
+        }
+    }
+}
 
 /// Why a term of required node affinity can match no node.
 pub(crate) enum DeadTerm<'a> {
@@ -87,7 +139,7 @@ fn is_satisfiable(on_key: &[&Requirement]) -> bool {
 }
 
 /// An affinity term and an anti-affinity term that forbids every pod it asks for, in the same place.
-pub(crate) fn attracted_and_repelled(pod: &Pod) -> Option<(&Peers, &Peers)> {
+fn attracted_and_repelled(pod: &Pod) -> Option<(&Peers, &Peers)> {
     pod.required_affinity().find_map(|wanted| {
         Some((
             wanted,

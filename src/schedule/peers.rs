@@ -1,5 +1,6 @@
 //! Which pods an affinity term or a spread constraint selects, found through an index of labels.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::fit::Fit;
@@ -10,13 +11,18 @@ use crate::manifest::pod::{Peers, Pod, REVISION_LABELS};
 use crate::manifest::references::Target;
 use crate::yaml::is_placeholder;
 
+index_vec::define_index_type! {
+    /// A workload, by its place in a [`PodIndex`] and in the cluster that the index was made for.
+    pub(crate) struct WorkloadId = u32;
+}
+
 pub(crate) struct PodIndex<'a> {
-    pub members: Vec<(Deployed<'a>, &'a Pod)>,
+    pub members: IndexVec<WorkloadId, (Deployed<'a>, &'a Pod)>,
     catalog: &'a Catalog<'a>,
-    by_label: FxHashMap<(&'a str, &'a str), Vec<usize>>,
-    by_namespace: FxHashMap<&'a str, Vec<usize>>,
+    by_label: FxHashMap<(&'a str, &'a str), Vec<WorkloadId>>,
+    by_namespace: FxHashMap<&'a str, Vec<WorkloadId>>,
     /// Members with a label or namespace that is not known, which any selector might match.
-    vague: Vec<usize>,
+    vague: Vec<WorkloadId>,
 }
 
 /// Whether two are one workload, or definitions of it.
@@ -47,7 +53,7 @@ impl<'a> PodIndex<'a> {
             by_namespace: FxHashMap::default(),
             vague: Vec::new(),
         };
-        for (place, &(deployed, pod)) in index.members.iter().enumerate() {
+        for (place, &(deployed, pod)) in index.members.iter_enumerated() {
             if pod.labels_open
                 || is_placeholder(deployed.namespace)
                 || pod.labels.iter().any(|label| label.value.known().is_none())
@@ -76,7 +82,7 @@ impl<'a> PodIndex<'a> {
         &'s self,
         owner: Deployed<'a>,
         peers: &'a Peers,
-    ) -> impl Iterator<Item = (usize, Fit)> + 's {
+    ) -> impl Iterator<Item = (WorkloadId, Fit)> + 's {
         let judged = self
             .candidates(owner, peers, true)
             .map(move |place| (place, self.selects(owner, peers, self.members[place].0)));
@@ -114,11 +120,11 @@ impl<'a> PodIndex<'a> {
         owner: Deployed<'a>,
         peers: &'a Peers,
         in_namespace: bool,
-    ) -> Box<dyn Iterator<Item = usize> + 's> {
+    ) -> Box<dyn Iterator<Item = WorkloadId> + 's> {
         let Some(selector) = &peers.selector else {
             return Box::new(std::iter::empty());
         };
-        let list = |found: Option<&'s Vec<usize>>| found.map_or(&[][..], Vec::as_slice);
+        let list = |found: Option<&'s Vec<WorkloadId>>| found.map_or(&[][..], Vec::as_slice);
         let exact = selector.requirements.iter().filter(|requirement| {
             let is_written = !REVISION_LABELS.contains(&requirement.key.as_str())
                 && !requirement.key.contains("kubernetes.io/pod-");
@@ -143,10 +149,11 @@ impl<'a> PodIndex<'a> {
         let local = is_local.then(|| vec![list(self.by_namespace.get(owner.namespace))]);
         match labelled
             .chain(local)
-            .min_by_key(|lists: &Vec<&[usize]>| lists.iter().map(|list| list.len()).sum::<usize>())
-        {
+            .min_by_key(|lists: &Vec<&[WorkloadId]>| {
+                lists.iter().map(|list| list.len()).sum::<usize>()
+            }) {
             Some(lists) => Box::new(lists.into_iter().flatten().chain(&self.vague).copied()),
-            None => Box::new(0..self.members.len()),
+            None => Box::new(self.members.indices()),
         }
     }
 
@@ -156,6 +163,15 @@ impl<'a> PodIndex<'a> {
             Fit::No => Fit::No,
             fit => fit.and(self.by_namespace(owner, peers, other)),
         }
+    }
+
+    pub(crate) fn surely_selects(
+        &self,
+        owner: Deployed<'a>,
+        peers: &Peers,
+        other: Deployed<'a>,
+    ) -> bool {
+        self.selects(owner, peers, other) == Fit::Yes
     }
 
     fn by_namespace(&self, owner: Deployed<'a>, peers: &Peers, other: Deployed<'a>) -> Fit {

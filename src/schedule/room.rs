@@ -1,17 +1,23 @@
 //! Upper bounds on the replicas of one workload, which hold for every order of scheduling.
+//!
+//! Each bound gives the workload all the room that DaemonSets leave, every pool at its greatest
+//! size, and each node whose label is unknown as a domain of its own. A real cluster can only hold
+//! fewer pods, so a bound below the number of replicas is a proof.
 
-use super::daemons::{Free, needs};
-use super::fits::Fits;
+use super::constraints::{anti_affinity, pod_affinity, spread, volumes};
+use super::daemons::Free;
 use super::peers::is_per_revision;
-use super::{Scene, Tenant, filter};
+use super::{ClusterState, ClusterWorkload};
 use crate::fit::Fit;
-use crate::inventory::classes::{ClassSet, UNBOUNDED};
+use crate::inventory::classes::{ClassId, ClassSet, UNBOUNDED};
 use crate::inventory::pool::Pool;
 use crate::manifest::admission::mounts::Mount;
 use crate::manifest::labels::Value;
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::pod::{Number, Peers, Spread};
 use crate::manifest::quantity::Quantity;
+use crate::schedule::constraints::host_ports::host_ports;
+use crate::schedule::constraints::resources::needs;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bound<'a> {
@@ -25,7 +31,7 @@ pub(crate) enum Limit<'a> {
     /// The scarcest resource on the class that holds the most.
     Resource {
         resource: &'a str,
-        class: usize,
+        class: ClassId,
     },
     HostPort(Number),
     AntiAffinity(&'a Peers),
@@ -33,16 +39,16 @@ pub(crate) enum Limit<'a> {
     /// With the class of the domain that holds the fewest, unless there are fewer domains than `minDomains`.
     Spread {
         spread: &'a Spread,
-        emptiest: Option<usize>,
+        emptiest: Option<ClassId>,
         fewest: u64,
     },
     Claim(&'a Mount<'a>),
 }
 
-/// What limits the replicas of one tenant.
+/// What limits the replicas of one workload.
 pub(crate) struct Room<'s, 'a> {
-    scene: &'s Scene<'a>,
-    tenant: &'s Tenant<'a>,
+    cluster: &'s ClusterState<'a>,
+    workload: &'s ClusterWorkload<'a>,
     needs: Vec<(&'a str, Quantity, Free<'s>)>,
     host_port: Option<Number>,
     anti_affinity: Vec<&'a Peers>,
@@ -52,15 +58,19 @@ pub(crate) struct Room<'s, 'a> {
 
 /// The classes in one topology domain, or one class of which each node is a domain.
 pub(crate) struct Domain {
-    pub classes: Vec<usize>,
+    pub classes: Vec<ClassId>,
     pub is_each_node: bool,
 }
 
 /// The domains that some classes form under a key, and the classes that lack it or may lack it.
-pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Domain>, Vec<usize>) {
+pub(crate) fn domains(
+    cluster: &ClusterState<'_>,
+    key: &str,
+    among: &ClassSet,
+) -> (Vec<Domain>, Vec<ClassId>) {
     let mut domains = Vec::new();
     let mut outside = Vec::new();
-    for (value, part) in scene
+    for (value, part) in cluster
         .classes
         .column(key)
         .by_value
@@ -85,41 +95,25 @@ pub(crate) fn domains(scene: &Scene<'_>, key: &str, among: &ClassSet) -> (Vec<Do
 }
 
 impl<'s, 'a> Room<'s, 'a> {
-    pub(crate) fn new(scene: &'s Scene<'a>, tenant: &'s Tenant<'a>) -> Self {
-        let pod = tenant.pod;
-        let own = tenant.deployed;
-        let selects_itself = |peers: &&Peers| {
-            pod.node_name.is_none() && scene.index.selects(own, peers, own) == Fit::Yes
-        };
-        // Another workload's pods could fill an empty domain, or open a second one to affinity.
-        let selects_only_itself = |peers: &&'a Peers| {
-            selects_itself(peers) && scene.everyone.others(own, peers).next().is_none()
-        };
-        let is_binding =
-            |spread: &&'a Spread| spread.counts_pods() && selects_only_itself(&&spread.peers);
-        let all_affine = pod.required_affinity().all(|peers| selects_itself(&peers));
+    pub(crate) fn new(cluster: &'s ClusterState<'a>, workload: &'s ClusterWorkload<'a>) -> Self {
         let room = Self {
-            scene,
-            tenant,
-            needs: needs(tenant)
+            cluster,
+            workload,
+            needs: needs(workload)
                 .map(|(resource, need)| {
-                    (resource, need, scene.daemons.free(scene.classes, resource))
+                    (
+                        resource,
+                        need,
+                        cluster.daemons.free(cluster.classes, resource),
+                    )
                 })
                 .collect(),
-            host_port: super::exclusion::host_ports(pod)
-                .next()
-                .map(|port| port.number),
-            anti_affinity: pod
-                .required_anti_affinity()
-                .filter(selects_itself)
-                .collect(),
-            affinity: pod
-                .required_affinity()
-                .filter(|peers| all_affine && selects_only_itself(peers))
-                .collect(),
-            spread: pod.required_spread().filter(is_binding).collect(),
+            host_port: host_ports(workload.pod).next().map(|port| port.number),
+            anti_affinity: anti_affinity::against_itself(&cluster.index, workload).collect(),
+            affinity: pod_affinity::confining(cluster, workload),
+            spread: spread::of_own_pods(cluster, workload),
         };
-        if scene.may_go_first(tenant) {
+        if cluster.may_go_first(workload) {
             room.without_daemons()
         } else {
             room
@@ -146,25 +140,25 @@ impl<'s, 'a> Room<'s, 'a> {
         self
     }
 
-    pub(crate) fn by_resources(&self, class: usize) -> u64 {
+    pub(crate) fn by_resources(&self, class: ClassId) -> u64 {
         self.needs
             .iter()
-            .map(|&(_, need, free)| free.holds(class, need))
+            .map(|(_, need, free)| free.holds(class, *need))
             .min()
             .unwrap_or(UNBOUNDED)
     }
 
-    pub(crate) fn scarcest(&self, class: usize) -> &'a str {
+    pub(crate) fn scarcest(&self, class: ClassId) -> &'a str {
         self.needs
             .iter()
-            .min_by_key(|&&(_, need, free)| free.holds(class, need))
+            .min_by_key(|(_, need, free)| free.holds(class, *need))
             .map_or("pods", |&(resource, ..)| resource)
     }
 
     /// What allows only one pod on a node of the class.
-    pub(crate) fn one_per_node(&self, class: usize) -> Option<Limit<'a>> {
+    pub(crate) fn one_per_node(&self, class: ClassId) -> Option<Limit<'a>> {
         let is_keyed = |peers: &&&'a Peers| {
-            self.scene.classes.column(&peers.topology_key).of_class[class].exists() == Fit::Yes
+            self.cluster.classes.column(&peers.topology_key).of_class[class].exists() == Fit::Yes
         };
         self.anti_affinity
             .iter()
@@ -174,7 +168,7 @@ impl<'s, 'a> Room<'s, 'a> {
             .or(self.host_port.map(Limit::HostPort))
     }
 
-    pub(crate) fn per_node(&self, class: usize) -> u64 {
+    pub(crate) fn per_node(&self, class: ClassId) -> u64 {
         self.by_resources(class)
             .min(if self.one_per_node(class).is_some() {
                 1
@@ -184,7 +178,7 @@ impl<'s, 'a> Room<'s, 'a> {
     }
 
     /// The pods that some classes hold, with at most `most` on a node.
-    pub(crate) fn held_by(&self, classes: impl IntoIterator<Item = usize>, most: u64) -> u64 {
+    pub(crate) fn held_by(&self, classes: impl IntoIterator<Item = ClassId>, most: u64) -> u64 {
         let by_limits = |pool: &Pool| {
             let each = self
                 .needs
@@ -192,7 +186,7 @@ impl<'s, 'a> Room<'s, 'a> {
                 .filter_map(|&(resource, need, _)| Some(pool.limits.get(resource)?.0.holds(need)));
             each.min().map_or(u128::MAX, u128::from)
         };
-        let total = self.scene.classes.total_within(
+        let total = self.cluster.classes.total_within(
             classes,
             |class| self.per_node(class).min(most).into(),
             by_limits,
@@ -222,19 +216,16 @@ impl<'s, 'a> Room<'s, 'a> {
 
     /// The least bound on the pods in `among`, if that is below `wanted`.
     pub(crate) fn short_of(&self, wanted: u64, among: &ClassSet) -> Option<Bound<'a>> {
-        let claim =
-            self.tenant.admitted.mounts.iter().find(|mount| {
-                mount.is_shared && mount.claim.only_mode("ReadWriteOncePod").is_some()
-            });
+        let claim = volumes::shared_with_mode(self.workload.admitted, "ReadWriteOncePod").next();
         let mut bounds: Vec<_> = claim
-            .map(|mount| Bound {
+            .map(|(mount, _)| Bound {
                 pods: 1,
                 limit: Limit::Claim(mount),
             })
             .into_iter()
             .collect();
         // Most workloads fit on the first few classes, which spares a look at the rest.
-        if self.held_by(among.ones().take(8), UNBOUNDED) < wanted {
+        if self.held_by(among.iter().take(8), UNBOUNDED) < wanted {
             bounds.push(self.by_nodes(among));
         }
         let mut most = UNBOUNDED;
@@ -263,7 +254,7 @@ impl<'s, 'a> Room<'s, 'a> {
             });
         }
         for peers in &self.affinity {
-            let (domains, unknown) = domains(self.scene, &peers.topology_key, among);
+            let (domains, unknown) = domains(self.cluster, &peers.topology_key, among);
             let largest = domains
                 .iter()
                 .map(|domain| self.in_domain(&peers.topology_key, domain, most))
@@ -282,15 +273,17 @@ impl<'s, 'a> Room<'s, 'a> {
 
     fn by_nodes(&self, among: &ClassSet) -> Bound<'a> {
         let class = among
-            .ones()
+            .iter()
             .rev()
             .max_by_key(|&class| self.by_resources(class))
             .unwrap_or_default();
-        let rule = self
-            .one_per_node(class)
-            .filter(|_| self.by_resources(class) > 0);
+        let rule = if self.by_resources(class) > 0 {
+            self.one_per_node(class)
+        } else {
+            None
+        };
         Bound {
-            pods: self.held_by(among.ones(), UNBOUNDED),
+            pods: self.held_by(among.iter(), UNBOUNDED),
             limit: rule.unwrap_or(Limit::Resource {
                 resource: self.scarcest(class),
                 class,
@@ -300,7 +293,7 @@ impl<'s, 'a> Room<'s, 'a> {
 
     /// The pods in all domains, with at most `most` on a node and `ceiling` in a domain.
     fn by_domains(&self, peers: &Peers, among: &ClassSet, most: u64, ceiling: u64) -> u64 {
-        let (domains, outside) = domains(self.scene, &peers.topology_key, among);
+        let (domains, outside) = domains(self.cluster, &peers.topology_key, among);
         let (nodes, shared): (Vec<_>, Vec<_>) =
             domains.iter().partition(|domain| domain.is_each_node);
         let on_nodes = self.held_by(
@@ -324,11 +317,11 @@ impl<'s, 'a> Room<'s, 'a> {
         among: &ClassSet,
         most: u64,
     ) -> Option<(u64, Limit<'a>)> {
-        let classes = self.scene.classes;
+        let classes = self.cluster.classes;
         let key = &spread.peers.topology_key;
         let max_skew = spread.max_skew.count()?;
-        let counted = counted_nodes(self.scene, self.tenant, spread);
-        let (possible, unknown) = domains(self.scene, key, &counted.possible);
+        let counted = spread::counted_nodes(classes, self.workload, spread);
+        let (possible, unknown) = domains(self.cluster, key, &counted.possible);
         let size = |domain: &Domain| {
             if domain.is_each_node {
                 classes.classes[domain.classes[0]].most
@@ -389,25 +382,4 @@ impl<'s, 'a> Room<'s, 'a> {
             },
         ))
     }
-}
-
-/// The nodes whose domains a spread constraint counts, whether or not the pod can run there.
-pub(crate) fn counted_nodes(scene: &Scene<'_>, tenant: &Tenant<'_>, spread: &Spread) -> Fits {
-    let classes = scene.classes;
-    let keyed = tenant
-        .pod
-        .required_spread()
-        .map(|each| Fits::of_key(classes, &each.peers.topology_key));
-    let selected = spread
-        .honours_affinity()
-        .then(|| tenant.placement.by_labels(classes));
-    let tolerated = spread
-        .honours_taints()
-        .then(|| filter::taints(tenant, classes, |taint| taint.is_cordon()));
-    keyed
-        .chain(selected)
-        .chain(tolerated)
-        .fold(Fits::everywhere(classes, Fit::Yes), |all, next| {
-            all.and(&next)
-        })
 }

@@ -61,11 +61,10 @@ pub(super) fn integer(plain: &str) -> Option<i128> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let size = i128::from(
-        u64::from_str_radix(body, radix)
-            .ok()
-            .filter(|_| !body.starts_with('+'))?,
-    );
+    if body.starts_with('+') {
+        return None;
+    }
+    let size = i128::from(u64::from_str_radix(body, radix).ok()?);
     Some(if digits.starts_with('-') { -size } else { size })
 }
 

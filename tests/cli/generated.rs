@@ -1,21 +1,12 @@
 //! What podlint generates from its own types: JSON Schemas and shell completions.
 
-use serde_json::Value;
-
-use crate::support::Folder;
+use crate::support::{Folder, assert_current};
 
 #[test]
 fn the_committed_schemas_are_current() {
-    let committed = [
-        ("config", include_str!("../../docs/schemas/config.json")),
-        ("pools", include_str!("../../docs/schemas/pools.json")),
-    ];
-    for (name, text) in committed {
-        assert!(
-            Folder::with(&[]).run(&["schema", name]).json()
-                == serde_json::from_str::<Value>(text).unwrap(),
-            "out of date: run `cargo run -- schema {name} > docs/schemas/{name}.json`"
-        );
+    for name in ["config", "pools"] {
+        let schema = Folder::with(&[]).run(&["schema", name]).stdout;
+        assert_current(&format!("docs/schemas/{name}.json"), &schema);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Pods that end, have ended, run already, or are counted by something else.
 
-use crate::scene_support::*;
+use crate::cluster_support::*;
 use crate::support::{NODES, deployment};
 
 const ONE_NODE: &str = "pools: [{name: a, count: 1, allocatable: {cpu: 4}}]";

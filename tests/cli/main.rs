@@ -7,6 +7,7 @@
 
 mod bad_input;
 mod changed;
+mod cluster_support;
 mod clusters;
 mod custom_resources;
 mod fixes;
@@ -19,6 +20,7 @@ mod ignores;
 mod input;
 mod inventories;
 mod kustomize;
+mod layers;
 mod lifetimes;
 mod messages;
 mod not_as_written;
@@ -26,6 +28,5 @@ mod plain_text;
 mod proofs;
 mod readme;
 mod rule_pages;
-mod scene_support;
 mod support;
 mod volumes;

@@ -1,6 +1,6 @@
 //! An error is a proof: what the inputs leave open gives a warning at most.
 
-use crate::scene_support::*;
+use crate::cluster_support::*;
 use crate::support::{Folder, NODES};
 
 #[test]

@@ -1,8 +1,6 @@
 //! The README's first command, and its picture.
 
-use std::path::Path;
-
-use crate::support::Folder;
+use crate::support::{Folder, assert_current};
 
 fn example() -> Folder {
     Folder::with(&[
@@ -48,12 +46,5 @@ fn the_picture_is_real_output() {
         ])
         .stdout;
     let picture = anstyle_svg::Term::new().render_svg(output.split("\n\n").next().unwrap());
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/diagnostic.svg");
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        std::fs::write(&path, &picture).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == picture,
-        "out of date: run the tests with INSTA_UPDATE=always"
-    );
+    assert_current("docs/diagnostic.svg", &picture);
 }

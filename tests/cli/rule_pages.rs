@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::messages::without_summary;
-use crate::support::{Folder, Run};
+use crate::support::{Folder, Run, assert_current};
 
 /// Renders the chart on the page of render-failed as helm would.
 #[cfg(unix)]
@@ -165,13 +165,10 @@ fn the_index_is_current() {
     };
     let wanted: Vec<_> = listed().into_iter().map(row).collect();
     let index = fs::read_to_string(in_project("docs/rules.md")).unwrap();
-    let rows: Vec<_> = index
-        .lines()
-        .filter(|line| line.starts_with("| [`"))
-        .collect();
-    assert!(
-        rows == wanted,
-        "the table in docs/rules.md should be:\n{}",
-        wanted.join("\n")
-    );
+    let mut lines: Vec<_> = index.lines().map(str::to_owned).collect();
+    let is_row = |line: &String| line.starts_with("| [`");
+    let first = lines.iter().position(is_row).unwrap();
+    lines.retain(|line| !is_row(line));
+    lines.splice(first..first, wanted);
+    assert_current("docs/rules.md", &(lines.join("\n") + "\n"));
 }

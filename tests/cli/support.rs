@@ -45,6 +45,20 @@ pub fn deployment(name: &str, replicas: u32, pod_spec: &str) -> String {
     )
 }
 
+/// Holds a generated file of the project against what it should be. As with snapshots,
+/// `INSTA_UPDATE=always` writes it.
+pub fn assert_current(name: &str, wanted: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+        fs::write(&path, wanted).unwrap();
+    }
+    let is_current = fs::read_to_string(path).unwrap().replace("\r\n", "\n") == wanted;
+    assert!(
+        is_current,
+        "{name} is out of date: run the tests with INSTA_UPDATE=always"
+    );
+}
+
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());

@@ -1,6 +1,6 @@
 //! Claims, and the volumes that they bind to.
 
-use crate::scene_support::*;
+use crate::cluster_support::*;
 use crate::support::{Folder, NODES, deployment};
 
 const MOUNTS: &str = "volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]";

@@ -68,7 +68,7 @@ pub(super) fn survey(sources: &mut Sources) -> Survey {
                     && found.pools.iter().all(is_whole)
                 {
                     survey.is_only_karpenter &=
-                        !found.open && found.pools.iter().all(|pool| pool.menu.is_some());
+                        !found.open && found.pools.iter().all(|pool| pool.offering.is_some());
                     survey.inventories.push(path);
                 }
             }

@@ -50,7 +50,9 @@ impl Tracer<'_> {
         let line = rendered.line(rendered.line_number(span.start))?;
         let part = rendered.slice(span);
         let mut equal = filled_lines(template.text()).filter(|own| own.trim() == line.trim());
-        let own = equal.next().filter(|_| equal.next().is_none())?;
+        let (Some(own), None) = (equal.next(), equal.next()) else {
+            return None;
+        };
         let at = own.rfind(part)?;
         Some(template.span_of(&own[at..at + part.len()]))
     }

@@ -234,7 +234,10 @@ fn in_changes(wanted: &Wanted, names: &Names<'_>, root: Node<'_>) -> Option<Span
                 Some(target) => Patched::by_target(target, entry.span()),
                 None => Patched::by_example(Head::of(tree.root())?, entry.span()),
             };
-            in_patch(wanted, tree.root()).filter(|_| is_for_it(patched))
+            if !is_for_it(patched) {
+                return None;
+            }
+            in_patch(wanted, tree.root())
         };
         let entries = PATCH_FIELDS
             .into_iter()

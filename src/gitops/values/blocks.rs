@@ -145,12 +145,9 @@ fn pod<'a>(values: &Merged<'a>, path: &str) -> Option<Found<'a>> {
         .find(|(block, _)| block.name() != "tolerations")?
         .0
         .absent();
-    let mut pod = Pod::read(absent, |field| {
-        values
-            .block(field)
-            .top()
-            .filter(|_| field != "resources")
-            .unwrap_or(absent)
+    let mut pod = Pod::read(absent, |field| match field {
+        "resources" => absent,
+        _ => values.block(field).top().unwrap_or(absent),
     });
     for lower in values.block("nodeSelector").0.into_iter().rev().skip(1) {
         for requirement in Label::list(lower).into_iter().map(Requirement::equals) {

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Class, ClassSet, Classes, Column, Outlook, Questions, Room, UNBOUNDED};
+use super::{Class, ClassSet, Classes, Column, Mode, NodeAttributes, Room, UNBOUNDED};
 use crate::inventory::Inventory;
+use crate::inventory::classes::ClassId;
 use crate::inventory::pool::{Machine, Pool};
 use crate::manifest::labels::Value;
 use crate::manifest::names::{HOSTNAME, NODE_NAME, ZONE};
@@ -30,24 +32,24 @@ struct Builder<'a, 'q> {
     keys: Vec<&'a str>,
     resources: Vec<&'a str>,
     names: &'q FxHashSet<&'a str>,
-    outlook: Outlook,
-    classes: Vec<Class<'a>>,
+    mode: Mode,
+    classes: IndexVec<ClassId, Class<'a>>,
     groups: Vec<u64>,
-    signatures: FxHashMap<Signature<'a>, usize>,
+    signatures: FxHashMap<Signature<'a>, ClassId>,
 }
 
 impl<'a> Classes<'a> {
     pub(crate) fn new(
         inventory: &'a Inventory,
-        questions: &Questions<'a>,
-        outlook: Outlook,
+        attributes: &NodeAttributes<'a>,
+        mode: Mode,
     ) -> Self {
         let mut builder = Builder {
-            keys: questions.keys.iter().copied().collect(),
-            resources: questions.resources.iter().copied().collect(),
-            names: &questions.names,
-            outlook,
-            classes: Vec::new(),
+            keys: attributes.keys.iter().copied().collect(),
+            resources: attributes.resources.iter().copied().collect(),
+            names: &attributes.names,
+            mode,
+            classes: IndexVec::new(),
             groups: Vec::new(),
             signatures: FxHashMap::default(),
         };
@@ -59,12 +61,38 @@ impl<'a> Classes<'a> {
             .filter(|(_, pool)| pool.count.max != Some(0))
         {
             if pool.is_node {
-                builder.add_node(pool, questions.apart.get(index).copied())
+                builder.add_node(pool, attributes.apart.get(index).copied())
             } else {
                 builder.add_pool(index, pool)
             }
         }
         builder.finish(inventory)
+    }
+
+    pub(super) fn unsorted_column(&self, key: &str) -> Column<'a> {
+        let mut column = Column::default();
+        for class in &self.classes {
+            let value = class.shared(|pool, machine| match pool.label(machine, key) {
+                Some(label) => label.only().map_or(Value::Unknown, Value::Is),
+                None if pool.may_have_label(key) => Value::Unknown,
+                None => Value::Absent,
+            });
+            let value = value.unwrap_or(Value::Unknown);
+            let id = column.of_class.push(value);
+            column
+                .by_value
+                .entry(value)
+                .or_insert_with(|| self.none())
+                .insert(id);
+        }
+        column
+    }
+
+    pub(super) fn unsorted_room(&self, resource: &str) -> Room {
+        let room = |class: &Class<'a>| {
+            class.shared(|pool, machine| room_of(pool, machine, resource, self.mode))?
+        };
+        Room::new(self.classes.iter().map(room).collect())
     }
 }
 
@@ -84,7 +112,7 @@ impl<'a> Builder<'a, '_> {
         {
             *value = Value::Unnamed;
         }
-        if grows && self.outlook == Outlook::Proof {
+        if grows && self.mode == Mode::Proof {
             if unnamed != signature {
                 self.add(signature, node, &node.machines[0], 0, 1);
             }
@@ -104,8 +132,8 @@ impl<'a> Builder<'a, '_> {
         let index = *self
             .signatures
             .entry(signature)
-            .or_insert(self.classes.len());
-        if index == self.classes.len() {
+            .or_insert(self.classes.next_idx());
+        if index == self.classes.next_idx() {
             self.classes.push(Class {
                 pools: Vec::new(),
                 machine,
@@ -139,13 +167,12 @@ impl<'a> Builder<'a, '_> {
                             sure: 0,
                             most: max,
                             group,
-                        });
-                        self.classes.len() - 1
+                        })
                     });
             }
         }
         // A pool with enough nodes has one in each of its zones. Of any other choice, none is sure to be made.
-        let classes = &mut self.classes[first..];
+        let classes = &mut self.classes.raw[first..];
         let count = classes.len() as u64;
         let zones = pool.labels.get(ZONE).map_or(0, |label| label.values.len());
         if count == 1 {
@@ -186,7 +213,7 @@ impl<'a> Builder<'a, '_> {
         let room: Vec<_> = self
             .resources
             .iter()
-            .map(|resource| self.room(pool, machine, resource))
+            .map(|resource| room_of(pool, machine, resource, self.mode))
             .collect();
         let mut taints: Vec<_> = pool.taints.iter().map(Taint::identity).collect();
         taints.sort_unstable();
@@ -219,25 +246,10 @@ impl<'a> Builder<'a, '_> {
         }
     }
 
-    fn room(&self, pool: &Pool, machine: &Machine, resource: &str) -> Option<Quantity> {
-        let size = match machine.allocatable.get(resource) {
-            Some(size) if self.outlook == Outlook::Proof => size.most?,
-            Some(size) => size.likely,
-            None if pool.may_have_resource(resource) => return None,
-            None => Quantity::ZERO,
-        };
-        let reserved = pool
-            .reserved
-            .get(resource)
-            .map(|&(quantity, _)| quantity)
-            .unwrap_or_default();
-        Some((size.as_scheduled(resource) - reserved).max(Quantity::ZERO))
-    }
-
     fn finish(self, inventory: &'a Inventory) -> Classes<'a> {
         let mut signatures: Vec<_> = self.signatures.into_iter().collect();
         signatures.sort_unstable_by_key(|&(_, class)| class);
-        let none = || ClassSet::with_capacity(signatures.len());
+        let none = || ClassSet::none_of(signatures.len());
         let column = |index: usize| {
             let mut column = Column::default();
             for (signature, class) in &signatures {
@@ -251,14 +263,12 @@ impl<'a> Builder<'a, '_> {
             column
         };
         let room = |index: usize| {
-            let of_class: Vec<_> = signatures
-                .iter()
-                .map(|(signature, _)| signature.room[index])
-                .collect();
-            Room {
-                least: of_class.iter().copied().min().flatten(),
-                of_class,
-            }
+            Room::new(
+                signatures
+                    .iter()
+                    .map(|(signature, _)| signature.room[index])
+                    .collect(),
+            )
         };
         let mut taints = BTreeMap::new();
         for (signature, class) in &signatures {
@@ -270,7 +280,7 @@ impl<'a> Builder<'a, '_> {
         }
         Classes {
             inventory,
-            outlook: self.outlook,
+            mode: self.mode,
             columns: self
                 .keys
                 .iter()
@@ -292,4 +302,41 @@ impl<'a> Builder<'a, '_> {
 
 fn is_per_node(key: &str) -> bool {
     key == HOSTNAME || key == NODE_NAME
+}
+
+fn room_of(pool: &Pool, machine: &Machine, resource: &str, mode: Mode) -> Option<Quantity> {
+    let size = match machine.allocatable.get(resource) {
+        Some(size) if mode == Mode::Proof => size.most?,
+        Some(size) => size.likely,
+        None if pool.may_have_resource(resource) => return None,
+        None => Quantity::ZERO,
+    };
+    let reserved = pool
+        .reserved
+        .get(resource)
+        .map(|&(quantity, _)| quantity)
+        .unwrap_or_default();
+    Some((size.as_scheduled(resource) - reserved).max(Quantity::ZERO))
+}
+
+impl Room {
+    fn new(of_class: IndexVec<ClassId, Option<Quantity>>) -> Self {
+        Self {
+            least: of_class.iter().copied().min().flatten(),
+            of_class,
+        }
+    }
+}
+
+impl<'a> Class<'a> {
+    /// The answer that all of its nodes give, if they agree.
+    fn shared<T: PartialEq>(&self, ask: impl Fn(&'a Pool, &'a Machine) -> T) -> Option<T> {
+        let machines = self
+            .pools
+            .iter()
+            .flat_map(|&pool| pool.machines.iter().map(move |machine| (pool, machine)));
+        let mut answers = machines.map(|(pool, machine)| ask(pool, machine));
+        let first = answers.next()?;
+        answers.all(|answer| answer == first).then_some(first)
+    }
 }

@@ -1,32 +1,34 @@
 //! Groups nodes into classes that no pod in the input can tell apart, so that work grows with classes, not nodes.
 
 mod build;
+mod set;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use fixedbitset::FixedBitSet;
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use set::{ClassId, ClassSet};
 
 use super::Inventory;
 use super::pool::{Machine, Pool, Size};
 use crate::manifest::labels::Value;
 use crate::manifest::quantity::Quantity;
 
-pub(crate) type ClassSet = FixedBitSet;
 pub(crate) const UNBOUNDED: u64 = u64::MAX;
 
 /// How to read what the inventory leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outlook {
+pub(crate) enum Mode {
     /// In the pods' favour, so that a failure is a proof.
     Proof,
     /// As estimated or last seen.
     Likely,
 }
 
-/// What the input asks about.
+/// The labels, names and resources that the input uses. Nodes that agree on these share a class.
 #[derive(Debug, Default)]
-pub(crate) struct Questions<'a> {
+pub(crate) struct NodeAttributes<'a> {
     pub keys: FxHashSet<&'a str>,
     /// Node names and hostnames that are spelt out.
     pub names: FxHashSet<&'a str>,
@@ -46,16 +48,17 @@ pub(crate) struct Class<'a> {
     pub group: usize,
 }
 
-#[derive(Debug, Default)]
+/// What each class has under one label key.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Column<'a> {
-    pub of_class: Vec<Value<'a>>,
+    pub of_class: IndexVec<ClassId, Value<'a>>,
     pub by_value: BTreeMap<Value<'a>, ClassSet>,
 }
 
 /// The room for one resource on a node of each class. Nothing stands for unknown.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Room {
-    pub of_class: Vec<Option<Quantity>>,
+    pub of_class: IndexVec<ClassId, Option<Quantity>>,
     /// The least room, if every class's is known.
     pub least: Option<Quantity>,
 }
@@ -63,8 +66,8 @@ pub(crate) struct Room {
 #[derive(Debug)]
 pub(crate) struct Classes<'a> {
     pub inventory: &'a Inventory,
-    pub outlook: Outlook,
-    pub classes: Vec<Class<'a>>,
+    pub mode: Mode,
+    pub classes: IndexVec<ClassId, Class<'a>>,
     /// The most nodes of each group.
     pub groups: Vec<u64>,
     /// Each distinct set of taints, by a pool that has it.
@@ -75,36 +78,39 @@ pub(crate) struct Classes<'a> {
 
 impl<'a> Classes<'a> {
     pub(crate) fn none(&self) -> ClassSet {
-        ClassSet::with_capacity(self.classes.len())
+        ClassSet::none_of(self.classes.len())
     }
 
     pub(crate) fn all(&self) -> ClassSet {
-        let mut all = self.none();
-        all.insert_range(..);
-        all
+        ClassSet::all_of(self.classes.len())
     }
 
-    pub(crate) fn those(&self, among: &ClassSet, test: impl Fn(usize) -> bool) -> ClassSet {
+    pub(crate) fn those(&self, among: &ClassSet, test: impl Fn(ClassId) -> bool) -> ClassSet {
         let mut chosen = self.none();
-        chosen.extend(among.ones().filter(|&class| test(class)));
+        chosen.extend(among.iter().filter(|&class| test(class)));
         chosen
     }
 
-    /// The key must be among the questions.
-    pub(crate) fn column(&self, key: &str) -> &Column<'a> {
-        &self.columns[key]
+    /// For a key that the classes were not sorted by, a class whose nodes differ has an unknown
+    /// value.
+    pub(crate) fn column(&self, key: &str) -> Cow<'_, Column<'a>> {
+        self.columns
+            .get(key)
+            .map_or_else(|| Cow::Owned(self.unsorted_column(key)), Cow::Borrowed)
     }
 
-    /// The resource must be among the questions.
-    pub(crate) fn room(&self, resource: &str) -> &Room {
-        &self.rooms[resource]
+    /// As with [`Self::column`], any resource may be asked for.
+    pub(crate) fn room(&self, resource: &str) -> Cow<'_, Room> {
+        self.rooms
+            .get(resource)
+            .map_or_else(|| Cow::Owned(self.unsorted_room(resource)), Cow::Borrowed)
     }
 
     /// The most that `each` can add up to over the nodes of some classes, given each pool's maximum.
     pub(crate) fn total(
         &self,
-        among: impl IntoIterator<Item = usize>,
-        each: impl Fn(usize) -> u128,
+        among: impl IntoIterator<Item = ClassId>,
+        each: impl Fn(ClassId) -> u128,
     ) -> u128 {
         self.total_within(among, each, |_| u128::MAX)
     }
@@ -112,8 +118,8 @@ impl<'a> Classes<'a> {
     /// As `total`, with a further `ceiling` on what each pool adds.
     pub(crate) fn total_within(
         &self,
-        among: impl IntoIterator<Item = usize>,
-        each: impl Fn(usize) -> u128,
+        among: impl IntoIterator<Item = ClassId>,
+        each: impl Fn(ClassId) -> u128,
         ceiling: impl Fn(&Pool) -> u128,
     ) -> u128 {
         let mut total = 0_u128;
@@ -136,33 +142,33 @@ impl<'a> Classes<'a> {
         total
     }
 
-    /// The nodes that are sure to exist. A pool that is wholly among the classes has its minimum, wherever they are.
+    /// The nodes that are sure to exist. A pool that is wholly among the classes has its minimum,
+    /// wherever they are.
     pub(crate) fn sure_nodes(&self, among: &ClassSet) -> u64 {
-        let mut first = 0;
-        let groups = self
-            .classes
-            .chunk_by(|a, b| a.group == b.group)
-            .map(|group| {
-                let places = first..first + group.len();
-                first = places.end;
-                let is_whole_pool =
-                    !group[0].pool().is_node && among.contains_all_in_range(places.clone());
-                let each = places
-                    .filter(|&class| among.contains(class))
-                    .map(|class| self.classes[class].sure);
-                if is_whole_pool {
-                    group[0].pool().count.min
-                } else {
-                    each.sum()
-                }
+        let mut ids = self.classes.indices();
+        let mut nodes = 0;
+        for group in self.classes.raw.chunk_by(|a, b| a.group == b.group) {
+            let chosen = ids
+                .by_ref()
+                .take(group.len())
+                .filter(|&class| among.contains(class));
+            let (count, sure) = chosen.fold((0, 0), |(count, sure), class| {
+                (count + 1, sure + self.classes[class].sure)
             });
-        groups.sum()
+            let pool = group[0].pool();
+            nodes += if !pool.is_node && count == group.len() {
+                pool.count.min
+            } else {
+                sure
+            };
+        }
+        nodes
     }
 
     /// The names of the nodes and pools.
     pub(crate) fn names(&self, among: &ClassSet) -> Vec<String> {
         let mut names: Vec<_> = among
-            .ones()
+            .iter()
             .flat_map(|class| &self.classes[class].pools)
             .map(|pool| pool.name.clone())
             .collect();
@@ -172,7 +178,7 @@ impl<'a> Classes<'a> {
     }
 
     pub(crate) fn most_nodes(&self, among: &ClassSet) -> u64 {
-        self.total(among.ones(), |_| 1)
+        self.total(among.iter(), |_| 1)
             .try_into()
             .unwrap_or(UNBOUNDED)
     }

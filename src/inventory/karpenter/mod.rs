@@ -1,9 +1,9 @@
 //! Karpenter's NodePools. They are finished last, since a node class may stand in any file.
 
-mod menu;
+mod offering;
 mod provider;
 
-pub(super) use menu::{Menu, requirements};
+pub(super) use offering::{Offering, requirements};
 pub(super) use provider::Provider;
 
 use super::dump::bad_quantity;
@@ -156,11 +156,11 @@ impl Karpenter {
                         .as_ref(),
                 );
             }
-            Menu {
+            Offering {
                 provider,
                 requirements,
             }
-            .serve(&mut pool);
+            .apply_to(&mut pool);
             pool.set_max_pods(draft.max_pods.or_else(|| class?.max_pods));
             pool
         };

@@ -11,7 +11,7 @@ use serde_saphyr::Spanned;
 
 use super::Inventory;
 use super::dump::{bad_quantity, bad_taint};
-use super::karpenter::{self, Menu};
+use super::karpenter::{self, Offering};
 use super::pool::{Count, Machine, NodeLabel, Pool, STANDARD_RESOURCES};
 use crate::fatal::{Fatal, Result};
 use crate::manifest::names::{self, ZONE};
@@ -190,11 +190,11 @@ impl Entry {
         match &self.karpenter {
             Some(Karpenter { provider, .. }) => {
                 let requirements = karpenter::requirements(written.at("karpenter.requirements"))?;
-                Menu {
+                Offering {
                     provider: *provider,
                     requirements,
                 }
-                .serve(pool);
+                .apply_to(pool);
             }
             None if types.is_empty() => pool.machines.push(Machine::default()),
             None => pool.set_types(

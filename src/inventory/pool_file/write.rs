@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::VERSION;
 use crate::inventory::instances::InstanceType;
-use crate::inventory::karpenter::Menu;
+use crate::inventory::karpenter::Offering;
 use crate::inventory::pool::{Count, Machine, NodeLabel, Pool, is_set_by_kubelet};
 use crate::inventory::{Inventory, dump};
 use crate::manifest::Body;
@@ -101,9 +101,9 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
         .iter()
         .filter(|(key, label)| {
             !pool
-                .menu
+                .offering
                 .as_ref()
-                .is_some_and(|menu| implies(menu, key, label))
+                .is_some_and(|offering| implies(offering, key, label))
         })
         .collect();
     let (zones, labels): (Vec<_>, Vec<_>) = labels.into_iter().partition(|(key, _)| *key == ZONE);
@@ -112,14 +112,14 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
         zones.iter().flat_map(|(_, label)| &label.values),
     ));
     match (
-        &pool.menu,
+        &pool.offering,
         &pool
             .machines
             .iter()
             .filter_map(Machine::type_name)
             .collect::<Vec<_>>()[..],
     ) {
-        (Some(menu), _) => lines.extend(karpenter(menu)),
+        (Some(offering), _) => lines.extend(karpenter(offering)),
         (None, [only]) => lines.push(format!("instanceType: {}", quoted(only))),
         (None, types) => lines.extend(list("instanceTypes", types)),
     }
@@ -152,9 +152,9 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
     ));
     lines.extend(pool.taints_open.then(|| "unknownTaints: true".to_owned()));
     let implied = pool
-        .menu
+        .offering
         .as_ref()
-        .map(|menu| menu.provider.unknown_labels())
+        .map(|offering| offering.provider.unknown_labels())
         .unwrap_or_default();
     let patterns = pool
         .unknown_labels
@@ -172,21 +172,21 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
 }
 
 /// Whether reading the requirements back gives the pool this label.
-fn implies(menu: &Menu, key: &str, label: &NodeLabel) -> bool {
+fn implies(offering: &Offering, key: &str, label: &NodeLabel) -> bool {
     let mut bare = Pool::default();
-    menu.label(&mut bare);
+    offering.label(&mut bare);
     bare.labels
         .get(key)
         .is_some_and(|own| own.values == label.values)
 }
 
-fn karpenter(menu: &Menu) -> Vec<String> {
+fn karpenter(offering: &Offering) -> Vec<String> {
     let mut lines = vec![
         "karpenter:".to_owned(),
-        format!("  provider: {}", menu.provider.name()),
+        format!("  provider: {}", offering.provider.name()),
     ];
-    lines.extend((!menu.requirements.is_empty()).then(|| "  requirements:".to_owned()));
-    for requirement in &menu.requirements {
+    lines.extend((!offering.requirements.is_empty()).then(|| "  requirements:".to_owned()));
+    for requirement in &offering.requirements {
         let values = requirement.values.iter().map(|value| value.as_str());
         let values = if requirement.values.is_empty() {
             String::new()

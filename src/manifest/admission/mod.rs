@@ -54,7 +54,8 @@ pub(crate) struct Added<'a> {
 
 pub(crate) struct Admitted<'a> {
     pub deployed: Deployed<'a>,
-    pub workload: &'a Workload,
+    /// The workload as it is written.
+    pub spec: &'a Workload,
     pub pod: &'a Pod,
     pub namespace: Option<&'a Namespace>,
     pub added: Vec<Added<'a>>,
@@ -130,7 +131,7 @@ impl<'a> Admitted<'a> {
         ];
         Self {
             deployed,
-            workload,
+            spec: workload,
             pod,
             namespace: namespace.map(|(_, namespace)| namespace),
             added: added(namespace, runtime, context.selects_by_namespace),

@@ -46,6 +46,10 @@ impl Mount<'_> {
         matches!(&self.supply, Supply::Existing { volumes, only: true } if volumes.is_empty())
     }
 
+    pub(crate) fn is_provisioned(&self) -> bool {
+        matches!(self.supply, Supply::Provisioned(_))
+    }
+
     pub(crate) fn medium(&self) -> Medium {
         match (&self.supply, self.class) {
             (Supply::Bound((_, volume)), _) => volume.medium,
@@ -150,7 +154,10 @@ impl<'a> Resolver<'a> {
                 .and_then(as_class),
             None => {
                 let mut defaults = self.classes().filter(|(_, class)| class.is_default);
-                defaults.next().filter(|_| defaults.next().is_none())
+                match (defaults.next(), defaults.next()) {
+                    (only, None) => only,
+                    _ => None,
+                }
             }
         };
         let class_name = claim

@@ -55,7 +55,7 @@ fn is_in_scope(admitted: &Admitted<'_>, scope: &Requirement) -> bool {
         "Terminating" => pod.has_deadline,
         "NotTerminating" => !pod.has_deadline,
         "BestEffort" => {
-            !is_sized() && pod.placeholder.is_none() && admitted.workload.form == Form::Whole
+            !is_sized() && pod.placeholder.is_none() && admitted.spec.form == Form::Whole
         }
         "NotBestEffort" => is_sized(),
         "PriorityClass" => {

@@ -29,7 +29,7 @@ impl<'a> Scale<'a> {
         let stated = workload.count();
         let idle = stated == Some(0) || workload.suspended || workload.phase == Phase::Finished;
         let is_counted = !idle && matches!(workload.form, Form::Whole | Form::Custom);
-        let least = stated.filter(|_| is_counted).unwrap_or(0);
+        let least = if is_counted { stated.unwrap_or(0) } else { 0 };
         let fixed = Self {
             least,
             at_update: least,

@@ -313,8 +313,9 @@ impl<'a> Sizes<'a> {
             || total
                 .as_ref()
                 .is_some_and(|total| total.quantity > Quantity::ZERO);
-        let Some(overhead) = resources::find(self.overhead, resource).filter(|_| counts) else {
-            return total;
+        let overhead = match resources::find(self.overhead, resource) {
+            Some(overhead) if counts => overhead,
+            _ => return total,
         };
         let mut parts = total.map(|total| total.parts).unwrap_or_default();
         parts.push(Figure::new(overhead, None, Origin::Overhead));

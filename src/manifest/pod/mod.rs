@@ -179,10 +179,10 @@ impl Pod {
 
     /// Adds the labels that the API server gives a Job's template.
     pub(super) fn name_its_job(&mut self, name: &Text) {
-        for key in ["job-name", "batch.kubernetes.io/job-name"]
-            .into_iter()
-            .filter(|_| name.known().is_some())
-        {
+        if name.known().is_none() {
+            return;
+        }
+        for key in ["job-name", "batch.kubernetes.io/job-name"] {
             if let Err(place) = self
                 .labels
                 .binary_search_by(|label| label.key.as_str().cmp(key))

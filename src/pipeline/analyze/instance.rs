@@ -1,9 +1,10 @@
 //! An object as one unit deploys it.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::gitops::units::{Role, Unit};
-use crate::manifest::catalog::Deployed;
+use crate::manifest::catalog::{Deployed, UnitId};
 use crate::manifest::workload::Form;
 use crate::manifest::{self, Body, ObjectId};
 use crate::pipeline::analyze::Reported;
@@ -13,6 +14,12 @@ use crate::pipeline::plan::rendering::Deployment;
 use crate::rules::Finding;
 use crate::severity::Severity;
 use crate::source::{FileId, Span};
+
+index_vec::define_index_type! {
+    pub(crate) struct InstanceId = u32;
+}
+
+pub(crate) type Instances<'a> = IndexVec<InstanceId, Instance<'a>>;
 
 pub(crate) struct Instance<'a> {
     pub entry: &'a Entry,
@@ -42,8 +49,8 @@ pub(crate) fn all<'a>(
     workspace: &'a Workspace<'_>,
     deployment: &'a Deployment,
     default_namespace: &'a str,
-) -> Vec<Instance<'a>> {
-    let mut instances = Vec::new();
+) -> Instances<'a> {
+    let mut instances = Instances::new();
     let mut patches = FxHashMap::default();
     let mut first_users = FxHashMap::default();
     for (place, unit) in deployment.units.iter().enumerate() {
@@ -80,12 +87,10 @@ pub(crate) fn all<'a>(
         }
     }
     // A base that any overlay patches is in doubt for all of them.
-    for instance in instances.iter_mut().filter(|_| !patches.is_empty()) {
-        instance.doubt = patches
-            .get(&instance.entry.object.meta.extent)
-            .copied()
-            .map(Doubt::Patched)
-            .or(instance.doubt);
+    for instance in &mut instances {
+        if let Some(&patch) = patches.get(&instance.entry.object.meta.extent) {
+            instance.doubt = Some(Doubt::Patched(patch));
+        }
     }
     for values in &deployment.values {
         let namespace = values.namespace.as_deref().unwrap_or(default_namespace);
@@ -143,7 +148,7 @@ impl<'a> Instance<'a> {
         let deployed = Deployed {
             object: &entry.object,
             namespace,
-            unit,
+            unit: Some(UnitId::new(unit)),
         };
         Self {
             entry,

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
-use crate::pipeline::analyze::scene::Played;
-use crate::pipeline::analyze::{GroupAnalysis, Instance, PlayedVerdict};
+use crate::pipeline::analyze::instance::{InstanceId, Instances};
+use crate::pipeline::analyze::pass::{Pass, PassVerdict};
+use crate::pipeline::analyze::{GroupAnalysis, Instance};
 use crate::pipeline::outcome::{Judged, Verdict};
 use crate::rules;
 use crate::rules::Finding;
@@ -15,14 +16,14 @@ use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
 pub(crate) struct Merger<'a> {
-    pub instances: &'a [Instance<'a>],
+    pub instances: &'a Instances<'a>,
     pub inventory: Option<&'a Inventory>,
     pub cluster: Option<&'a String>,
 }
 
 /// What an inventory leaves open, from which the reason for a warning is told.
 #[derive(Default)]
-struct Looseness {
+struct OpenEnds {
     is_patched: bool,
     is_open: bool,
     may_grow: bool,
@@ -31,36 +32,35 @@ struct Looseness {
 }
 
 impl Merger<'_> {
-    pub(crate) fn merge(&self, proved: Vec<Played>, guessed: Played, analysis: &mut GroupAnalysis) {
+    pub(crate) fn merge(&self, proved: Vec<Pass>, likely: Pass, analysis: &mut GroupAnalysis) {
         let mut findings = Vec::new();
         let mut failures = FxHashMap::default();
-        let mut trials = Vec::from_iter(guessed.tried);
-        for played in proved {
-            trials.extend(played.tried);
-            let failed = played
+        let mut simulated = Vec::from_iter(likely.simulated);
+        for pass in proved {
+            simulated.extend(pass.simulated);
+            let failed = pass
                 .verdicts
                 .into_iter()
-                .filter(|played| played.verdict.is_failure());
-            failures
-                .extend(failed.map(|played| (self.instances[played.place].key(), played.verdict)));
-            findings.extend(played.findings);
+                .filter(|pass| pass.verdict.is_failure());
+            failures.extend(failed.map(|pass| (self.instances[pass.instance].key(), pass.verdict)));
+            findings.extend(pass.findings);
         }
         findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
         let mut seen = FxHashSet::default();
-        let mut is_new = |(place, finding): &(usize, Finding)| {
-            // Between workloads, one cause may show at another line in another scene.
+        let mut is_new = |(id, finding): &(InstanceId, Finding)| {
+            // Between workloads, one cause may show at another line in another cluster.
             let span =
-                (!rules::BETWEEN_WORKLOADS.contains(&finding.rule)).then_some(finding.primary.span);
-            seen.insert((self.instances[*place].key(), finding.rule.id, span))
+                (finding.rule.scope != rules::Scope::Neighbours).then_some(finding.primary.span);
+            seen.insert((self.instances[*id].key(), finding.rule.id, span))
         };
         findings.retain(&mut is_new);
-        let looseness = LazyLock::new(|| self.inventory.map(Looseness::of).unwrap_or_default());
-        for (place, finding) in guessed.findings.into_iter().filter(is_new) {
-            let instance = &self.instances[place];
+        let open_ends = LazyLock::new(|| self.inventory.map(OpenEnds::of).unwrap_or_default());
+        for (id, finding) in likely.findings.into_iter().filter(is_new) {
+            let instance = &self.instances[id];
             let reason = (instance.doubt.is_none() && finding.severity == Severity::Error)
-                .then(|| looseness.reason(&finding, instance));
+                .then(|| open_ends.reason(&finding, instance));
             findings.push((
-                place,
+                id,
                 if let Some(reason) = reason {
                     finding.unproved_because(reason)
                 } else {
@@ -68,37 +68,37 @@ impl Merger<'_> {
                 },
             ));
         }
-        // A trial is the weakest evidence, and speaks only of a workload of which nothing else is known to wait.
+        // A simulation is the weakest evidence, and speaks only of a workload of which nothing else is known to wait.
         let waits = |finding: &Finding| {
             finding.severity > Severity::Advice && finding.rule != &rules::unpinned_os::RULE
         };
         let mut explained: FxHashSet<_> = findings
             .iter()
             .filter(|(_, finding)| waits(finding))
-            .map(|(place, _)| self.instances[*place].key())
+            .map(|(id, _)| self.instances[*id].key())
             .collect();
         findings.extend(
-            trials
+            simulated
                 .into_iter()
-                .filter(|(place, _)| explained.insert(self.instances[*place].key())),
+                .filter(|(id, _)| explained.insert(self.instances[*id].key())),
         );
         analysis.findings.extend(
             findings
                 .into_iter()
-                .map(|(place, finding)| self.instances[place].report(finding, self.cluster)),
+                .map(|(id, finding)| self.instances[id].report(finding, self.cluster)),
         );
-        for played in guessed.verdicts {
-            let instance = &self.instances[played.place];
+        for pass in likely.verdicts {
+            let instance = &self.instances[pass.instance];
             analysis.workloads.push((
                 instance.root,
-                self.judged(played, failures.get(&instance.key()).copied()),
+                self.judged(pass, failures.get(&instance.key()).copied()),
             ));
         }
     }
 
     /// A failure stands if it was proved, and a fit if it is likely.
-    fn judged(&self, likely: PlayedVerdict, proved: Option<Verdict>) -> Judged {
-        let instance = &self.instances[likely.place];
+    fn judged(&self, likely: PassVerdict, proved: Option<Verdict>) -> Judged {
+        let instance = &self.instances[likely.instance];
         let stands = !likely.verdict.is_failure() && instance.doubt.is_none();
         let verdict = proved.unwrap_or(if stands {
             likely.verdict
@@ -126,7 +126,7 @@ impl Merger<'_> {
     }
 }
 
-impl Looseness {
+impl OpenEnds {
     fn of(inventory: &Inventory) -> Self {
         let sizes = inventory
             .pools

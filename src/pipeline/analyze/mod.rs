@@ -1,26 +1,30 @@
-//! Judges one group twice: for proofs on what is certain, and for warnings on all that is likely.
+//! Step 3: gives each workload its verdict and its findings.
+//!
+//! Each group is judged twice. [`Mode::Proof`] takes only what is certainly deployed together and
+//! reads the inventory in the pods' favour, which gives the errors. [`Mode::Likely`] takes
+//! everything, with estimates, and what only that finds is a warning.
 
-mod alone;
 mod instance;
 mod merge;
-mod scene;
+mod pass;
 mod table;
 mod together;
+mod verdict;
 mod written;
 
 pub(crate) use instance::Instance;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub(crate) use scene::PlayedVerdict;
-use scene::Stage;
 
 use crate::inventory::Inventory;
-use crate::inventory::classes::{Classes, Outlook, Questions};
+use crate::inventory::classes::{Classes, Mode, NodeAttributes};
 use crate::manifest::Object;
 use crate::manifest::admission::Context;
 use crate::manifest::catalog::{Catalog, Deployed};
 use crate::manifest::references::Target;
 use crate::manifest::workload::Form;
+use crate::pipeline::analyze::instance::{InstanceId, Instances};
+use crate::pipeline::analyze::pass::GroupContext;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::outcome::Judged;
 use crate::pipeline::plan::Plan;
@@ -29,8 +33,8 @@ use crate::pipeline::plan::rendering::Deployment;
 use crate::pipeline::project::Project;
 use crate::pipeline::table::Table;
 use crate::rules::Finding;
+use crate::schedule::attributes;
 use crate::schedule::peers::PodIndex;
-use crate::schedule::questions;
 use crate::source::{FileId, Span};
 
 pub(crate) struct Reported {
@@ -85,43 +89,47 @@ fn analyze_group(
         return analysis;
     }
 
-    let existing = inventory.map_or(&[][..], |inventory| &inventory.objects);
-    let beneath = Catalog::new(
-        existing.iter().map(|object| in_cluster(object, namespace)),
+    let in_inventory = inventory.map_or(&[][..], |inventory| &inventory.objects);
+    let existing = Catalog::new(
+        in_inventory
+            .iter()
+            .map(|object| in_cluster(object, namespace)),
         None,
         true,
     );
     let everything = Catalog::new(
         instances.iter().map(|instance| instance.deployed),
-        Some(&beneath),
+        Some(&existing),
         true,
     );
     let pods = instances
         .iter()
         .filter(|instance| instance.form() != Some(Form::Values));
     let everyone = PodIndex::new(pods.map(|instance| instance.deployed), &everything);
-    let columns = inventory
-        .filter(|_| project.options.tabulate)
-        .map(table::columns);
-    let questions = Questions {
+    let columns = if project.options.tabulate {
+        inventory.map(table::columns)
+    } else {
+        None
+    };
+    let attributes = NodeAttributes {
         apart: columns
             .as_ref()
             .map(|columns| columns.of_pool.clone())
             .unwrap_or_default(),
-        ..questions::asked_by(
+        ..attributes::used_by(
             instances
                 .iter()
                 .map(|instance| instance.deployed.object)
-                .chain(existing),
+                .chain(in_inventory),
         )
     };
     let listed = listed(group, inventory);
     let selects_by_namespace =
         inventory.and_then(|inventory| inventory.pod_node_selector) != Some(false);
-    let stage = Stage {
+    let group_context = GroupContext {
         project,
         instances: &instances,
-        beneath: &beneath,
+        existing: &existing,
         context: Context {
             catalog: &everything,
             everything: &everything,
@@ -130,7 +138,7 @@ fn analyze_group(
             is_for_proof: false,
         },
         everyone: &everyone,
-        has_blind_spots: !deployment.unrendered.is_empty()
+        has_unrendered: !deployment.unrendered.is_empty()
             || instances.iter().any(Instance::is_renamed_class),
         columns: columns.as_ref(),
     };
@@ -139,26 +147,26 @@ fn analyze_group(
     let prove = || {
         let classes = with_nodes
             .filter(|inventory| !inventory.open)
-            .map(|closed| Classes::new(closed, &questions, Outlook::Proof));
-        let scenes = certain_scenes(&instances, group.is_together);
-        scenes
+            .map(|closed| Classes::new(closed, &attributes, Mode::Proof));
+        let clusters = certain_sets(&instances, group.is_together);
+        clusters
             .par_iter()
-            .map(|members| scene::play(&stage, members, classes.as_ref(), Outlook::Proof))
+            .map(|members| pass::run(&group_context, members, classes.as_ref(), Mode::Proof))
             .collect()
     };
-    let guess = || {
+    let estimate = || {
         let classes =
-            with_nodes.map(|inventory| Classes::new(inventory, &questions, Outlook::Likely));
-        scene::play(
-            &stage,
-            &once_each(&instances, 0..instances.len()),
+            with_nodes.map(|inventory| Classes::new(inventory, &attributes, Mode::Likely));
+        pass::run(
+            &group_context,
+            &once_each(&instances, instances.indices()),
             classes.as_ref(),
-            Outlook::Likely,
+            Mode::Likely,
         )
     };
-    let (proved, mut guessed) = rayon::join(prove, guess);
+    let (proved, mut likely) = rayon::join(prove, estimate);
     let cluster = group.cluster.and_then(|cluster| cluster.name.as_ref());
-    analysis.table = guessed.table.take().map(|table| Table {
+    analysis.table = likely.table.take().map(|table| Table {
         cluster: cluster.cloned(),
         ..table
     });
@@ -167,7 +175,7 @@ fn analyze_group(
         inventory,
         cluster,
     }
-    .merge(proved, guessed, &mut analysis);
+    .merge(proved, likely, &mut analysis);
     analysis
 }
 
@@ -179,7 +187,7 @@ fn in_cluster<'a>(object: &'a Object, default_namespace: &'a str) -> Deployed<'a
             .namespace
             .as_deref()
             .unwrap_or(default_namespace),
-        unit: usize::MAX,
+        unit: None,
     }
 }
 
@@ -199,25 +207,20 @@ fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
 }
 
 /// Each object once for each namespace that it is deployed to.
-fn once_each(instances: &[Instance<'_>], places: impl Iterator<Item = usize>) -> Vec<usize> {
+fn once_each(instances: &Instances<'_>, ids: impl Iterator<Item = InstanceId>) -> Vec<InstanceId> {
     let mut seen = FxHashSet::default();
-    places
-        .filter(|&place| seen.insert(instances[place].key()))
-        .collect()
+    ids.filter(|&id| seen.insert(instances[id].key())).collect()
 }
 
 /// Sets of objects that are known to be deployed together, just as they are written.
-fn certain_scenes(instances: &[Instance<'_>], is_together: bool) -> Vec<Vec<usize>> {
-    let certain: Vec<_> = (0..instances.len())
-        .filter(|&place| instances[place].doubt.is_none())
+fn certain_sets(instances: &Instances<'_>, is_together: bool) -> Vec<Vec<InstanceId>> {
+    let certain: Vec<_> = instances
+        .indices()
+        .filter(|&id| instances[id].doubt.is_none())
         .collect();
     let by_unit = certain
         .chunk_by(|&a, &b| instances[a].deployed.unit == instances[b].deployed.unit)
-        .filter(|members| {
-            members
-                .iter()
-                .any(|&place| instances[place].form().is_some())
-        })
+        .filter(|members| members.iter().any(|&id| instances[id].form().is_some()))
         .map(|members| once_each(instances, members.iter().copied()));
     if !is_together {
         return by_unit.collect();
@@ -225,16 +228,16 @@ fn certain_scenes(instances: &[Instance<'_>], is_together: bool) -> Vec<Vec<usiz
     // The whole cluster leaves out what is defined twice, so a unit that has such a definition is judged by itself too.
     let all = once_each(instances, certain.iter().copied());
     let mut definitions = FxHashMap::default();
-    let name = |place: usize| {
+    let name = |id: InstanceId| {
         (
-            instances[place].deployed.namespace,
-            instances[place].deployed.object.identity(),
+            instances[id].deployed.namespace,
+            instances[id].deployed.object.identity(),
         )
     };
     all.iter()
-        .for_each(|&place| *definitions.entry(name(place)).or_insert(0) += 1);
+        .for_each(|&id| *definitions.entry(name(id)).or_insert(0) += 1);
     let is_defined_twice =
-        |&place: &usize| instances[place].form().is_some() && definitions[&name(place)] > 1;
+        |&id: &InstanceId| instances[id].form().is_some() && definitions[&name(id)] > 1;
     std::iter::once(all)
         .chain(by_unit.filter(|members| members.iter().any(is_defined_twice)))
         .collect()

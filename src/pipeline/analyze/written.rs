@@ -3,18 +3,13 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::manifest::Body;
-use crate::manifest::workload::Form;
+use crate::pipeline::analyze::instance::Instances;
 use crate::pipeline::analyze::{Instance, Reported};
-use crate::rules::invalid_value::Settled;
-use crate::rules::{
-    Finding, deprecated_label, duplicate_key, invalid_value, redundant_constraint,
-    suspicious_quantity, unknown_field,
-};
+use crate::rules::{Finding, Written, duplicate_key, invalid_value, run, unknown_field};
 use crate::source::Sources;
 
 /// Each place is reported once, however many units deploy it. Marks the instances that the API server refuses.
-pub(crate) fn check(instances: &mut [Instance<'_>], sources: &Sources) -> Vec<Reported> {
+pub(crate) fn check(instances: &mut Instances<'_>, sources: &Sources) -> Vec<Reported> {
     let check_one = |instance: &mut Instance<'_>| {
         let findings = findings(instance, sources);
         instance.is_invalid = findings
@@ -34,6 +29,7 @@ pub(crate) fn check(instances: &mut [Instance<'_>], sources: &Sources) -> Vec<Re
             .collect::<Vec<_>>()
     };
     let mut reported: Vec<_> = instances
+        .raw
         .par_iter_mut()
         .with_min_len(16)
         .flat_map_iter(check_one)
@@ -49,28 +45,11 @@ fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
     let source = &sources[instance.entry.object.meta.extent.file];
     let mut findings = entry.findings.clone();
     findings.retain(|finding| !(finding.is_cured_by_kustomize && instance.is_kustomized));
-    match &entry.object.body {
-        Body::Workload(workload) => {
-            let is_whole =
-                workload.form == Form::Whole || (entry.is_rendered && workload.gap.is_some());
-            let settled = Settled {
-                fields: is_whole,
-                labels: !instance.is_relabelled,
-                tolerations: !invalid_value::tolerations::are_merged_first(&entry.object),
-                is_rendered: entry.is_rendered,
-            };
-            findings.extend(invalid_value::check(workload, settled));
-            findings.extend(suspicious_quantity::check(workload, source));
-            findings.extend(deprecated_label::check(&workload.pod));
-            findings.extend(redundant_constraint::check(&workload.pod));
-        }
-        Body::Claim(claim) => findings.extend(
-            claim
-                .size
-                .as_ref()
-                .and_then(|size| suspicious_quantity::check_amount(size, source)),
-        ),
-        _ => {}
-    }
+    findings.extend(run::on_written(&Written {
+        object: &entry.object,
+        source,
+        is_rendered: entry.is_rendered,
+        is_relabelled: instance.is_relabelled,
+    }));
     findings
 }

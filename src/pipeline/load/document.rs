@@ -2,10 +2,10 @@
 
 use crate::gitops::{self, Declaration};
 use crate::manifest::custom::CustomResources;
-use crate::manifest::schema::{self, Problem};
+use crate::manifest::schema::{self};
 use crate::manifest::{Body, Head, Meta, Object, workload};
 use crate::pipeline::load::parsed::{Entry, ParsedFile, Skip};
-use crate::rules::{Finding, duplicate_key, invalid_value, invalid_yaml, unknown_field};
+use crate::rules::{Finding, invalid_value, invalid_yaml, run};
 use crate::source::{FileSystem, Source, Span, split};
 use crate::yaml::{Node, SyntaxError, Text, Tree, is_placeholder};
 
@@ -183,7 +183,7 @@ fn parsed(
         return contents;
     };
     contents.documents = 1;
-    let mut duplicates = duplicate_key::check(tree);
+    let mut duplicates = run::on_document(tree);
     for head in head.flatten() {
         let meta = head.meta();
         let mut findings: Vec<_> = duplicates
@@ -251,15 +251,10 @@ fn fields(head: Head<'_>, custom: &CustomResources) -> Vec<Finding> {
 }
 
 pub(crate) fn mismatches(node: Node<'_>, type_name: &'static str, base: &str) -> Vec<Finding> {
-    let finding = |mismatch: schema::Mismatch<'_>| match mismatch.problem {
-        Problem::UnknownField { known } => {
-            unknown_field::check(&mismatch, known, type_name.trim_start_matches("[]"), base)
-        }
-        Problem::WrongType { expected } => invalid_value::types::check(&mismatch, expected),
-    };
-    schema::check(node, type_name)
-        .into_iter()
+    let found = schema::check(node, type_name, base);
+    found
+        .iter()
         .take(MOST_MISMATCHES)
-        .map(finding)
+        .flat_map(run::on_field)
         .collect()
 }

@@ -32,11 +32,10 @@ pub(crate) fn comments(tree: &Tree<'_>, document: Span) -> Vec<IgnoreMark> {
             .split(['\n', '\r'])
             .next()
             .and_then(|line| line["podlint:".len()..].trim_start().strip_prefix("ignore"));
-        let Some(rest) = rest.filter(|_| {
-            lead.ends_with('#') && !tree.is_inside_scalar(source.span_of(lead).end - 1)
-        }) else {
+        let Some(rest) = rest else { continue };
+        if !lead.ends_with('#') || tree.is_inside_scalar(source.span_of(lead).end - 1) {
             continue;
-        };
+        }
         // Without a list there is no rule id, which is refused like an unknown one.
         let list = rest
             .trim_start()

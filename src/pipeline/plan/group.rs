@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::config::{Cluster, Configured};
+use crate::config::{Cluster, ConfiguredChart};
 use crate::fatal::{Fatal, Result};
 use crate::gitops::units::{Unit, units};
 use crate::pipeline::load::Selection;
@@ -19,7 +19,7 @@ pub(crate) struct Group<'a> {
     pub cluster: Option<&'a Cluster>,
     pub units: Vec<Unit>,
     /// How the config installs the charts among them.
-    pub charts: Vec<Configured>,
+    pub charts: Vec<ConfiguredChart>,
     /// The config says that all of them do.
     pub is_together: bool,
     /// The named files whose findings are wanted, if the group is only their context.
@@ -112,19 +112,21 @@ fn by_cluster<'a>(
 ) -> Vec<Group<'a>> {
     let config = &project.config;
     let sources = &*workspace.sources;
-    let group = |cluster: Option<&'a Cluster>, mut seeds: Vec<FileId>, charts: Vec<Configured>| {
-        seeds.sort_unstable();
-        seeds.dedup();
-        let units = units(&workspace.repo, sources, &seeds);
-        Group {
-            cluster,
-            units,
-            charts,
-            is_together: cluster.is_some(),
-            for_files: None,
-        }
-    };
-    let chart_file = |entry: &Configured| workspace.repo.file(&entry.folder.join("Chart.yaml"));
+    let group =
+        |cluster: Option<&'a Cluster>, mut seeds: Vec<FileId>, charts: Vec<ConfiguredChart>| {
+            seeds.sort_unstable();
+            seeds.dedup();
+            let units = units(&workspace.repo, sources, &seeds);
+            Group {
+                cluster,
+                units,
+                charts,
+                is_together: cluster.is_some(),
+                for_files: None,
+            }
+        };
+    let chart_file =
+        |entry: &ConfiguredChart| workspace.repo.file(&entry.folder.join("Chart.yaml"));
     let mut groups = Vec::new();
     for cluster in config
         .clusters
@@ -195,7 +197,7 @@ fn by_inclusion<'a>(
     workspace: &Workspace<'_>,
     selection: &Selection,
     cluster: Option<&'a Cluster>,
-    charts: &[Configured],
+    charts: &[ConfiguredChart],
 ) -> Vec<Group<'a>> {
     let mut files: Vec<_> = workspace
         .files()

@@ -268,21 +268,19 @@ impl<'a> Triage<'a> {
         // An ignore is unused only if its rule had every chance: with the nodes, and with each chart rendered.
         let has_run = |rule: &Rule| {
             rule.level(config) != Severity::Off
-                && (has_inventory || rules::NEED_NO_INVENTORY.contains(&rule))
+                && (has_inventory || rule.scope == rules::Scope::Manifests)
                 && options.cluster.is_none()
         };
         let saw_all = self.selection.is_whole_project && self.outcome.coverage().2 == 0;
         for finding in self.ignores.unused(workspace.sources, has_run, saw_all) {
             let file = finding.primary.span.file;
             let is_entry = workspace.sources[file].path == config.path;
-            let root = self
-                .selection
-                .walked
-                .iter()
-                .copied()
-                .min()
-                .filter(|_| is_entry)
-                .unwrap_or(file);
+            let first_walked = self.selection.walked.iter().copied().min();
+            let root = if is_entry {
+                first_walked.unwrap_or(file)
+            } else {
+                file
+            };
             self.take(Reported {
                 finding,
                 root,

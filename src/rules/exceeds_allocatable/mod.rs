@@ -2,27 +2,34 @@
 
 mod daemons;
 
-pub(crate) use daemons::{beside_daemons, crowded_out};
-
-use super::blocked::Blocked;
-use super::say::{self, Nodes, room};
+use super::explain::{self, Nodes, room};
 use super::suspicious_quantity;
 use crate::inventory::classes::ClassSet;
 use crate::manifest::admission::sizes::{Origin, Side, Total};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
-use crate::rules::{Finding, Rule};
+use crate::rules::explain::blocked::Blocked;
+use crate::rules::{Check, Finding, Rule, Scope};
 use crate::schedule::filter::{Constraint, Filter};
 use crate::severity::Severity;
 use crate::words;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "exceeds-allocatable",
-    Severity::Error,
-    include_str!("../../../rules/exceeds-allocatable.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "exceeds-allocatable",
+    severity: Severity::Error,
+    scope: Scope::Cluster,
+    page: include_str!("../../../rules/exceeds-allocatable.md"),
+    checks: &[Check::Conflict(check), Check::Problem(daemons::check)],
+};
 
-pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
+fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
+    let Constraint::Resource(total) = blocked.conflict.last.constraint else {
+        return None;
+    };
+    Some(finding(blocked, total))
+}
+
+fn finding(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
     let classes = blocked.classes;
     let resource = total.resource;
     let per_node = blocked.conflict.is_per_node;
@@ -30,14 +37,18 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
     let among = candidates(blocked, resource);
     // A DaemonSet must fit every node, and any other pod only one.
     let pick = match per_node {
-        true => among.ones().min_by_key(|&class| sizes[class]),
-        false => among.ones().rev().max_by_key(|&class| sizes[class]),
+        true => among.iter().min_by_key(|&class| sizes[class]),
+        false => among.iter().rev().max_by_key(|&class| sizes[class]),
     };
     let index = pick.unwrap_or_default();
     let pool = classes.classes[index].pool();
     let most = sizes[index].unwrap_or_default();
-    let ((span, note), parts) = say::parts(blocked.admitted, total, Side::Request);
-    let needs = format!("{}: it needs {}", blocked.consequence(), say::sum(total));
+    let ((span, note), parts) = explain::parts(blocked.admitted, total, Side::Request);
+    let needs = format!(
+        "{}: it needs {}",
+        blocked.consequence(),
+        explain::sum(total)
+    );
     if most == Quantity::ZERO && !pool.reserved.contains_key(resource) {
         let lack = if per_node {
             format!("{pool} has none")
@@ -57,10 +68,10 @@ pub(super) fn check(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
         " matching"
     };
     let node = match (per_node, Nodes::of(classes, &among).is_one()) {
-        (true, true) => format!("{} has", say::one_node(&classes.classes[index])),
+        (true, true) => format!("{} has", explain::one_node(&classes.classes[index])),
         (true, false) => format!(
             "the smallest, {}, has",
-            say::one_node(&classes.classes[index])
+            explain::one_node(&classes.classes[index])
         ),
         _ if !pool.is_node => format!("the largest{matching} nodes, in {pool}, have"),
         (_, true) => format!("the only{matching} node, {pool}, has"),
@@ -82,14 +93,14 @@ fn candidates(blocked: &Blocked<'_, '_>, resource: &str) -> ClassSet {
     let sizes = &blocked.classes.room(resource).of_class;
     // A constraint that no node meets has a finding of its own.
     let narrows = |other: &&Filter<'_>| {
-        !matches!(other.constraint, Constraint::Resource(_)) && !other.fits.possible.is_clear()
+        !matches!(other.constraint, Constraint::Resource(_)) && !other.fits.possible.is_empty()
     };
     let others = || blocked.placement.filters.iter().filter(narrows);
     let usable = blocked.classes.those(left, |class| {
         sizes[class] > Some(Quantity::ZERO)
             && others().all(|other| other.fits.possible.contains(class))
     });
-    if usable.is_clear() || blocked.conflict.is_per_node {
+    if usable.is_empty() || blocked.conflict.is_per_node {
         left.clone()
     } else {
         usable
@@ -110,7 +121,7 @@ fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String 
     } else {
         "add a larger node"
     };
-    let most = say::amount(most, total.resource);
+    let most = explain::amount(most, total.resource);
     match &total.parts[..] {
         _ if !resources::can_overcommit(total.resource) => {
             format!("Ask for {most} or less, in requests and limits alike, or {other}.")
@@ -128,7 +139,7 @@ fn without_device(blocked: &Blocked<'_, '_>, resource: &str) -> String {
     let offering = classes.those(&classes.all(), |class| {
         classes.room(resource).of_class[class] > Some(Quantity::ZERO)
     });
-    if !offering.is_clear() {
+    if !offering.is_empty() {
         let nodes = Nodes::of(classes, &offering);
         let cure = if blocked.conflict.is_per_node {
             "Select only those"

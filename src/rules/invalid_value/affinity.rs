@@ -102,10 +102,9 @@ impl Faults {
                 cure,
             );
         }
-        values
-            .iter()
-            .filter(|_| checks_values)
-            .for_each(|value| self.label_value(value));
+        if checks_values {
+            values.iter().for_each(|value| self.label_value(value));
+        }
     }
 
     pub(super) fn label_selector(&mut self, selector: &LabelSelector) {
@@ -135,11 +134,8 @@ impl Faults {
         for key in peers.match_keys.iter().chain(&peers.mismatch_keys) {
             self.label_key(key);
         }
-        if let Some(key) = peers
-            .match_keys
-            .first()
-            .or(peers.mismatch_keys.first())
-            .filter(|_| peers.selector.is_none())
+        if peers.selector.is_none()
+            && let Some(key) = peers.match_keys.first().or(peers.mismatch_keys.first())
         {
             self.lacks(
                 key.span,
@@ -196,9 +192,8 @@ impl Faults {
         for policy in [&spread.affinity_policy, &spread.taints_policy] {
             self.one_of("node policy", policy.as_ref(), &["Honor", "Ignore"]);
         }
-        if let Some(least) = spread
-            .min_domains
-            .filter(|_| spread.when_unsatisfiable == "ScheduleAnyway")
+        if let Some(least) = spread.min_domains
+            && spread.when_unsatisfiable == "ScheduleAnyway"
         {
             self.add(
                 least.span,

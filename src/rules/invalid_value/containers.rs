@@ -7,14 +7,13 @@ use crate::manifest::pod::{Container, Pod, Port, Role};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, Amount, Resources};
 use crate::manifest::workload::Form;
-use crate::rules::{Finding, say};
+use crate::rules::{Finding, explain};
 use crate::words;
 
 /// Huge pages need a CPU or memory figure beside them. A bare Pod may get that from a LimitRange, and a template may not.
 pub(crate) fn huge_pages_alone(admitted: &Admitted<'_>, context: Context<'_>) -> Option<Finding> {
     let is_pod = admitted.deployed.object.meta.kind == "Pod";
-    if admitted.workload.form != Form::Whole || (is_pod && admitted.may_get_other_defaults(context))
-    {
+    if admitted.spec.form != Form::Whole || (is_pod && admitted.may_get_other_defaults(context)) {
         return None;
     }
     let sizes = &admitted.sizes;
@@ -36,7 +35,7 @@ pub(crate) fn huge_pages_alone(admitted: &Admitted<'_>, context: Context<'_>) ->
                 .find(|figure| resources::is_huge_pages(figure.resource))?;
             let what = format!(
                 "{} asks for huge pages, and for neither CPU nor memory",
-                say::holder(pages.container)
+                explain::holder(pages.container)
             );
             (!all.any(|figure| matches!(figure.resource, "cpu" | "memory")))
                 .then(|| finding(pages.span, &what, "Add a CPU or memory request beside it."))
@@ -65,7 +64,9 @@ impl Faults {
                 "Move it to a container's `resources`.",
             );
         }
-        if let Some(overhead) = pod.overhead.first().filter(|_| pod.runtime_class.is_none()) {
+        if let Some(overhead) = pod.overhead.first()
+            && pod.runtime_class.is_none()
+        {
             self.lacks(
                 overhead.resource.span,
                 "`overhead` is set without a RuntimeClass",
@@ -172,8 +173,8 @@ impl Faults {
         for clash in Sizes::new(pod, &[], &[]).clashes() {
             let resource = clash.bound.resource;
             let bound = clash.bound.quantity.unwrap_or_default();
-            let side = say::side(clash.side);
-            let bound_side = say::side(clash.bound_side);
+            let side = explain::side(clash.side);
+            let bound_side = explain::side(clash.bound_side);
             let Some(part) = clash.greater.parts.iter().max_by_key(|part| part.quantity) else {
                 continue;
             };
@@ -186,7 +187,7 @@ impl Faults {
                     "exceeds",
                     format!(
                         "Lower the {side}, or raise {}'s {bound_side}.",
-                        say::holder(clash.bound.container)
+                        explain::holder(clash.bound.container)
                     ),
                 ),
             };
@@ -197,12 +198,12 @@ impl Faults {
             };
             let what = format!(
                 "the {side} of {} {relation} {whose} {bound_side} of {}",
-                say::sum(&clash.greater),
+                explain::sum(&clash.greater),
                 bound.show(resource)
             );
             self.push(
                 finding(part.span, &what, &cure)
-                    .notes([say::origin(&clash.bound, clash.bound_side)]),
+                    .notes([explain::origin(&clash.bound, clash.bound_side)]),
             );
         }
     }

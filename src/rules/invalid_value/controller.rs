@@ -50,9 +50,9 @@ impl Faults {
             );
             self.push(finding.help(format!("Use {served}.")).unproved());
         }
-        if let Some((field, span)) = workload
-            .gap
-            .filter(|_| self.settled.is_rendered && workload.retired_version.is_none())
+        if let Some((field, span)) = workload.gap
+            && self.settled.is_rendered
+            && workload.retired_version.is_none()
         {
             self.add(
                 span,
@@ -68,11 +68,10 @@ impl Faults {
         if let Some(rollout) = &workload.rollout {
             self.rollout(rollout, workload.per_node);
         }
-        let Some(selector) = workload
-            .selector
-            .as_ref()
-            .filter(|_| !workload.is_transient())
-        else {
+        if workload.is_transient() {
+            return;
+        }
+        let Some(selector) = &workload.selector else {
             return;
         };
         self.label_selector(selector);

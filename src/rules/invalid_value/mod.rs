@@ -3,33 +3,37 @@
 mod affinity;
 mod containers;
 mod controller;
-pub(crate) mod tolerations;
-pub(crate) mod types;
-
-pub(crate) use containers::huge_pages_alone;
+mod tolerations;
+mod types;
 pub(crate) use controller::misnamed;
 
 use crate::manifest::names;
 use crate::manifest::pod::Number;
-use crate::manifest::workload::{Form, Workload};
-use crate::rules::{Finding, Rule};
+use crate::manifest::workload::Form;
+use crate::rules::{Check, Finding, PodContext, Rule, Scope, Written};
 use crate::severity::Severity;
 use crate::source::Span;
 use crate::words;
 use crate::yaml::Text;
 
-pub(crate) static RULE: Rule = Rule::new(
-    "invalid-value",
-    Severity::Error,
-    include_str!("../../../rules/invalid-value.md"),
-);
+pub(crate) static RULE: Rule = Rule {
+    id: "invalid-value",
+    severity: Severity::Error,
+    scope: Scope::Manifests,
+    page: include_str!("../../../rules/invalid-value.md"),
+    checks: &[
+        Check::Field(types::check),
+        Check::Written(check),
+        Check::Admission(after_admission),
+    ],
+};
 
 /// More than this in one workload help nobody.
 const MOST: usize = 50;
 
 /// How much of a workload is settled by the text at hand.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Settled {
+struct Settled {
     /// Nothing is merged with it, so values can be held against each other.
     pub fields: bool,
     /// Nothing adds labels to it.
@@ -45,7 +49,22 @@ struct Faults {
     settled: Settled,
 }
 
-pub(crate) fn check(workload: &Workload, settled: Settled) -> Vec<Finding> {
+fn after_admission(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let mut findings = tolerations::after_merging(pod.admitted);
+    findings.extend(containers::huge_pages_alone(pod.admitted, pod.context));
+    findings
+}
+
+fn check(written: &Written<'_>) -> Vec<Finding> {
+    let Some(workload) = written.object.workload() else {
+        return Vec::new();
+    };
+    let settled = Settled {
+        fields: workload.form == Form::Whole || (written.is_rendered && workload.gap.is_some()),
+        labels: !written.is_relabelled,
+        tolerations: !tolerations::are_merged_first(written.object),
+        is_rendered: written.is_rendered,
+    };
     let mut faults = Faults {
         found: Vec::new(),
         settled,

@@ -84,7 +84,9 @@ impl Faults {
             .effect
             .as_ref()
             .is_some_and(|effect| effect.known().is_none_or(|effect| effect == NO_EXECUTE));
-        if let Some(seconds) = toleration.seconds.filter(|_| !evicts) {
+        if let Some(seconds) = toleration.seconds
+            && !evicts
+        {
             self.add(
                 seconds,
                 "`tolerationSeconds` needs `effect: NoExecute`",

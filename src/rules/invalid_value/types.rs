@@ -7,7 +7,14 @@ use crate::source::Span;
 use crate::yaml::edit::Fix;
 use crate::yaml::{Kind, Node};
 
-pub(crate) fn check(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
+pub(super) fn check(mismatch: &Mismatch<'_>) -> Option<Finding> {
+    let crate::manifest::schema::Problem::WrongType { expected } = mismatch.problem else {
+        return None;
+    };
+    Some(wrong_type(mismatch, expected))
+}
+
+fn wrong_type(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
     let node = mismatch.node;
     let kind = mismatch.node.kind();
     let field = if node.key().exists() {

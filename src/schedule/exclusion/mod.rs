@@ -1,19 +1,24 @@
-//! Workloads that may not share a node or a zone, by anti-affinity or a host port, and whether that leaves enough.
+//! Workloads that may not share a node or a zone, by anti-affinity or a host port, and whether that
+//! leaves enough.
+//!
+//! Two shortfalls are proofs. A DaemonSet has a pod on each node that it selects, so its rivals can
+//! never use those domains. And workloads of which every two are rivals each need domains of their
+//! own, so the least that each needs can be added up.
 
-mod ports;
 mod search;
 
 use std::collections::BTreeMap;
 
-pub(crate) use ports::{HostPort, host_ports};
 use rustc_hash::FxHashMap;
 pub(crate) use search::exclusions;
 
-use super::{Scene, Tenant};
-use crate::fit::Fit;
+use super::constraints::anti_affinity;
+use super::{ClusterState, ClusterWorkload};
 use crate::inventory::classes::ClassSet;
 use crate::manifest::names::NODE_NAME;
 use crate::manifest::pod::Peers;
+use crate::schedule::WorkloadId;
+use crate::schedule::constraints::host_ports::{HostPort, host_ports};
 use crate::yaml::Text;
 
 /// The rivals looked at for one term or port, which keeps the cost from growing with workloads times workloads.
@@ -21,15 +26,15 @@ const MOST_RIVALS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cause<'a> {
-    /// The term of this tenant.
-    Term(usize, &'a Peers),
-    /// This tenant's port, and the rival's.
-    Ports(usize, HostPort<'a>, HostPort<'a>),
+    /// The term of this workload.
+    Term(WorkloadId, &'a Peers),
+    /// This workload's port, and the rival's.
+    Ports(WorkloadId, HostPort<'a>, HostPort<'a>),
 }
 
 pub(crate) struct Exclusion<'a> {
-    pub loser: usize,
-    pub rivals: Vec<(usize, Cause<'a>)>,
+    pub loser: WorkloadId,
+    pub rivals: Vec<(WorkloadId, Cause<'a>)>,
     pub key: &'a str,
     pub shortfall: Shortfall,
 }
@@ -47,41 +52,32 @@ pub(crate) enum Shortfall {
     ByOrder { room: u64 },
 }
 
-/// Under one topology key, each tenant's rivals.
-type Rivals<'a> = BTreeMap<usize, BTreeMap<usize, Cause<'a>>>;
+/// Under one topology key, each workload's rivals.
+type Rivals<'a> = BTreeMap<WorkloadId, BTreeMap<WorkloadId, Cause<'a>>>;
 
-fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
+fn rivals<'a>(cluster: &ClusterState<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
     let mut by_key = BTreeMap::<_, Rivals<'_>>::new();
-    let mut link = |key, a: usize, b: usize, cause| {
+    let mut link = |key, a: WorkloadId, b: WorkloadId, cause| {
         let rivals = by_key.entry(key).or_default();
         rivals.entry(a).or_default().entry(b).or_insert(cause);
         rivals.entry(b).or_default().entry(a).or_insert(cause);
     };
-    let mut order: Vec<_> = (0..scene.tenants.len())
-        .filter(|&place| scene.tenants[place].needs_room())
+    let mut order: Vec<_> = cluster
+        .workloads
+        .indices()
+        .filter(|&place| cluster.workloads[place].needs_room())
         .collect();
-    order.sort_by_key(|&place| !scene.tenants[place].workload.per_node);
-    let mut holders = FxHashMap::<_, Vec<(usize, HostPort<'_>)>>::default();
+    order.sort_by_key(|&place| !cluster.workloads[place].spec.per_node);
+    let mut holders = FxHashMap::<_, Vec<(WorkloadId, HostPort<'_>)>>::default();
     for place in order {
-        let tenant = &scene.tenants[place];
-        let may_meet = |other: usize| {
-            let rival = &scene.tenants[other];
-            other != place && rival.needs_room() && (rival.is_lasting || tenant.is_lasting)
+        let workload = &cluster.workloads[place];
+        let may_meet = |other: WorkloadId| {
+            let rival = &cluster.workloads[other];
+            other != place && rival.needs_room() && (rival.is_lasting || workload.is_lasting)
         };
-        // A pod that names its node passes no filter, so anti-affinity cannot keep it out.
-        for peers in tenant
-            .pod
-            .required_anti_affinity()
-            .filter(|_| tenant.pod.node_name.is_none())
-        {
-            let selected = scene
-                .index
-                .others(tenant.deployed, peers)
-                .filter(|&(other, fit)| fit == Fit::Yes && may_meet(other));
-            for (other, _) in selected
-                .filter(|&(other, _)| scene.tenants[other].pod.node_name.is_none())
-                .take(MOST_RIVALS)
-            {
+        for peers in anti_affinity::terms(workload.pod) {
+            let separated = anti_affinity::rivals(cluster, workload, peers);
+            for other in separated.filter(|&other| may_meet(other)).take(MOST_RIVALS) {
                 link(
                     peers.topology_key.as_str(),
                     place,
@@ -90,16 +86,16 @@ fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
                 );
             }
         }
-        for port in host_ports(tenant.pod) {
+        for port in host_ports(workload.pod) {
             let earlier = holders
                 .entry((port.number.value, port.protocol))
                 .or_default();
-            let meets = |other: usize| {
+            let meets = |other: WorkloadId| {
                 may_meet(other)
-                    && !scene.tenants[other]
+                    && !cluster.workloads[other]
                         .placement
                         .room
-                        .is_disjoint(&tenant.placement.room)
+                        .is_disjoint(&workload.placement.room)
             };
             for &(other, theirs) in earlier
                 .iter()
@@ -116,31 +112,24 @@ fn rivals<'a>(scene: &Scene<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
 }
 
 /// Groups too large for `rivals` to hold whole, in which all have one port, or one term that selects them all.
-fn crowds<'a>(scene: &Scene<'a>) -> Vec<(&'a str, Vec<usize>)> {
-    let mut crowds = BTreeMap::<_, Vec<usize>>::new();
-    let is_contender = |tenant: &Tenant<'_>| tenant.holds_room() && !tenant.workload.per_node;
-    for (place, tenant) in scene
-        .tenants
-        .iter()
-        .enumerate()
-        .filter(|(_, tenant)| is_contender(tenant))
+fn large_groups<'a>(cluster: &ClusterState<'a>) -> Vec<(&'a str, Vec<WorkloadId>)> {
+    let mut large_groups = BTreeMap::<_, Vec<WorkloadId>>::new();
+    let is_contender =
+        |workload: &ClusterWorkload<'_>| workload.holds_room() && !workload.spec.per_node;
+    for (place, workload) in cluster
+        .workloads
+        .iter_enumerated()
+        .filter(|(_, workload)| is_contender(workload))
     {
-        let ports = host_ports(tenant.pod).filter(|port| port.address.is_none());
+        let ports = host_ports(workload.pod).filter(|port| port.address.is_none());
         let ports = ports.map(|port| (NODE_NAME, port.protocol, port.number.value, Vec::new()));
         let is_plain = |peers: &&Peers| {
             peers.namespaces.is_empty()
                 && peers.namespace_selector.is_none()
                 && peers.match_keys.is_empty()
         };
-        let selects_itself = |peers: &&Peers| {
-            tenant.pod.node_name.is_none()
-                && scene.index.selects(tenant.deployed, peers, tenant.deployed) == Fit::Yes
-        };
-        let terms = tenant
-            .pod
-            .required_anti_affinity()
+        let terms = anti_affinity::against_itself(&cluster.index, workload)
             .filter(is_plain)
-            .filter(selects_itself)
             .map(|peers| {
                 let requirements = peers
                     .selector
@@ -155,17 +144,17 @@ fn crowds<'a>(scene: &Scene<'a>) -> Vec<(&'a str, Vec<usize>)> {
                 });
                 (
                     peers.topology_key.as_str(),
-                    tenant.deployed.namespace,
+                    workload.deployed.namespace,
                     None,
                     words.collect(),
                 )
             });
         for bond in ports.chain(terms) {
-            let members = crowds.entry(bond).or_default();
+            let members = large_groups.entry(bond).or_default();
             members.extend((members.last() != Some(&place)).then_some(place));
         }
     }
-    crowds
+    large_groups
         .into_iter()
         .filter(|(_, members)| members.len() > MOST_RIVALS)
         .map(|((key, ..), members)| (key, members))

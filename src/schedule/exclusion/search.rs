@@ -1,28 +1,29 @@
 //! Whether rivals leave each other enough: beside DaemonSets, in any order, and in the worst order.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::{Cause, Exclusion, MOST_RIVALS, Rivals, Shortfall, crowds, rivals};
-use crate::inventory::classes::{ClassSet, UNBOUNDED};
+use super::{Cause, Exclusion, MOST_RIVALS, Rivals, Shortfall, large_groups, rivals};
+use crate::inventory::classes::{ClassId, ClassSet, UNBOUNDED};
 use crate::manifest::labels::Value;
 use crate::schedule::room::{Room, domains};
-use crate::schedule::{Scene, confined};
+use crate::schedule::{ClusterState, WorkloadId, confined};
 
-pub(crate) fn exclusions<'a>(scene: &Scene<'a>) -> Vec<Exclusion<'a>> {
-    let rivals = rivals(scene);
+pub(crate) fn exclusions<'a>(cluster: &ClusterState<'a>) -> Vec<Exclusion<'a>> {
+    let rivals = rivals(cluster);
     let mut search = Search {
-        scene,
+        cluster,
         found: Vec::new(),
-        involved: vec![false; scene.tenants.len()],
+        involved: index_vec::index_vec![false; cluster.workloads.len()],
         open: FxHashMap::default(),
     };
     rivals
         .iter()
         .for_each(|(key, rivals)| search.held_by_daemons(key, rivals));
-    for (key, mut crowd) in crowds(scene) {
-        crowd.retain(|&member| search.is_contender(member));
+    for (key, mut members) in large_groups(cluster) {
+        members.retain(|&member| search.is_contender(member));
         if let Some(rivals) = rivals.get(key) {
-            search.check_group(key, rivals, &crowd, &mut Needs::default());
+            search.check_group(key, rivals, &members, &mut Needs::default());
         }
     }
     rivals
@@ -34,37 +35,39 @@ pub(crate) fn exclusions<'a>(scene: &Scene<'a>) -> Vec<Exclusion<'a>> {
     search.found
 }
 
-/// For each tenant, the least number of domains that it needs, and the classes of those that it can use.
-type Needs = FxHashMap<usize, (u64, ClassSet)>;
+/// For each workload, the least number of domains that it needs, and the classes of those that it can use.
+type Needs = FxHashMap<WorkloadId, (u64, ClassSet)>;
 
 struct Search<'s, 'a> {
-    scene: &'s Scene<'a>,
+    cluster: &'s ClusterState<'a>,
     found: Vec<Exclusion<'a>>,
     /// Part of a finding already.
-    involved: Vec<bool>,
-    /// What DaemonSets leave to a tenant, where that is less than all of its room.
-    open: FxHashMap<usize, ClassSet>,
+    involved: IndexVec<WorkloadId, bool>,
+    /// What DaemonSets leave to a workload, where that is less than all of its room.
+    open: FxHashMap<WorkloadId, ClassSet>,
 }
 
 impl<'a> Search<'_, 'a> {
-    fn open(&self, tenant: usize) -> &ClassSet {
+    fn open(&self, workload: WorkloadId) -> &ClassSet {
         self.open
-            .get(&tenant)
-            .unwrap_or(&self.scene.tenants[tenant].placement.room)
+            .get(&workload)
+            .unwrap_or(&self.cluster.workloads[workload].placement.room)
     }
 
-    fn is_daemon(&self, tenant: usize) -> bool {
-        self.scene.tenants[tenant].workload.per_node
+    fn is_daemon(&self, workload: WorkloadId) -> bool {
+        self.cluster.workloads[workload].spec.per_node
     }
 
-    fn is_contender(&self, tenant: usize) -> bool {
-        !self.involved[tenant] && !self.is_daemon(tenant) && self.scene.tenants[tenant].holds_room()
+    fn is_contender(&self, workload: WorkloadId) -> bool {
+        !self.involved[workload]
+            && !self.is_daemon(workload)
+            && self.cluster.workloads[workload].holds_room()
     }
 
     fn report(
         &mut self,
-        loser: usize,
-        rivals: Vec<(usize, Cause<'a>)>,
+        loser: WorkloadId,
+        rivals: Vec<(WorkloadId, Cause<'a>)>,
         key: &'a str,
         shortfall: Shortfall,
     ) {
@@ -78,9 +81,9 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// The classes that have the key, with every class that shares a domain with one of those that pass `spreads`.
-    fn widened(&self, key: &str, set: &ClassSet, spreads: impl Fn(usize) -> bool) -> ClassSet {
-        let mut wide = self.scene.classes.none();
-        for (value, part) in &self.scene.classes.column(key).by_value {
+    fn widened(&self, key: &str, set: &ClassSet, spreads: impl Fn(ClassId) -> bool) -> ClassSet {
+        let mut wide = self.cluster.classes.none();
+        for (value, part) in &self.cluster.classes.column(key).by_value {
             match value {
                 Value::Is(_) if part.intersection(set).any(&spreads) => wide.union_with(part),
                 Value::Absent | Value::Unknown => {}
@@ -91,49 +94,47 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn held_by_daemons(&mut self, key: &'a str, rivals: &Rivals<'a>) {
-        let scene = self.scene;
-        let on_nodes = |tenant: usize| {
-            &scene.tenants[tenant].placement.selected.sure & &scene.tenants[tenant].placement.room
-        };
+        let cluster = self.cluster;
+        let on_nodes = |workload: WorkloadId| cluster.workloads[workload].daemon_nodes();
         for (&place, own) in rivals {
-            let tenant = &scene.tenants[place];
+            let workload = &cluster.workloads[place];
             let wanted = if self.is_daemon(place) {
                 on_nodes(place)
             } else {
                 self.open(place).clone()
             };
-            let mut held = scene.classes.none();
+            let mut held = cluster.classes.none();
             let mut holders = Vec::new();
             for (&rival, &cause) in own.iter().take(MOST_RIVALS) {
-                let comes_first = !self.is_daemon(place) || scene.loser(&[place, rival]) == place;
+                let comes_first = !self.is_daemon(place) || cluster.loser(&[place, rival]) == place;
                 if self.is_daemon(rival)
-                    && scene.tenants[rival].holds_room()
+                    && cluster.workloads[rival].holds_room()
                     && !self.involved[rival]
                     && comes_first
                 {
                     let theirs = &self.widened(key, &on_nodes(rival), |class| {
-                        scene.classes.classes[class].sure > 0
+                        cluster.classes.classes[class].sure > 0
                     }) & &wanted;
                     holders.extend((!theirs.is_subset(&held)).then_some((rival, cause)));
                     held.union_with(&theirs);
                 }
             }
-            if holders.is_empty() || self.involved[place] || scene.may_go_first(tenant) {
+            if holders.is_empty() || self.involved[place] || cluster.may_go_first(workload) {
                 continue;
             }
             let left = &wanted ^ &held;
             let room = if self.is_daemon(place) {
                 Some(0)
             } else {
-                Room::new(scene, tenant)
-                    .short_of(tenant.scale.least, &left)
+                Room::new(cluster, workload)
+                    .short_of(workload.scale.least, &left)
                     .map(|bound| bound.pods)
             };
             match (
                 room,
                 holders
                     .iter()
-                    .find(|(rival, _)| tenant.displaces(&scene.tenants[*rival])),
+                    .find(|(rival, _)| workload.displaces(&cluster.workloads[*rival])),
             ) {
                 (Some(room), Some(&(daemon, cause))) => self.report(
                     daemon,
@@ -149,14 +150,14 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    /// Each kind of domain that a tenant can use, as the pods that one holds, how many there are, and one of its classes.
+    /// Each kind of domain that a workload can use, as the pods that one holds, how many there are, and one of its classes.
     /// With them, the pods that need no domain since they fit on nodes without the key.
-    fn offers(&self, tenant: usize, key: &str) -> (Vec<(u64, u64, usize)>, u64) {
-        let room = Room::new(self.scene, &self.scene.tenants[tenant]);
-        let (domains, outside) = domains(self.scene, key, self.open(tenant));
-        let count = |each_node, class: usize| {
+    fn offers(&self, workload: WorkloadId, key: &str) -> (Vec<(u64, u64, ClassId)>, u64) {
+        let room = Room::new(self.cluster, &self.cluster.workloads[workload]);
+        let (domains, outside) = domains(self.cluster, key, self.open(workload));
+        let count = |each_node, class: ClassId| {
             if each_node {
-                self.scene.classes.classes[class].most
+                self.cluster.classes.classes[class].most
             } else {
                 1
             }
@@ -176,9 +177,9 @@ impl<'a> Search<'_, 'a> {
         (offers, room.held_by(outside, UNBOUNDED))
     }
 
-    fn domains_needed(&self, tenant: usize, key: &str) -> u64 {
-        let (offers, outside) = self.offers(tenant, key);
-        let mut left = self.scene.tenants[tenant]
+    fn domains_needed(&self, workload: WorkloadId, key: &str) -> u64 {
+        let (offers, outside) = self.offers(workload, key);
+        let mut left = self.cluster.workloads[workload]
             .scale
             .least
             .saturating_sub(outside);
@@ -191,13 +192,13 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn count_domains(&self, key: &str, nodes: &ClassSet) -> u64 {
-        let (each_node, shared): (Vec<_>, Vec<_>) = domains(self.scene, key, nodes)
+        let (each_node, shared): (Vec<_>, Vec<_>) = domains(self.cluster, key, nodes)
             .0
             .into_iter()
             .partition(|domain| domain.is_each_node);
-        let mut own = self.scene.classes.none();
+        let mut own = self.cluster.classes.none();
         own.extend(each_node.into_iter().flat_map(|domain| domain.classes));
-        self.scene
+        self.cluster
             .classes
             .most_nodes(&own)
             .saturating_add(shared.len() as u64)
@@ -239,7 +240,7 @@ impl<'a> Search<'_, 'a> {
         &mut self,
         key: &'a str,
         rivals: &Rivals<'a>,
-        group: &[usize],
+        group: &[WorkloadId],
         needs: &mut Needs,
     ) {
         for &member in group {
@@ -260,7 +261,7 @@ impl<'a> Search<'_, 'a> {
             let needed = members.iter().map(|member| needs[member].0).sum();
             let available = self.count_domains(key, &nodes);
             if needed > available && members.len() > 1 {
-                let loser = self.scene.loser(&members);
+                let loser = self.cluster.loser(&members);
                 let others = members
                     .iter()
                     .filter_map(|member| Some((*member, *rivals.get(&loser)?.get(member)?)))
@@ -285,9 +286,9 @@ impl<'a> Search<'_, 'a> {
     /// Lets one rival take, pod by pod, the domains that are worth most to the other.
     fn by_order(&mut self, key: &'a str, rivals: &Rivals<'a>) {
         for (&place, own) in rivals.iter().rev() {
-            let tenant = &self.scene.tenants[place];
-            let may_block = |rival: usize| {
-                self.is_contender(rival) && !tenant.displaces(&self.scene.tenants[rival])
+            let workload = &self.cluster.workloads[place];
+            let may_block = |rival: WorkloadId| {
+                self.is_contender(rival) && !workload.displaces(&self.cluster.workloads[rival])
             };
             let blockers: Vec<_> = own
                 .iter()
@@ -298,14 +299,18 @@ impl<'a> Search<'_, 'a> {
                 continue;
             }
             let (offers, outside) = self.offers(place, key);
-            let room_after = |rival: usize| {
-                let theirs = &self.scene.tenants[rival];
+            let room_after = |rival: WorkloadId| {
+                let theirs = &self.cluster.workloads[rival];
                 let reach = self.widened(key, self.open(rival), |_| true);
-                let huddles = theirs
+                let stays_together = theirs
                     .pod
                     .required_affinity()
                     .any(|peers| peers.topology_key == key);
-                let mut pods = if huddles { 1 } else { theirs.scale.least };
+                let mut pods = if stays_together {
+                    1
+                } else {
+                    theirs.scale.least
+                };
                 let kept = offers.iter().map(|&(holds, count, class)| {
                     let lost = if reach.contains(class) {
                         pods.min(count)
@@ -321,7 +326,7 @@ impl<'a> Search<'_, 'a> {
                 .into_iter()
                 .map(|(&rival, &cause)| (rival, cause, room_after(rival)));
             if let Some((rival, cause, room)) =
-                outcomes.find(|&(.., room)| room < tenant.scale.least)
+                outcomes.find(|&(.., room)| room < workload.scale.least)
             {
                 self.report(
                     place,

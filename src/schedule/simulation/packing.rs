@@ -1,36 +1,40 @@
-//! Tries every placement of a small scene's lasting pods, by room, host ports and anti-affinity alone.
+//! Tries every placement of a small cluster's lasting pods, by room, host ports and anti-affinity alone.
 //! The other filters only rule out more, so if none works here, no order of scheduling does.
+
+use index_vec::IndexVec;
 
 use super::model::Model;
 use crate::fit::Fit;
 use crate::manifest::quantity::Quantity;
+use crate::schedule::WorkloadId;
+use crate::schedule::simulation::model::{GroupId, NodeId, Stay};
 
 /// Nodes tried for a pod, in all. Beyond it the answer is unknown.
 const MOST_STEPS: usize = 50_000;
 
-/// Whether the pods cannot all be placed, and could be without this tenant's.
-pub(super) fn is_one_too_many(model: &Model<'_>, tenant: usize) -> bool {
-    model.is_exact && fits(model, None) == Fit::No && fits(model, Some(tenant)) == Fit::Yes
+/// Whether the pods cannot all be placed, and could be without this workload's.
+pub(super) fn is_one_too_many(model: &Model<'_>, workload: WorkloadId) -> bool {
+    model.is_exact && fits(model, None) == Fit::No && fits(model, Some(workload)) == Fit::Yes
 }
 
-fn fits(model: &Model<'_>, left_out: Option<usize>) -> Fit {
-    let mut actors: Vec<_> = (0..model.actors.len()).collect();
-    actors.retain(|&actor| {
-        !model.actors[actor].is_transient && Some(model.actors[actor].tenant) != left_out
+fn fits(model: &Model<'_>, left_out: Option<WorkloadId>) -> Fit {
+    let mut groups: Vec<_> = model.groups.indices().collect();
+    groups.retain(|&group| {
+        model.groups[group].stay == Stay::ForGood && Some(model.groups[group].workload) != left_out
     });
     // Those with the least choice come first, which ends a hopeless branch early.
-    actors.sort_by_key(|&actor| {
-        let own = &model.actors[actor];
+    groups.sort_by_key(|&group| {
+        let own = &model.groups[group];
         (
             own.pinned.is_none(),
             own.allowed.iter().filter(|&&is| is).count(),
             std::cmp::Reverse(&own.needs),
         )
     });
-    let pods = actors
+    let pods = groups
         .into_iter()
-        .flat_map(|actor| (0..model.actors[actor].replicas).map(move |ordinal| (actor, ordinal)));
-    let used = vec![vec![Quantity::ZERO; model.resources.len()]; model.room.len()];
+        .flat_map(|group| (0..model.groups[group].replicas).map(move |ordinal| (group, ordinal)));
+    let used = index_vec::index_vec![vec![Quantity::ZERO; model.resources.len()]; model.room.len()];
     Search {
         model,
         pods: pods.collect(),
@@ -43,32 +47,36 @@ fn fits(model: &Model<'_>, left_out: Option<usize>) -> Fit {
 
 struct Search<'m, 'a> {
     model: &'m Model<'a>,
-    /// Each as its actor and its ordinal.
-    pods: Vec<(usize, usize)>,
+    /// Each as its group and its ordinal.
+    pods: Vec<(GroupId, usize)>,
     /// Where the first of them are.
-    nodes: Vec<usize>,
-    used: Vec<Vec<Quantity>>,
+    nodes: Vec<NodeId>,
+    used: IndexVec<NodeId, Vec<Quantity>>,
     steps: usize,
 }
 
 impl Search<'_, '_> {
     fn place_the_rest(&mut self) -> Fit {
-        let Some(&(actor, ordinal)) = self.pods.get(self.nodes.len()) else {
+        let Some(&(group, ordinal)) = self.pods.get(self.nodes.len()) else {
             return Fit::Yes;
         };
-        let own = &self.model.actors[actor];
-        let choices = match (&own.pinned, self.nodes.last()) {
-            (Some(nodes), _) => nodes[ordinal]..nodes[ordinal] + 1,
+        let own = &self.model.groups[group];
+        let is_choice = |node: NodeId, last: Option<NodeId>| match &own.pinned {
+            Some(nodes) => node == nodes[ordinal],
             // Replicas are alike, so one order of them is enough.
-            (None, Some(&last)) if ordinal > 0 => last..own.allowed.len(),
-            (None, _) => 0..own.allowed.len(),
+            None => ordinal == 0 || Some(node) >= last,
         };
-        for node in choices.filter(|&node| own.allowed[node]) {
+        let last = self.nodes.last().copied();
+        for node in own
+            .allowed
+            .indices()
+            .filter(|&node| own.allowed[node] && is_choice(node, last))
+        {
             self.steps += 1;
             if self.steps > MOST_STEPS {
                 return Fit::Unknown;
             }
-            if !self.admits(actor, node) {
+            if !self.admits(group, node) {
                 continue;
             }
             self.nodes.push(node);
@@ -89,23 +97,19 @@ impl Search<'_, '_> {
         Fit::No
     }
 
-    fn admits(&self, actor: usize, node: usize) -> bool {
-        let actors = &self.model.actors;
-        let own = &self.model.actors[actor];
+    fn admits(&self, group: GroupId, node: NodeId) -> bool {
+        let groups = &self.model.groups;
+        let own = &self.model.groups[group];
         let mut resources = own
             .needs
             .iter()
             .zip(&self.used[node])
             .zip(&self.model.room[node]);
-        let clashes = |(&(other, _), &there): (&(usize, usize), &usize)| {
-            let repels = |owner: usize, target: usize| {
-                let mut terms = actors[owner].anti_affinity.iter();
-                !actors[target].is_unfiltered
-                    && terms.any(|term| term.selects[target] && term.joins(node, there))
-            };
+        let clashes = |(&(other, _), &there): (&(GroupId, usize), &NodeId)| {
+            let mut terms = self.model.terms_between(group, other);
             (there == node && own.shares_port[other])
-                || repels(actor, other)
-                || repels(other, actor)
+                || terms
+                    .any(|(term, target)| !groups[target].is_unfiltered && term.joins(node, there))
         };
         resources.all(|((&need, &used), room)| {
             need == Quantity::ZERO || room.is_none_or(|room| used + need <= room)

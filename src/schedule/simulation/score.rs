@@ -1,15 +1,12 @@
 //! Chooses among the nodes that pass, with the weightiest of the scheduler's default scores.
 
-use super::cluster::{Cluster, Replica};
+use super::run::{Replica, Run};
+use crate::schedule::simulation::model::NodeId;
 
 /// The last of the best, so the caller shuffles to break ties.
-pub(super) fn best(
-    cluster: &Cluster<'_, '_>,
-    replica: Replica,
-    feasible: &[usize],
-) -> Option<usize> {
-    let own = &cluster.model.actors[replica.actor];
-    let crowding = crowding(cluster, replica, feasible);
+pub(super) fn best(run: &Run<'_, '_>, replica: Replica, feasible: &[NodeId]) -> Option<NodeId> {
+    let own = &run.model.groups[replica.group];
+    let crowding = crowding(run, replica, feasible);
     let least = *crowding.iter().min()?;
     let most = *crowding.iter().max()?;
     let most_preferred = feasible
@@ -17,15 +14,13 @@ pub(super) fn best(
         .map(|&node| own.preference[node])
         .max()?
         .max(1);
-    let score = |&(&node, crowding): &(&usize, i64)| {
+    let score = |&(&node, crowding): &(&NodeId, i64)| {
         let spread = if own.spreads_softly {
             100 * (most + least - crowding) / most
         } else {
             0
         };
-        2 * spread
-            + 2 * (100 * own.preference[node] / most_preferred)
-            + by_load(cluster, replica, node)
+        2 * spread + 2 * (100 * own.preference[node] / most_preferred) + by_load(run, replica, node)
     };
     feasible
         .iter()
@@ -35,11 +30,11 @@ pub(super) fn best(
 }
 
 /// The default spread constraints: the pod's siblings on the node and in its zone, with skews of 3 and 5.
-fn crowding(cluster: &Cluster<'_, '_>, replica: Replica, feasible: &[usize]) -> Vec<i64> {
-    let zones = &cluster.model.zones;
-    let siblings = cluster
+fn crowding(run: &Run<'_, '_>, replica: Replica, feasible: &[NodeId]) -> Vec<i64> {
+    let zones = &run.model.zones;
+    let siblings = run
         .placed()
-        .filter(|(other, _)| other.actor == replica.actor && other.is_new == replica.is_new);
+        .filter(|(other, _)| other.group == replica.group && other.is_new == replica.is_new);
     let siblings: Vec<_> = siblings.map(|(_, node)| node).collect();
     let zone_count = feasible
         .iter()
@@ -49,7 +44,7 @@ fn crowding(cluster: &Cluster<'_, '_>, replica: Replica, feasible: &[usize]) -> 
     let weighed = |count: usize, domains: usize, skew: f64| {
         count as f64 * (domains as f64 + 2.0).ln() + skew - 1.0
     };
-    let crowding = |&node: &usize| {
+    let crowding = |&node: &NodeId| {
         let on_node = weighed(
             siblings.iter().filter(|&&there| there == node).count(),
             feasible.len(),
@@ -69,11 +64,10 @@ fn crowding(cluster: &Cluster<'_, '_>, replica: Replica, feasible: &[usize]) -> 
 }
 
 /// Favours the node with the most CPU and memory left, and with the two in balance.
-fn by_load(cluster: &Cluster<'_, '_>, replica: Replica, node: usize) -> i64 {
+fn by_load(run: &Run<'_, '_>, replica: Replica, node: NodeId) -> i64 {
     let share = |resource: usize| {
-        let wanted =
-            cluster.used[node][resource] + cluster.model.actors[replica.actor].needs[resource];
-        cluster.model.room[node][resource].map_or(0.0, |room| {
+        let wanted = run.used[node][resource] + run.model.groups[replica.group].needs[resource];
+        run.model.room[node][resource].map_or(0.0, |room| {
             (wanted.millis() as f64 / room.millis().max(1) as f64).min(1.0)
         })
     };

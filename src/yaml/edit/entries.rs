@@ -26,10 +26,12 @@ impl<'a> Layout<'a> {
         } else {
             value.end.max(key.end + 1)
         };
+        if entry.exists() && value.start < key.end {
+            return None;
+        }
         let body = source
             .text()
-            .get(key.start as usize..end as usize)
-            .filter(|_| key.end <= value.start || !entry.exists())?
+            .get(key.start as usize..end as usize)?
             .trim_end();
         let body_end = source.span_of(body).end;
         let first = source.line(source.line_number(key.start))?;
@@ -99,11 +101,13 @@ impl<'a> Layout<'a> {
                     .trim_end()
                     .strip_suffix(',')?;
                 let line = earlier.rsplit(['\n', '\r']).next().unwrap_or_default();
-                Some(Span {
+                if line.contains('#') {
+                    return None;
+                }
+                Span {
                     start: earlier.len() as u32,
                     ..body
-                })
-                .filter(|_| !line.contains('#'))?
+                }
             }
         };
         Some(Edit {

@@ -65,7 +65,10 @@ pub(crate) fn selector_to_affinity(tree: &Tree<'_>, around: &[Node<'_>], key: &s
     let is_emptied = selector.entries().count() == 1;
     let mut edits = vec![insertion(spec, &own, key, &values)?];
     if selector.is_flow() {
-        edits.push(own.removal().filter(|_| is_emptied)?);
+        if !is_emptied {
+            return None;
+        }
+        edits.push(own.removal()?);
         return Some(Fix { safe: false, edits });
     }
     if is_emptied {
@@ -123,8 +126,10 @@ fn insertion(spec: Node<'_>, selector: &Layout<'_>, key: &str, values: &[String]
         }
         _ => return None,
     };
-    let first = Layout::of(parent.entries().next()?)
-        .filter(|_| !parent.is_flow() && Layout::of(affinity).is_some())?;
+    if parent.is_flow() || Layout::of(affinity).is_none() {
+        return None;
+    }
+    let first = Layout::of(parent.entries().next()?)?;
     let indent = if existing == 5 {
         first.before.trim_end().strip_suffix('-')?
     } else {

@@ -10,7 +10,7 @@ use expansion::Expansion;
 use jobs::Jobs;
 use rustc_hash::FxHashSet;
 
-use crate::config::Configured;
+use crate::config::ConfiguredChart;
 use crate::fatal::Result;
 use crate::gitops::install::{Finder, Install, Store, used_charts};
 use crate::gitops::units::{Role, Unit};
@@ -89,7 +89,7 @@ impl<'a> Renders<'a> {
         &mut self,
         workspace: &mut Workspace<'_>,
         units: Vec<Unit>,
-        configured: &[Configured],
+        configured: &[ConfiguredChart],
     ) -> Result<Deployment> {
         for unit in &units {
             workspace.understood.extend(
@@ -138,7 +138,7 @@ impl<'a> Renders<'a> {
 struct Charts<'a> {
     project: &'a Project<'a>,
     used: &'a FxHashSet<PathBuf>,
-    configured: &'a [Configured],
+    configured: &'a [ConfiguredChart],
 }
 
 impl<'a> Charts<'a> {

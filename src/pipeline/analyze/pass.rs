@@ -1,0 +1,295 @@
+//! One pass over a set of objects in one mode: admission, then each pod alone, then all together.
+
+use std::cell::LazyCell;
+
+use index_vec::IndexVec;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{table, together, verdict};
+use crate::manifest::admission::{Admitted, Context};
+use crate::manifest::lifetime::{Lifetime, Phase};
+use crate::pipeline::analyze::instance::{InstanceId, Instances};
+use crate::pipeline::analyze::table::Columns;
+use crate::pipeline::analyze::together::Findings;
+use crate::pipeline::analyze::verdict::PodResult;
+use crate::pipeline::analyze::{Catalog, Classes, Deployed, Form, Mode};
+use crate::pipeline::outcome::Verdict;
+use crate::pipeline::project::Project;
+use crate::pipeline::table::Table;
+use crate::rules::{Finding, PodContext, anti_affinity_conflict, required_selector, run};
+use crate::schedule::peers::PodIndex;
+use crate::schedule::supply::{Account, Consumer, Unmet};
+use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId, supply};
+use crate::severity::Severity;
+
+/// What all passes over a group share.
+pub(crate) struct GroupContext<'a> {
+    pub project: &'a Project<'a>,
+    pub instances: &'a Instances<'a>,
+    /// What the cluster has already.
+    pub existing: &'a Catalog<'a>,
+    /// With every object of the group.
+    pub context: Context<'a>,
+    pub everyone: &'a PodIndex<'a>,
+    /// Something that was not rendered may hold what seems to be missing.
+    pub has_unrendered: bool,
+    pub columns: Option<&'a Columns>,
+}
+
+#[derive(Default)]
+pub(crate) struct Pass {
+    pub findings: Vec<(InstanceId, Finding)>,
+    /// The failure of a simulated deployment.
+    pub simulated: Option<(InstanceId, Finding)>,
+    pub verdicts: Vec<PassVerdict>,
+    pub table: Option<Table>,
+}
+
+pub(crate) struct PassVerdict {
+    pub instance: InstanceId,
+    pub verdict: Verdict,
+    pub nodes: Vec<String>,
+    pub doubt: Option<&'static str>,
+}
+
+/// The workloads of one pass.
+struct Members<'a> {
+    instances: IndexVec<WorkloadId, InstanceId>,
+    admitted: IndexVec<WorkloadId, Admitted<'a>>,
+}
+
+pub(crate) fn run(
+    group: &GroupContext<'_>,
+    objects: &[InstanceId],
+    classes: Option<&Classes<'_>>,
+    mode: Mode,
+) -> Pass {
+    let instances = group.instances;
+    let is_proof = mode == Mode::Proof;
+    let deployed = objects.iter().map(|&id| instances[id].deployed);
+    let certain = is_proof.then(|| Catalog::new(deployed, Some(group.existing), false));
+    let context = Context {
+        catalog: certain.as_ref().unwrap_or(group.context.everything),
+        is_for_proof: is_proof,
+        ..group.context
+    };
+    let members = Members::admit(instances, objects, context);
+    let index = PodIndex::new(
+        members.admitted.iter().map(|admitted| admitted.deployed),
+        context.everything,
+    );
+
+    let pods = members
+        .instances
+        .raw
+        .par_iter()
+        .zip(&members.admitted.raw)
+        .with_min_len(16);
+    let results = pods.map(|(&id, admitted)| {
+        let pod = PodContext {
+            admitted,
+            context,
+            everyone: group.everyone,
+            config: &group.project.config,
+            has_unrendered: group.has_unrendered,
+        };
+        verdict::judge(&instances[id], &pod, classes, &index)
+    });
+    let results: Vec<_> = results.collect();
+
+    let is_distinct = distinct(instances, &members, mode);
+    let mut pass = Pass::default();
+    let mut findings = Findings::new();
+    let mut workloads = IndexVec::new();
+    let mut consumers = Vec::new();
+    for ((id, admitted), result) in members.admitted.iter_enumerated().zip(results) {
+        let PodResult {
+            verdict, placement, ..
+        } = result;
+        findings.extend(result.findings.into_iter().map(|finding| (id, finding)));
+        let placed = placement.as_ref().zip(classes);
+        if admitted.spec.form != Form::Values {
+            let nodes = match placed {
+                Some((placement, classes)) if group.project.options.list_nodes && !is_proof => {
+                    classes.names(&placement.fits.sure)
+                }
+                _ => Vec::new(),
+            };
+            pass.verdicts.push(PassVerdict {
+                instance: members.instances[id],
+                verdict,
+                nodes,
+                doubt: admitted.doubt,
+            });
+        }
+        if is_distinct[id] && verdict != Verdict::Rejected && admitted.scale.least > 0 {
+            consumers.push(Consumer::new(id, admitted, placed, context));
+        }
+        if let Some(placement) = placement {
+            workloads.push(ClusterWorkload {
+                admitted,
+                placement,
+                runs: !verdict.is_failure(),
+                is_distinct: is_distinct[id],
+            });
+        }
+    }
+
+    let accounts = supply::accounts(&consumers, context);
+    findings.extend(worded(accounts.iter().filter_map(Account::overrun)));
+    let unbound = worded(supply::unbound_claims(&consumers));
+    if let Some(classes) = classes {
+        let mut cluster = ClusterState::new(classes, workloads, index, group.everyone);
+        if !is_proof && let Some(columns) = group.columns {
+            let rows = members.instances.iter().map(|&id| &instances[id]);
+            pass.table = Some(table::tabulate(&cluster, columns, rows, &pass.verdicts));
+        }
+        let together = together::check(&mut cluster, group.has_unrendered, !unbound.is_empty());
+        findings.extend(together.findings);
+        pass.simulated = together
+            .simulated
+            .map(|(id, finding)| (members.instances[id], finding));
+    }
+    findings.extend(unbound);
+    // A workload that does not install has no next update.
+    let errors = findings
+        .iter()
+        .filter(|(_, finding)| finding.severity == Severity::Error);
+    let failed: FxHashSet<_> = errors.map(|&(id, _)| id).collect();
+    let at_update = accounts.iter().flat_map(Account::overruns_at_update);
+    findings.extend(worded(
+        at_update.filter(|(consumer, _)| !failed.contains(&consumer.id)),
+    ));
+
+    // Kustomize's labels go into the selectors of anti-affinity too, which may then select fewer
+    // pods.
+    if is_proof
+        && members
+            .instances
+            .iter()
+            .any(|&id| instances[id].is_relabelled)
+    {
+        findings.retain(|(_, finding)| finding.rule != &anti_affinity_conflict::RULE);
+    }
+    for (id, finding) in findings {
+        let admitted = &members.admitted[id];
+        if admitted.spec.phase != Phase::Finished {
+            pass.findings
+                .push((members.instances[id], capped(finding, admitted)));
+        }
+    }
+    pass
+}
+
+impl<'a> Members<'a> {
+    fn admit(instances: &Instances<'a>, objects: &[InstanceId], context: Context<'a>) -> Self {
+        let admit = |&id: &InstanceId| {
+            let deployed = instances[id].deployed;
+            Some((
+                id,
+                Admitted::new(deployed, deployed.object.workload()?, context),
+            ))
+        };
+        let (ids, admitted): (Vec<_>, Vec<_>) = objects
+            .par_iter()
+            .with_min_len(16)
+            .filter_map(admit)
+            .unzip();
+        Self {
+            instances: ids.into(),
+            admitted: admitted.into(),
+        }
+    }
+}
+
+fn worded<'s, 'a: 's>(
+    shortfalls: impl IntoIterator<Item = (&'s Consumer<'s, 'a>, Unmet<'s, 'a>)>,
+) -> Findings {
+    let mut findings = Findings::new();
+    for (consumer, unmet) in shortfalls {
+        findings.extend(
+            run::on_supply(consumer, &unmet)
+                .into_iter()
+                .map(|finding| (consumer.id, finding)),
+        );
+    }
+    findings
+}
+
+fn capped(finding: Finding, admitted: &Admitted<'_>) -> Finding {
+    if admitted.spec.form == Form::Fragment {
+        finding.unproved_because(
+            "This is only part of a workload, and what it is merged with may cure this.",
+        )
+    } else if admitted.spec.phase == Phase::Running {
+        finding
+            .unproved_because("It runs already, so this holds only for a pod that takes its place.")
+    } else if admitted.scale.idle && finding.rule != &required_selector::RULE {
+        finding.unproved_because("It has no pods at present, so this is only a warning.")
+    } else {
+        finding
+    }
+}
+
+/// Two definitions of one workload are never added up: a proof counts neither, and a estimate the first. An object that
+/// has an owner counts only for a estimate, and only in the owner's absence.
+fn distinct(
+    instances: &Instances<'_>,
+    members: &Members<'_>,
+    mode: Mode,
+) -> IndexVec<WorkloadId, bool> {
+    let admitted = &members.admitted;
+    let names = LazyCell::new(|| {
+        let mut names = FxHashMap::<_, usize>::default();
+        for Admitted { deployed, .. } in admitted {
+            *names
+                .entry((deployed.namespace, deployed.object.meta.name.as_str()))
+                .or_default() += 1;
+        }
+        names
+    });
+    // A ReplicaSet or a Job between an object and its top owner has that owner's name and a suffix.
+    let is_beside = |own: Deployed<'_>, owner: &str| {
+        let others = |name| {
+            names
+                .get(&(own.namespace, name))
+                .map_or(0, |&all| all - usize::from(own.object.meta.name == name))
+        };
+        others(owner) > 0
+            || owner
+                .rsplit_once('-')
+                .is_some_and(|(stem, _)| others(stem) > 0)
+    };
+    let mut definitions = FxHashMap::default();
+    for (
+        own,
+        Admitted {
+            spec: workload,
+            deployed,
+            ..
+        },
+    ) in admitted.iter_enumerated()
+    {
+        let is_a_copy = workload
+            .owner
+            .as_ref()
+            .is_some_and(|(_, owner)| mode == Mode::Proof || is_beside(*deployed, owner));
+        if matches!(workload.form, Form::Whole | Form::Custom)
+            && !is_a_copy
+            && workload.lifetime != Lifetime::Apart
+        {
+            let name = (deployed.namespace, deployed.object.identity());
+            definitions.entry(name).or_insert((own, 0)).1 += 1;
+        }
+    }
+    let mut is_distinct = index_vec::index_vec![false; admitted.len()];
+    for (first, count) in definitions.into_values() {
+        is_distinct[first] = if mode == Mode::Proof {
+            count == 1
+        } else {
+            !instances[members.instances[first]].is_alternative
+        };
+    }
+    is_distinct
+}
