@@ -15,6 +15,7 @@ pub(crate) mod schema;
 pub(crate) mod security;
 pub(crate) mod storage;
 pub(crate) mod taint;
+pub(crate) mod version;
 pub(crate) mod workload;
 
 use std::fmt;

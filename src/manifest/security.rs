@@ -1,4 +1,4 @@
-//! What in a pod breaks the baseline and restricted Pod Security Standards of Kubernetes 1.34.
+//! What in a pod breaks the baseline and restricted Pod Security Standards.
 
 use crate::source::Span;
 use crate::yaml::Node;

@@ -1,6 +1,7 @@
 //! A workload's field is misspelt or misplaced.
 
 use crate::manifest::schema::{self, Field, Mismatch};
+use crate::manifest::version::Version;
 use crate::rules::{Check, Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
@@ -52,7 +53,10 @@ fn finding(mismatch: &Mismatch<'_>, known: &[Field]) -> Finding {
             .help(consequence);
     }
     if spellings.is_empty() {
-        let help = "It resembles no field of Kubernetes 1.34. If it is newer than that, ignore this; if not, remove it.";
+        let help = format!(
+            "It resembles no field of Kubernetes {}. If it is newer than that, ignore this; if not, remove it.",
+            Version::DEFAULT
+        );
         return RULE
             .finding(message, key, "unknown here")
             .help(help)

@@ -11,11 +11,9 @@ use crate::gitops::charts::{ChartSource, Remote};
 use crate::gitops::install::Install;
 use crate::gitops::release::{Parameter, Release};
 use crate::manifest::names;
+use crate::manifest::version::Version;
 use crate::source::{FileKind, FileSystem, paths};
 use crate::yaml::is_placeholder;
-
-/// The version that podlint models.
-const KUBE_VERSION: &str = "--kube-version=1.34.0";
 
 /// Local charts that depend on each other in a circle must end somewhere.
 const MOST_NESTED_CHARTS: usize = 6;
@@ -62,7 +60,8 @@ impl Renderer<'_> {
         // A chart's tests are no part of what is deployed.
         command
             .current_dir(scratch.path())
-            .args(["template", "--skip-tests", KUBE_VERSION]);
+            .args(["template", "--skip-tests"]);
+        command.arg(format!("--kube-version={}.0", Version::DEFAULT));
         command.arg(format!("--namespace={namespace}"));
         // Helm would download a schema that another refers to.
         command.args(

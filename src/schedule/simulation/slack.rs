@@ -2,8 +2,6 @@
 
 use super::model::{Model, PodGroup, Term};
 use crate::manifest::quantity::Quantity;
-use crate::schedule::WorkloadId;
-use crate::schedule::simulation::Stay;
 use crate::schedule::simulation::model::{GroupId, NodeId, NodeSet};
 
 /// Every pod finds a node in any order and during any update: of the nodes that could hold the whole cluster, it may use
@@ -65,7 +63,8 @@ mod tests {
 
     use super::*;
     use crate::inventory::classes::Mode;
-    use crate::schedule::simulation::simulate;
+    use crate::schedule::WorkloadId;
+    use crate::schedule::simulation::{Stay, simulate};
 
     fn random_model(rng: &mut Rng) -> Model<'static> {
         let nodes = rng.usize(1..9);
