@@ -7,6 +7,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::config::Patterns;
 use crate::fatal::{Fatal, Result};
+use crate::manifest::version::Version;
 use crate::pipeline::Options;
 use crate::report::Format;
 use crate::rules;
@@ -96,11 +97,17 @@ pub(super) struct Input {
     #[arg(long, value_name = "LABEL=VALUE", value_parser = label)]
     without: Vec<(String, String)>,
     /// Run helm and kustomize, and lint what they print
-    #[arg(long)]
+    #[arg(long, overrides_with = "no_render")]
     render: bool,
-    /// Let helm download remote charts; nothing else uses the network
-    #[arg(long, requires = "render")]
+    /// Do not render, even if the config has `render: true`
+    #[arg(long, conflicts_with = "fetch_charts")]
+    no_render: bool,
+    /// Render, and download the remote charts and repositories that it needs; nothing else uses the network
+    #[arg(long)]
     fetch_charts: bool,
+    /// The version that the cluster runs, such as 1.31, in place of the config's
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<Version>,
 }
 
 #[derive(Args)]
@@ -184,7 +191,12 @@ impl Input {
             exclude: Patterns::new(self.exclude.iter().map(String::as_str), false)
                 .map_err(|error| Fatal::new(format!("--exclude: {error}")))?,
             without: self.without.clone(),
-            render: self.render,
+            version: self.kubernetes_version,
+            render: if self.render || self.fetch_charts {
+                Some(true)
+            } else {
+                self.no_render.then_some(false)
+            },
             fetch_charts: self.fetch_charts,
             ..Options::default()
         })

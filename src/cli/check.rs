@@ -96,7 +96,7 @@ fn fixes(
     }
     // Fixes go into what people wrote, which rendering would hide.
     let options = Options {
-        render: false,
+        render: Some(false),
         ..options.clone()
     };
     let mut edited = Edited::default();

@@ -22,6 +22,14 @@ pub(crate) struct ConfigFile {
     /// Nothing runs on the cluster of `nodes` but what the repository deploys.
     pub(super) complete: bool,
     pub(super) clusters: BTreeMap<String, ClusterEntry>,
+    /// The version of Kubernetes that the clusters run, such as "1.31".
+    #[schemars(with = "Option<String>")]
+    pub(super) kubernetes_version: Option<Spanned<String>>,
+    /// Run helm and kustomize, as --render does. The network still needs --fetch-charts.
+    pub(super) render: bool,
+    /// A file of accepted findings, as for --baseline.
+    #[schemars(with = "Option<String>")]
+    pub(super) baseline: Option<Spanned<String>>,
     /// Patterns, as in .gitignore, for files to leave out.
     #[schemars(with = "Vec<String>")]
     pub(super) exclude: Vec<Spanned<String>>,
@@ -75,15 +83,28 @@ impl Paths {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Cluster")]
 pub(super) struct ClusterEntry {
     /// The cluster's inventory.
     #[schemars(with = "Paths")]
     pub nodes: Spanned<Paths>,
     /// Patterns for the files that are deployed to it.
-    #[schemars(with = "Paths")]
-    pub paths: Spanned<Paths>,
+    #[schemars(with = "Option<Paths>")]
+    pub paths: Option<Spanned<Paths>>,
+    /// The Argo CD servers or cluster names, and the Flux kubeConfig Secrets, that mean this cluster.
+    #[serde(default)]
+    pub destinations: Vec<String>,
+    /// For the cluster generators of ApplicationSets, where its Secret is not in the repository.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// Flux substitutions whose ConfigMap or Secret cannot be read.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub variables: BTreeMap<String, Spanned<String>>,
+    /// The version of Kubernetes that it runs, such as "1.31".
+    #[schemars(with = "Option<String>")]
+    pub kubernetes_version: Option<Spanned<String>>,
     /// Nothing else runs there.
     #[serde(default)]
     pub complete: bool,

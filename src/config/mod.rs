@@ -16,6 +16,7 @@ use wildmatch::WildMatch;
 use crate::fatal::{Fatal, Result};
 use crate::manifest::ObjectId;
 use crate::manifest::custom::CustomResources;
+use crate::manifest::version::Version;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Source, Sources, Span, paths};
 use crate::yaml::{Text, typed};
@@ -35,6 +36,11 @@ pub(crate) struct Config {
     pub selector_policies: Vec<SelectorPolicy>,
     pub custom: CustomResources,
     pub charts: Vec<ConfiguredChart>,
+    pub version: Option<Version>,
+    pub render: bool,
+    /// Absolute, with where it is written. The file need not exist yet.
+    #[expect(dead_code, reason = "read, and not yet acted on")]
+    pub baseline: Option<(PathBuf, Span)>,
     render_seconds: Option<u32>,
 }
 
@@ -45,6 +51,13 @@ pub(crate) struct Cluster {
     pub nodes: Vec<PathBuf>,
     pub paths: Patterns,
     pub complete: bool,
+    #[expect(dead_code, reason = "read, and not yet acted on")]
+    pub destinations: Vec<String>,
+    #[expect(dead_code, reason = "read, and not yet acted on")]
+    pub labels: BTreeMap<String, String>,
+    #[expect(dead_code, reason = "read, and not yet acted on")]
+    pub variables: BTreeMap<String, Text>,
+    pub version: Option<Version>,
 }
 
 /// How `--render` installs a chart in the repository.
@@ -93,17 +106,7 @@ impl Config {
         let file: ConfigFile = typed::read::<Option<_>>(reader.source)?.unwrap_or_default();
         let mut clusters = Vec::new();
         for (name, entry) in &file.clusters {
-            let patterns = reader.patterns(
-                entry.paths.value.as_slice().iter().map(String::as_str),
-                true,
-                reader.span(&entry.paths),
-            )?;
-            clusters.push(Cluster {
-                name: Some(name.clone()),
-                nodes: reader.inventory(&entry.nodes)?,
-                paths: patterns,
-                complete: entry.complete,
-            });
+            clusters.push(reader.cluster(name, entry)?);
         }
         if let Some(nodes) = &file.nodes {
             clusters.push(Cluster {
@@ -149,6 +152,12 @@ impl Config {
                 .iter()
                 .map(|entry| reader.chart(entry))
                 .collect::<Result<_>>()?,
+            version: reader.version(&file.kubernetes_version)?,
+            render: file.render,
+            baseline: file
+                .baseline
+                .as_ref()
+                .map(|path| (paths::join(reader.folder, &path.value), reader.span(path))),
             render_seconds: file.render_timeout.map(u32::from),
         })
     }
@@ -251,6 +260,40 @@ impl Reader<'_> {
             .iter()
             .map(|path| Ok(self.fs.relative(&self.existing(path, self.span(nodes))?)))
             .collect()
+    }
+
+    fn cluster(&self, name: &str, entry: &file::ClusterEntry) -> Result<Cluster> {
+        let paths = match &entry.paths {
+            Some(paths) => self.patterns(
+                paths.value.as_slice().iter().map(String::as_str),
+                true,
+                self.span(paths),
+            )?,
+            None => Patterns::default(),
+        };
+        let variables = entry
+            .variables
+            .iter()
+            .map(|(name, value)| (name.clone(), typed::text(self.source, value)));
+        Ok(Cluster {
+            name: Some(name.to_owned()),
+            nodes: self.inventory(&entry.nodes)?,
+            paths,
+            complete: entry.complete,
+            destinations: entry.destinations.clone(),
+            labels: entry.labels.clone(),
+            variables: variables.collect(),
+            version: self.version(&entry.kubernetes_version)?,
+        })
+    }
+
+    fn version(&self, written: &Option<Spanned<String>>) -> Result<Option<Version>> {
+        let Some(text) = written else { return Ok(None) };
+        let version = text
+            .value
+            .parse()
+            .map_err(|fault: String| Fatal::at(self.span(text), fault))?;
+        Ok(Some(version))
     }
 
     fn patterns<'p>(

@@ -31,6 +31,7 @@ use crate::fit::Fit;
 use crate::manifest::Object;
 use crate::manifest::labels::Requirement;
 use crate::manifest::references::Target;
+use crate::manifest::version::Version;
 use crate::source::Sources;
 
 /// All that is declared of one cluster.
@@ -51,6 +52,8 @@ pub(crate) struct Inventory {
     pub pod_node_selector: Option<bool>,
     /// Its labels show GKE, which adds some tolerations of its own accord.
     pub is_gke: bool,
+    /// The version of Kubernetes, if a pool file states it.
+    pub version: Option<Version>,
     karpenter: Karpenter,
     label_keys: OnceLock<Vec<String>>,
 }

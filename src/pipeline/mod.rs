@@ -32,11 +32,12 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
         return Err(Fatal::new("standard input can be read only once"));
     }
     let mut outcome = Outcome {
-        can_fix: !options.render && options.paths.iter().all(|path| path != Path::new("-")),
+        can_fix: options.paths.iter().all(|path| path != Path::new("-")),
         ..Outcome::default()
     };
     for project in project::projects(options, &sources.fs.clone())? {
         let project = project.open(options, sources)?;
+        outcome.can_fix &= !project.renders();
         let loaded = load::load(&project, sources)?;
         let plan = plan::plan(&project, loaded)?;
         let analysis = analyze::analyze(&project, &plan);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::config::Patterns;
+use crate::manifest::version::Version;
 use crate::rules::Rule;
 
 #[derive(Clone, Default)]
@@ -17,7 +18,9 @@ pub(crate) struct Options {
     pub exclude: Patterns,
     pub ignored: Vec<&'static Rule>,
     pub without: Vec<(String, String)>,
-    pub render: bool,
+    pub version: Option<Version>,
+    /// Nothing leaves it to the config.
+    pub render: Option<bool>,
     pub fetch_charts: bool,
     pub list_nodes: bool,
     /// Whether to make the tables of `podlint fit`.

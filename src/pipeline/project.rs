@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::target::Target;
-use crate::config::{self, Config};
+use crate::config::{self, Cluster, Config};
 use crate::fatal::Result;
+use crate::inventory::Inventory;
+use crate::manifest::version::Version;
 use crate::pipeline::Options;
 use crate::source::walk::{self, Listing};
 use crate::source::{FileSystem, Sources};
@@ -132,6 +134,25 @@ impl Project<'_> {
         let mut bases = self.targets.iter().filter_map(Target::folder).chain([here]);
         self.config.exclude.matches(home.unwrap_or(here), file)
             || bases.any(|base| self.options.exclude.matches(base, file))
+    }
+
+    pub(crate) fn renders(&self) -> bool {
+        self.options.render.unwrap_or(self.config.render)
+    }
+
+    /// The version of Kubernetes that a cluster is stated to run.
+    pub(crate) fn version(
+        &self,
+        cluster: Option<&Cluster>,
+        inventory: Option<&Inventory>,
+    ) -> Option<Version> {
+        let of_cluster = cluster.and_then(|cluster| cluster.version);
+        let of_pool_file = inventory.and_then(|inventory| inventory.version);
+        self.options
+            .version
+            .or(of_cluster)
+            .or(self.config.version)
+            .or(of_pool_file)
     }
 
     pub(crate) fn walk(&self, folder: &Path, depth: Option<usize>) -> Listing {

@@ -11,7 +11,6 @@ use crate::gitops::charts::{ChartSource, Remote};
 use crate::gitops::install::Install;
 use crate::gitops::release::{Parameter, Release};
 use crate::manifest::names;
-use crate::manifest::version::Version;
 use crate::source::{FileKind, FileSystem, paths};
 use crate::yaml::is_placeholder;
 
@@ -61,7 +60,7 @@ impl Renderer<'_> {
         command
             .current_dir(scratch.path())
             .args(["template", "--skip-tests"]);
-        command.arg(format!("--kube-version={}.0", Version::DEFAULT));
+        command.arg(format!("--kube-version={}.0", self.version));
         command.arg(format!("--namespace={namespace}"));
         // Helm would download a schema that another refers to.
         command.args(

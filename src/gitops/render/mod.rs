@@ -12,6 +12,7 @@ use std::time::Duration;
 pub(crate) use fetch::Downloads;
 
 use super::Repo;
+use crate::manifest::version::Version;
 use crate::source::read::Decoded;
 use crate::source::{FileKind, Sources};
 
@@ -21,6 +22,7 @@ pub(crate) struct Renderer<'a> {
     pub sources: &'a Sources,
     /// Nothing, if no chart may be fetched.
     pub downloads: Option<&'a Downloads>,
+    pub version: Version,
     pub time_limit: Duration,
     /// For releases that name none.
     pub namespace: &'a str,

@@ -5,6 +5,7 @@ mod inventories;
 pub(crate) mod rendering;
 
 use crate::fatal::Result;
+use crate::manifest::version::Version;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::load::{Loaded, Selection};
 use crate::pipeline::plan::group::Group;
@@ -30,7 +31,10 @@ pub(crate) fn plan<'a>(project: &'a Project<'a>, loaded: Loaded<'a>) -> Result<P
     let mut deployed = Vec::new();
     for mut group in groups {
         let units = std::mem::take(&mut group.units);
-        let deployment = renders.prepare(&mut workspace, units, &group.charts)?;
+        let version = project
+            .version(group.cluster, inventories.of(&group))
+            .unwrap_or(Version::DEFAULT);
+        let deployment = renders.prepare(&mut workspace, units, &group.charts, version)?;
         deployed.push((group, deployment));
     }
     Ok(Plan {

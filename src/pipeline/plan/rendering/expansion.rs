@@ -240,7 +240,8 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
         }
         let jobs = own.iter().map(|&install| Job {
             key: format!(
-                "{:?} {:?} {:?}",
+                "{} {:?} {:?} {:?}",
+                self.jobs.version,
                 install.namespace(),
                 install.release,
                 install.layers

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::fatal::{Fatal, Result};
 use crate::gitops::render::{Downloads, Failure, Rendered, Renderer};
 use crate::gitops::trace::Origin;
+use crate::manifest::version::Version;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::project::Project;
 use crate::source::FileId;
@@ -28,6 +29,8 @@ pub(crate) struct Job<'a> {
 pub(crate) struct Jobs<'a> {
     project: &'a Project<'a>,
     downloads: Option<Downloads>,
+    /// That of the cluster at hand.
+    pub version: Version,
     done: FxHashMap<String, Output>,
 }
 
@@ -43,6 +46,7 @@ impl<'a> Jobs<'a> {
         Ok(Self {
             project,
             downloads,
+            version: Version::DEFAULT,
             done: FxHashMap::default(),
         })
     }
@@ -56,6 +60,7 @@ impl<'a> Jobs<'a> {
             repo: &workspace.repo,
             sources: workspace.sources,
             downloads: self.downloads.as_ref(),
+            version: self.version,
             time_limit: self.project.config.render_time_limit(),
             namespace: &self.project.options.namespace,
         };

@@ -15,6 +15,7 @@ use crate::fatal::Result;
 use crate::gitops::install::{Finder, Install, Store, used_charts};
 use crate::gitops::units::{Role, Unit};
 use crate::manifest::Body;
+use crate::manifest::version::Version;
 use crate::pipeline::load::parsed::Entry;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::plan::group::Group;
@@ -77,11 +78,7 @@ impl<'a> Renders<'a> {
         Ok(Self {
             project,
             used,
-            jobs: project
-                .options
-                .render
-                .then(|| Jobs::new(project))
-                .transpose()?,
+            jobs: project.renders().then(|| Jobs::new(project)).transpose()?,
         })
     }
 
@@ -90,6 +87,7 @@ impl<'a> Renders<'a> {
         workspace: &mut Workspace<'_>,
         units: Vec<Unit>,
         configured: &[ConfiguredChart],
+        version: Version,
     ) -> Result<Deployment> {
         for unit in &units {
             workspace.understood.extend(
@@ -104,7 +102,10 @@ impl<'a> Renders<'a> {
             configured,
         };
         let mut deployment = match &mut self.jobs {
-            Some(jobs) => Expansion::new(charts, jobs, workspace).run(units)?,
+            Some(jobs) => {
+                jobs.version = version;
+                Expansion::new(charts, jobs, workspace).run(units)?
+            }
             None => {
                 let installs = charts.installs(workspace, &units, &[]);
                 let mut deployment = Deployment {
