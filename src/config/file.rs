@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
+use super::mutations::MutationEntry;
 use crate::manifest::custom::CustomResource;
 use crate::severity::Severity;
 
@@ -25,6 +26,9 @@ pub(crate) struct ConfigFile {
     /// The version of Kubernetes that the clusters run, such as "1.31".
     #[schemars(with = "Option<String>")]
     pub(super) kubernetes_version: Option<Spanned<String>>,
+    /// What webhooks that are not in the repository add to pods, on every cluster.
+    #[schemars(with = "Vec<MutationEntry>")]
+    pub(super) mutations: Vec<Spanned<MutationEntry>>,
     /// Run helm and kustomize, as --render does. The network still needs --fetch-charts.
     pub(super) render: bool,
     /// A file of accepted findings, as for --baseline.
@@ -105,6 +109,10 @@ pub(super) struct ClusterEntry {
     /// The version of Kubernetes that it runs, such as "1.31".
     #[schemars(with = "Option<String>")]
     pub kubernetes_version: Option<Spanned<String>>,
+    /// What its webhooks add to pods, besides the `mutations` at the top.
+    #[serde(default)]
+    #[schemars(with = "Vec<MutationEntry>")]
+    pub mutations: Vec<Spanned<MutationEntry>>,
     /// Nothing else runs there.
     #[serde(default)]
     pub complete: bool,

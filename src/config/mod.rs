@@ -1,6 +1,7 @@
 //! Finds `podlint.yaml`, and checks what it says.
 
 mod file;
+mod mutations;
 mod patterns;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use wildmatch::WildMatch;
 use crate::fatal::{Fatal, Result};
 use crate::manifest::ObjectId;
 use crate::manifest::custom::CustomResources;
+use crate::manifest::mutation::Mutation;
 use crate::manifest::version::Version;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Source, Sources, Span, paths};
@@ -37,6 +39,9 @@ pub(crate) struct Config {
     pub custom: CustomResources,
     pub charts: Vec<ConfiguredChart>,
     pub version: Option<Version>,
+    /// Those of every cluster.
+    #[allow(dead_code, reason = "read, and not yet acted on")]
+    pub mutations: Vec<Mutation>,
     pub render: bool,
     /// Absolute, with where it is written. The file need not exist yet.
     #[expect(dead_code, reason = "read, and not yet acted on")]
@@ -57,6 +62,8 @@ pub(crate) struct Cluster {
     pub labels: BTreeMap<String, String>,
     #[expect(dead_code, reason = "read, and not yet acted on")]
     pub variables: BTreeMap<String, Text>,
+    #[allow(dead_code, reason = "read, and not yet acted on")]
+    pub mutations: Vec<Mutation>,
     pub version: Option<Version>,
 }
 
@@ -153,6 +160,7 @@ impl Config {
                 .map(|entry| reader.chart(entry))
                 .collect::<Result<_>>()?,
             version: reader.version(&file.kubernetes_version)?,
+            mutations: mutations::read(reader.source, &file.mutations)?,
             render: file.render,
             baseline: file
                 .baseline
@@ -283,6 +291,7 @@ impl Reader<'_> {
             destinations: entry.destinations.clone(),
             labels: entry.labels.clone(),
             variables: variables.collect(),
+            mutations: mutations::read(self.source, &entry.mutations)?,
             version: self.version(&entry.kubernetes_version)?,
         })
     }

@@ -5,6 +5,7 @@ pub(crate) mod catalog;
 pub(crate) mod custom;
 pub(crate) mod labels;
 pub(crate) mod lifetime;
+pub(crate) mod mutation;
 pub(crate) mod names;
 pub(crate) mod pod;
 pub(crate) mod policy;
