@@ -27,8 +27,21 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         changed: check.changed,
         ignored: check.ignore.clone(),
         list_nodes: check.list_nodes,
+        with_baseline: check.baseline.is_none() && check.write_baseline.is_none(),
         ..check.input.options()?
     };
+    for path in [&check.baseline, &check.write_baseline, &check.sarif_file]
+        .into_iter()
+        .flatten()
+    {
+        if sources.fs.is_diverted(path) {
+            return Err(Fatal::new(format!(
+                "{} leads outside the checkout, by a link",
+                path.display()
+            ))
+            .help("Remove the link, or name the file where it really is."));
+        }
+    }
     if check.fix || check.diff {
         let edited = fixes(&options, check.unsafe_fixes, terminal, sources)?;
         let tally = format!(
@@ -51,24 +64,24 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         return Err(Fatal::new("--unsafe-fixes needs --fix or --diff"));
     }
     let mut outcome = pipeline::run(&options, sources)?;
-    if let Some(path) = check
-        .write_baseline
-        .as_ref()
-        .filter(|_| outcome.faults.is_empty())
+    let mut accepted = check.baseline.as_ref();
+    if outcome.faults.is_empty()
+        && let Some(path) = &check.write_baseline
     {
-        let count = baseline::write(path, &outcome, sources)?;
+        let (findings, unchecked) = baseline::write(path, &outcome, &options, sources)?;
+        let unchecked = if unchecked > 0 {
+            format!(" and {unchecked} that went unchecked")
+        } else {
+            String::new()
+        };
         terminal.remark(&format!(
-            "Wrote {} to {}.\n",
-            words::count(count, "finding"),
+            "Wrote {}{unchecked} to {}.\n",
+            words::count(findings, "finding"),
             visible(&path.to_string_lossy())
         ));
+        accepted = Some(path);
     }
-    if let Some(path) = check
-        .write_baseline
-        .as_ref()
-        .filter(|_| outcome.faults.is_empty())
-        .or(check.baseline.as_ref())
-    {
+    if let Some(path) = accepted {
         baseline::apply(path, &mut outcome, sources)?;
     }
     deliver::outcome(check, &outcome, terminal, sources)?;
@@ -97,6 +110,7 @@ fn fixes(
     // Fixes go into what people wrote, which rendering would hide.
     let options = Options {
         render: Some(false),
+        with_baseline: false,
         ..options.clone()
     };
     let mut edited = Edited::default();
@@ -148,11 +162,17 @@ fn exit(check: &Check, outcome: &Outcome, fs: &FileSystem) -> Exit {
     };
     // A changed file may rightly hold no workload. A folder or a stream that holds none has not been checked.
     let saw_nothing =
-        outcome.workloads.is_empty() && check.input.paths.iter().any(|path| !fs.is_file(path));
-    let is_unchecked = outcome.coverage().2 > 0 || outcome.lacks_inventory || saw_nothing;
-    match has_findings || (check.fail_on_unchecked && is_unchecked) {
-        _ if !outcome.faults.is_empty() => Exit::CouldNotRun,
-        true => Exit::Failed,
-        false => Exit::Passed,
+        outcome.coverage() == (0, 0, 0) && check.input.paths.iter().any(|path| !fs.is_file(path));
+    let is_unchecked =
+        outcome.newly_unchecked().next().is_some() || outcome.lacks_inventory || saw_nothing;
+    let download_failed = outcome
+        .newly_unchecked()
+        .any(|skipped| skipped.fails_the_run);
+    if !outcome.faults.is_empty() {
+        Exit::CouldNotRun
+    } else if has_findings || download_failed || (check.fail_on_unchecked && is_unchecked) {
+        Exit::Failed
+    } else {
+        Exit::Passed
     }
 }

@@ -8,6 +8,7 @@ mod nodes;
 mod terminal;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use args::{Cli, Command, Fit, SchemaOf, TableFormat};
@@ -50,6 +51,9 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
         pool.build_global()
             .map_err(|error| Fatal::new(format!("cannot start {jobs} threads: {error}")))?;
     }
+    if cli.command.is_none() {
+        refuse_late_subcommand(&cli.check.input.paths, &sources.fs)?;
+    }
     match cli.command.unwrap_or(Command::Check(Box::new(cli.check))) {
         Command::Check(check) => return check::run(&check, terminal, sources),
         Command::Fit(fit) => return tabulate(&fit, terminal, sources),
@@ -74,6 +78,21 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
         }
     }
     Ok(Exit::Passed)
+}
+
+/// After a flag, the name of a subcommand is read as a path.
+fn refuse_late_subcommand(paths: &[PathBuf], fs: &FileSystem) -> Result<()> {
+    let missing = paths.iter().filter(|path| !fs.exists(path));
+    match missing
+        .filter_map(|path| path.to_str())
+        .find(|word| Cli::command().find_subcommand(word).is_some())
+    {
+        Some(word) => Err(Fatal::new(format!(
+            "the subcommand `{word}` must come before any flag or path"
+        ))
+        .help(format!("Write `podlint {word}`, and then the rest."))),
+        None => Ok(()),
+    }
 }
 
 fn explain(rule: Option<&Rule>, terminal: &Terminal) -> Result<()> {

@@ -44,7 +44,6 @@ pub(crate) struct Config {
     pub mutations: Vec<Mutation>,
     pub render: bool,
     /// Absolute, with where it is written. The file need not exist yet.
-    #[expect(dead_code, reason = "read, and not yet acted on")]
     pub baseline: Option<(PathBuf, Span)>,
     render_seconds: Option<u32>,
 }

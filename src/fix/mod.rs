@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::{self};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::fatal::{Fatal, Result};
 use crate::rules::Finding;
-use crate::source::{FileSystem, Sources};
-use crate::yaml::edit::Edit;
+use crate::source::{FileSystem, Source, Sources, Span};
+use crate::yaml::edit::{Edit, Fix};
 
 /// The text that files would have with the fixes so far.
 #[derive(Debug, Default)]
@@ -44,44 +44,54 @@ impl Edited {
         sources: &Sources,
         with_unsafe: bool,
     ) -> bool {
-        let mut by_file = BTreeMap::<_, Vec<&Edit>>::new();
+        let mut by_file = BTreeMap::<_, Vec<&Fix>>::new();
+        for fix in findings.iter().filter_map(|finding| finding.fix.as_ref()) {
+            if fix.safe || with_unsafe {
+                by_file.entry(fix.file()).or_default().push(fix);
+            }
+        }
         let before = self.fixes;
-        for fix in findings
-            .iter()
-            .filter_map(|finding| finding.fix.as_ref())
-            .filter(|fix| fix.safe || with_unsafe)
-        {
-            let source = &sources[fix.edits[0].span.file];
-            let taken = by_file.entry(source.id).or_default();
-            let touches = |edit: &Edit| {
-                taken.iter().any(|other| {
-                    edit.span.start <= other.span.end && other.span.start <= edit.span.end
-                })
-            };
-            if source.path.is_some() && source.decoded.is_exact() && !fix.edits.iter().any(touches)
+        for (file, fixes) in by_file {
+            let source = &sources[file];
+            if let Some(path) = &source.path
+                && source.decoded.is_exact()
             {
-                taken.extend(&fix.edits);
+                self.take_in(path, source, &fixes);
+            }
+        }
+        self.fixes > before
+    }
+
+    fn take_in(&mut self, path: &Path, source: &Source, fixes: &[&Fix]) {
+        let documents = crate::source::split::documents(source);
+        let mut taken = BTreeMap::<Span, &Edit>::new();
+        for fix in fixes {
+            let touches = |edit: &Edit| {
+                let up_to_its_end = ..=Span {
+                    start: edit.span.end,
+                    end: u32::MAX,
+                    ..edit.span
+                };
+                taken
+                    .range(up_to_its_end)
+                    .next_back()
+                    .is_some_and(|(other, _)| edit.span.start <= other.end)
+            };
+            if !fix.edits.iter().any(touches) && fix.does_only_what_it_means(source, &documents) {
+                taken.extend(fix.edits.iter().map(|edit| (edit.span, edit)));
                 self.fixes += 1;
             }
         }
-        for (file, mut edits) in by_file.into_iter().filter(|(_, edits)| !edits.is_empty()) {
-            let source = &sources[file];
-            let mut text = source.text().to_owned();
-            edits.sort_by_key(|edit| std::cmp::Reverse(edit.span));
-            edits
-                .iter()
-                .for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
-            let first_seen = || File {
-                name: source.name.clone(),
-                original: source.text().to_owned(),
-                text: String::new(),
-            };
-            self.files
-                .entry(source.path.clone().unwrap_or_default())
-                .or_insert_with(first_seen)
-                .text = text;
+        if taken.is_empty() {
+            return;
         }
-        self.fixes > before
+        let first_seen = || File {
+            name: source.name.clone(),
+            original: source.text().to_owned(),
+            text: String::new(),
+        };
+        let file = self.files.entry(path.to_owned()).or_insert_with(first_seen);
+        file.text = crate::yaml::edit::apply(source, source.whole(), taken.into_values());
     }
 
     pub(crate) fn diff(&self) -> String {

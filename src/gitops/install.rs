@@ -10,21 +10,11 @@ use super::units::{Member, Role, Unit};
 use super::values::Layer;
 use super::{Declaration, Repo};
 use crate::config::ConfiguredChart;
+use crate::gitops::doubt::Doubt;
 use crate::manifest::Meta;
 use crate::manifest::references::Target;
 use crate::source::{FileId, Sources, paths};
 use crate::yaml::Text;
-
-const INCOMPLETE: &str =
-    "Some of the release's values are not in the repository, so this is only a warning.";
-const POST_PROCESSED: &str =
-    "Something that podlint does not apply changes this chart, so this is only a warning.";
-const PATCHED: &str =
-    "A patch that could not be applied may change the release, so this is only a warning.";
-const DEFAULTS: &str = "These are the chart's defaults, which a helmfile or an ApplicationSet may override, so this is \
-    only a warning. Give the real values under `charts:` in podlint.yaml.";
-const SWITCHED: &str =
-    "A placeholder in the values turns a part of the chart on or off, so this is only a warning.";
 
 /// A release as one unit deploys it.
 #[derive(Clone, Debug)]
@@ -38,7 +28,7 @@ pub(crate) struct Install {
     /// Values files inside a chart that has yet to be fetched.
     pub chart_values: Vec<String>,
     /// Why the result of rendering it may not be what is deployed.
-    pub doubt: Option<&'static str>,
+    pub doubt: Option<Doubt>,
     /// It is only a patch for another release.
     pub is_patch: bool,
 }
@@ -210,18 +200,21 @@ impl Finder<'_> {
             layers.extend(layer);
         }
         let doubts = [
-            (is_incomplete, INCOMPLETE),
-            (release.is_post_processed, POST_PROCESSED),
-            (member.scope.patch_of(&release.meta).is_some(), PATCHED),
+            (is_incomplete, Doubt::INCOMPLETE_VALUES),
+            (release.is_post_processed, Doubt::POST_PROCESSED),
+            (
+                member.scope.patch_of(&release.meta).is_some(),
+                Doubt::PATCH_NOT_APPLIED,
+            ),
             (
                 layers
                     .iter()
                     .any(|layer| layer.has_open_switch(self.sources)),
-                SWITCHED,
+                Doubt::OPEN_SWITCH,
             ),
             (
                 folder.is_some_and(|folder| self.may_get_other_values(member, folder)),
-                DEFAULTS,
+                Doubt::DEFAULT_VALUES,
             ),
         ];
         let doubt = doubts

@@ -4,6 +4,7 @@ mod application_set;
 mod artifact;
 mod changes;
 pub(crate) mod charts;
+pub(crate) mod doubt;
 pub(crate) mod install;
 pub(crate) mod kustomization;
 mod other_tools;

@@ -2,16 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::gitops::doubt::Doubt;
 use crate::source::{Source, paths};
-
-const ARGO_CD: &str = "An .argocd-source file may override this, so it is only a warning.";
-const FLEET: &str = "A fleet.yaml may customize this, so it is only a warning.";
-const YTT: &str = "A ytt overlay may change this, so it is only a warning.";
 
 #[derive(Debug, Default)]
 pub(crate) struct OtherTools {
     /// Each folder, with why what is below it may not be deployed as it is written.
-    reaches: Vec<(PathBuf, &'static str)>,
+    reaches: Vec<(PathBuf, Doubt)>,
     has_helmfile: bool,
 }
 
@@ -23,9 +20,11 @@ impl OtherTools {
         let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
         self.has_helmfile |= name.starts_with("helmfile.") || folder.ends_with("helmfile.d");
         let reach = match name {
-            _ if name.starts_with(".argocd-source") && !sets_only_images(text) => (folder, ARGO_CD),
+            _ if name.starts_with(".argocd-source") && !sets_only_images(text) => {
+                (folder, Doubt::ARGO_CD_OVERRIDES)
+            }
             "fleet.yaml" | "fleet.yml" if mentions(&["targetCustomizations:", "helm:"]) => {
-                (folder, FLEET)
+                (folder, Doubt::FLEET)
             }
             _ if text.starts_with('#') && mentions(&["@ytt:overlay"]) => (
                 if paths::file_name(folder).starts_with("overlay") {
@@ -33,14 +32,14 @@ impl OtherTools {
                 } else {
                     folder
                 },
-                YTT,
+                Doubt::YTT,
             ),
             _ => return,
         };
         self.reaches.push((reach.0.to_owned(), reach.1));
     }
 
-    pub(super) fn doubt_about(&self, path: &Path) -> Option<&'static str> {
+    pub(super) fn doubt_about(&self, path: &Path) -> Option<Doubt> {
         self.reaches
             .iter()
             .find(|(folder, _)| path.starts_with(folder))

@@ -114,6 +114,11 @@ impl CustomResources {
         }
     }
 
+    /// Whether a table says that the kind runs pods.
+    pub(crate) fn describes(&self, head: Head<'_>) -> bool {
+        !self.layouts(head).is_empty()
+    }
+
     pub(super) fn workloads(&self, head: Head<'_>) -> Vec<Workload> {
         self.layouts(head)
             .into_iter()

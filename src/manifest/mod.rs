@@ -16,6 +16,7 @@ pub(crate) mod schema;
 pub(crate) mod security;
 pub(crate) mod storage;
 pub(crate) mod taint;
+pub(crate) mod unknown_kinds;
 pub(crate) mod version;
 pub(crate) mod workload;
 

@@ -6,6 +6,7 @@
 //! 4. [`triage`] decides which of those are shown.
 
 mod analyze;
+pub(crate) mod baseline;
 mod load;
 mod options;
 pub(crate) mod outcome;
@@ -20,7 +21,6 @@ mod triage;
 use std::path::Path;
 
 pub(crate) use options::Options;
-pub(crate) use triage::baseline;
 
 use crate::fatal::{Fatal, Result};
 use crate::pipeline::outcome::Outcome;
@@ -41,7 +41,14 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
         let loaded = load::load(&project, sources)?;
         let plan = plan::plan(&project, loaded)?;
         let analysis = analyze::analyze(&project, &plan);
-        outcome.append(triage::triage(&project, &plan, analysis));
+        let mut own = triage::triage(&project, &plan, analysis);
+        if options.with_baseline
+            && let Some(path) = project.baseline()?
+        {
+            own.sort(sources);
+            baseline::apply(&path, &mut own, sources)?;
+        }
+        outcome.append(own);
     }
     outcome.sort(sources);
     Ok(outcome)

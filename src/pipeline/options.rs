@@ -22,6 +22,8 @@ pub(crate) struct Options {
     /// Nothing leaves it to the config.
     pub render: Option<bool>,
     pub fetch_charts: bool,
+    /// Whether the `baseline` of a config applies.
+    pub with_baseline: bool,
     pub list_nodes: bool,
     /// Whether to make the tables of `podlint fit`.
     pub tabulate: bool,

@@ -1,5 +1,8 @@
 //! All that a run found, ready for any format.
 
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::fatal::Fatal;
@@ -7,7 +10,7 @@ use crate::manifest::ObjectId;
 use crate::pipeline::table::Table;
 use crate::rules::Finding;
 use crate::severity::Severity;
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -28,21 +31,29 @@ pub(crate) struct Outcome {
     pub faults: Vec<Fatal>,
     pub tables: Vec<Table>,
     /// Every file that findings were looked for in.
-    pub checked: Vec<crate::source::FileId>,
+    pub checked: Vec<FileId>,
+    /// Every text that helm or kustomize printed.
+    pub rendered: Vec<FileId>,
+    /// The files that go into something which was not rendered.
+    pub unrendered_inputs: Vec<FileId>,
+    /// Every file below the config was asked about.
+    pub saw_whole_project: bool,
 }
 
-/// One pod on an otherwise empty cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// One pod on an otherwise empty cluster. From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Fits,
+    Unknown,
     Unschedulable,
     Rejected,
-    Unknown,
 }
 
 pub(crate) struct Judged {
     pub id: ObjectId,
+    /// Where in its object it is, if that holds several workloads.
+    pub part: String,
     pub span: Span,
     pub cluster: Option<String>,
     pub verdict: Verdict,
@@ -60,6 +71,28 @@ pub(crate) struct Skipped {
     /// The chart or root that is meant, if it is not the whole file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
+    /// The baseline accepts that it goes unchecked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub baselined: bool,
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    /// A download that was asked for failed, so the run fails whatever its flags.
+    #[serde(skip)]
+    pub fails_the_run: bool,
+}
+
+impl Skipped {
+    pub(crate) fn new(file: &str, reason: String, unchecked: bool) -> Self {
+        Self {
+            file: file.to_owned(),
+            reason,
+            unchecked,
+            object: None,
+            baselined: false,
+            path: None,
+            fails_the_run: false,
+        }
+    }
 }
 
 impl Verdict {
@@ -82,6 +115,9 @@ impl Outcome {
         self.faults.append(&mut other.faults);
         self.tables.append(&mut other.tables);
         self.checked.append(&mut other.checked);
+        self.rendered.append(&mut other.rendered);
+        self.unrendered_inputs.append(&mut other.unrendered_inputs);
+        self.saw_whole_project |= other.saw_whole_project;
     }
     pub(crate) fn sort(&mut self, sources: &Sources) {
         let place = |span: Span| (&sources[span.file].name, span.start);
@@ -100,11 +136,26 @@ impl Outcome {
         self.findings.dedup_by(|a, b| {
             order(a) == order(b) && (&a.cluster, &a.message) == (&b.cluster, &b.message)
         });
+        // Where overlays deploy one base, it is listed once, with the worst of its verdicts.
         self.workloads.sort_by(|a, b| {
-            (place(a.span), &a.cluster, &a.id).cmp(&(place(b.span), &b.cluster, &b.id))
+            (
+                place(a.span),
+                &a.cluster,
+                &a.id,
+                &a.part,
+                Reverse(a.verdict),
+            )
+                .cmp(&(
+                    place(b.span),
+                    &b.cluster,
+                    &b.id,
+                    &b.part,
+                    Reverse(b.verdict),
+                ))
         });
         self.workloads.dedup_by(|a, b| {
-            (place(a.span), &a.cluster, &a.id) == (place(b.span), &b.cluster, &b.id)
+            (place(a.span), &a.cluster, &a.id, &a.part)
+                == (place(b.span), &b.cluster, &b.id, &b.part)
         });
         self.skipped.sort();
         self.skipped.dedup_by(|a, b| a.object.is_some() && a == b);
@@ -115,6 +166,13 @@ impl Outcome {
             .iter()
             .filter(|finding| finding.severity == severity)
             .count()
+    }
+
+    /// What went unchecked, and is not accepted by a baseline.
+    pub(crate) fn newly_unchecked(&self) -> impl Iterator<Item = &Skipped> {
+        self.skipped
+            .iter()
+            .filter(|skipped| skipped.unchecked && !skipped.baselined)
     }
 
     /// How many workloads were checked in full and in part, and how many things not at all.

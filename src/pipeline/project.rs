@@ -1,5 +1,6 @@
 //! A project: the paths of one run that share a config.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::target::Target;
@@ -7,9 +8,9 @@ use crate::config::{self, Cluster, Config};
 use crate::fatal::Result;
 use crate::inventory::Inventory;
 use crate::manifest::version::Version;
-use crate::pipeline::Options;
+use crate::pipeline::{Fatal, Options};
 use crate::source::walk::{self, Listing};
-use crate::source::{FileSystem, Sources};
+use crate::source::{FileKind, FileSystem, NOT_REGULAR, Sources, paths};
 use crate::{gitops, rules};
 
 pub(crate) struct Project<'a> {
@@ -17,6 +18,8 @@ pub(crate) struct Project<'a> {
     pub config: Config,
     pub targets: Vec<Target>,
     pub fs: FileSystem,
+    /// The part of `fs` that the repository may name.
+    pub checkout: FileSystem,
     /// The config and the inventories, which are no manifests.
     settings: Vec<PathBuf>,
 }
@@ -63,7 +66,15 @@ impl ProjectPaths {
         options: &'a Options,
         sources: &mut Sources,
     ) -> Result<Project<'a>> {
+        let checkout = sources.fs.confined_to(&self.roots(options, &sources.fs));
         let config = match &self.config {
+            Some(path) if options.config.is_none() && !checkout.is_file(path) => {
+                return Err(Fatal::new(format!(
+                    "{} leads outside the checkout",
+                    sources.fs.display(path)
+                ))
+                .help("To use it all the same, name it with --config."));
+            }
             Some(path) => Config::load(path, sources, |id| Ok(rules::find(id)?.id))?,
             None => Config::default(),
         };
@@ -79,10 +90,31 @@ impl ProjectPaths {
             config,
             targets: self.targets,
             fs,
+            checkout,
             settings,
         };
         project.widen_targets();
         Ok(project)
+    }
+
+    /// The checkout is git's top folder. Without git it is the config's folder or else the working
+    /// one, with the paths on the command line.
+    fn roots(&self, options: &Options, fs: &FileSystem) -> Vec<PathBuf> {
+        let home = self
+            .config
+            .as_deref()
+            .map_or(fs.working_folder(), paths::folder);
+        let home = fs.git_top(home).unwrap_or(home);
+        let mut roots = BTreeSet::from_iter(self.config.as_ref().map(|_| home));
+        for target in &self.targets {
+            let path = target.path().unwrap_or(home);
+            roots.insert(fs.git_top(path).unwrap_or(home));
+            // A commit's files are not the user's choice.
+            if !options.changed && (fs.git_top(path).is_none() || target.file().is_some()) {
+                roots.insert(path);
+            }
+        }
+        roots.into_iter().map(Path::to_owned).collect()
     }
 }
 
@@ -140,6 +172,26 @@ impl Project<'_> {
         self.options.render.unwrap_or(self.config.render)
     }
 
+    /// The baseline that the config names.
+    pub(crate) fn baseline(&self) -> Result<Option<PathBuf>> {
+        let Some((path, span)) = &self.config.baseline else {
+            return Ok(None);
+        };
+        let name = self.fs.display(path);
+        match self.checkout.kind(path) {
+            Ok(FileKind::File) => Ok(Some(self.fs.relative(path))),
+            Ok(_) => Err(Fatal::at(
+                *span,
+                format!("cannot read {name}: {NOT_REGULAR}"),
+            )),
+            Err(error) => Err(
+                Fatal::at(*span, format!("cannot read {name}: {error}")).help(format!(
+                    "To make it, run `podlint --write-baseline {name}`."
+                )),
+            ),
+        }
+    }
+
     /// The version of Kubernetes that a cluster is stated to run.
     pub(crate) fn version(
         &self,
@@ -161,7 +213,7 @@ impl Project<'_> {
                 .iter()
                 .any(|own| own.as_os_str() == file.as_os_str())
         };
-        let mut listing = walk::walk(&self.fs, folder, depth);
+        let mut listing = walk::walk(&self.fs, &self.checkout, folder, depth);
         listing
             .files
             .retain(|file| !self.is_excluded(file) && !is_setting(file));

@@ -1,9 +1,11 @@
 //! What is named on the command line.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::fatal::{Fatal, Result};
-use crate::source::{FileKind, FileSystem, read};
+use crate::source::read::Decoded;
+use crate::source::{FileKind, FileSystem};
 
 pub(crate) enum Target {
     Stdin,
@@ -47,11 +49,11 @@ impl Target {
     }
 }
 
-pub(crate) fn piped() -> Result<read::Decoded> {
-    let decoded = read::stdin()
-        .map_err(|error| Fatal::new(format!("cannot read standard input: {error}")))?;
+/// What was read from a pipe. An empty one is no pass.
+pub(crate) fn piped(read: io::Result<Decoded>, name: &str) -> Result<Decoded> {
+    let decoded = read.map_err(|error| Fatal::new(format!("cannot read {name}: {error}")))?;
     if decoded.text.trim().is_empty() {
-        return Err(Fatal::new("standard input is empty")
+        return Err(Fatal::new(format!("{name} is empty"))
             .help("That is what a failed `helm template` leaves. Look for its message above."));
     }
     Ok(decoded)

@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use crate::severity::Severity;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json";
+/// GitHub refuses a run with more.
+const MOST_RESULTS: usize = 25_000;
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
@@ -21,16 +24,24 @@ const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let results: Vec<_> = report
-        .fingerprinted()
-        .map(|(finding, print)| result(report, finding, &print))
+    let mut findings: Vec<_> = report.fingerprinted().collect();
+    let left_out = findings.len().saturating_sub(MOST_RESULTS);
+    if left_out > 0 {
+        findings.sort_by_key(|(finding, _)| Reverse(finding.severity));
+        findings.truncate(MOST_RESULTS);
+    }
+    let results: Vec<_> = findings
+        .iter()
+        .map(|(finding, print)| result(report, finding, print))
         .collect();
+    let notice = (left_out > 0).then(|| ("warning", format!("{left_out} of the least severe findings were left out, since GitHub takes only {MOST_RESULTS}. --format json has them all.")));
     let faults = report
         .outcome
         .faults
         .iter()
         .map(|fault| ("error", visible(&fault.message).into_owned()));
     let notifications: Vec<_> = faults
+        .chain(notice)
         .chain([("note", summary::text(report.outcome))])
         .map(|(level, text)| json!({"level": level, "message": message(text.trim_end())}))
         .collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::visible;
-use crate::pipeline::outcome::Outcome;
+use crate::pipeline::outcome::{Outcome, Skipped};
 use crate::severity::Severity;
 use crate::words;
 
@@ -17,106 +17,112 @@ pub(crate) fn text(outcome: &Outcome) -> String {
         .collect()
 }
 
-/// The first line is the result. Those that give reasons are indented.
+/// Lines that give reasons are indented. Where much went unchecked, that comes before the findings.
 pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
     let (full, partly, unchecked) = outcome.coverage();
-    let advice = outcome.count(Severity::Advice);
-    let counts = [
-        (
-            outcome.count(Severity::Error),
-            words::count(outcome.count(Severity::Error), "error"),
-        ),
-        (
-            outcome.count(Severity::Warning),
-            words::count(outcome.count(Severity::Warning), "warning"),
-        ),
-        (
-            advice,
-            format!("{} of advice", words::count(advice, "piece")),
-        ),
-    ];
-    let found = Some(words::list(
-        counts
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(_, text)| text),
-    ))
-    .filter(|found| !found.is_empty());
-    let silenced = [
-        (outcome.ignored, "ignored"),
-        (outcome.accepted, "in the baseline"),
-    ]
-    .into_iter()
-    .filter(|&(count, _)| count > 0);
-    let silenced = Some(words::list(
-        silenced.map(|(count, how)| format!("{count} {how}")),
-    ))
-    .filter(|text| !text.is_empty())
-    .map(|text| format!(" ({text})"));
-    let coverage = match full + partly + unchecked {
-        0 => "No workload was found".to_owned(),
-        _ => format!(
-            "Checked {} in full, {partly} in part and {unchecked} not at all",
-            words::count(full, "workload")
-        ),
-    };
-    let mut lines = vec![format!(
-        "{}{} in {}. {coverage}.",
-        found.unwrap_or("No findings".to_owned()),
-        silenced.unwrap_or_default(),
+    let all = full + partly + unchecked;
+    let result = format!(
+        "{} in {}.",
+        found(outcome),
         words::count(outcome.files, "file")
-    )];
-    let partly = outcome
-        .workloads
-        .iter()
-        .filter_map(|workload| Some((workload.partly?, workload.id.name.as_str())));
-    lines.extend(reasons(
-        "in part",
-        partly.filter(|_| !outcome.lacks_inventory || full > 0),
-    ));
-    let skipped = |unchecked| {
-        outcome
+    );
+    let coverage = format!(
+        "{} in full, {partly} in part and {unchecked} not at all",
+        words::count(full, "workload")
+    );
+    let is_much_unchecked = !outcome.lacks_inventory && (partly + unchecked) * 4 > all;
+    let mut lines = vec![if all == 0 {
+        format!("{result} No workload was found.")
+    } else if is_much_unchecked {
+        format!("Not everything was checked: {coverage}.")
+    } else {
+        format!("{result} Checked {coverage}.")
+    }];
+
+    let skipped = |is_wanted: fn(&Skipped) -> bool| {
+        let wanted = outcome
             .skipped
             .iter()
-            .filter(move |skipped| skipped.unchecked == unchecked)
-    };
-    lines.extend(reasons(
-        "not at all",
-        skipped(true).map(|skipped| {
+            .filter(move |skipped| is_wanted(skipped));
+        wanted.map(|skipped| {
             (
                 skipped.reason.as_str(),
                 skipped.object.as_ref().unwrap_or(&skipped.file).as_str(),
             )
-        }),
+        })
+    };
+    lines.extend(reasons(
+        "not at all",
+        skipped(|own| own.unchecked && !own.baselined),
     ));
     lines.extend(reasons(
-        "passed over",
-        skipped(false).map(|skipped| (skipped.reason.as_str(), skipped.file.as_str())),
+        "not at all, as the baseline accepts",
+        skipped(|own| own.baselined),
     ));
-    let fixable = |safe| {
-        outcome
+    if !outcome.lacks_inventory || full > 0 {
+        let partly = outcome
+            .workloads
+            .iter()
+            .filter_map(|workload| Some((workload.partly?, workload.id.name.as_str())));
+        lines.extend(reasons("in part", partly));
+    }
+    lines.extend(reasons("passed over", skipped(|own| !own.unchecked)));
+    if is_much_unchecked {
+        lines.push(result);
+    }
+
+    for (safe, flags) in [(true, "--fix"), (false, "--fix --unsafe-fixes")] {
+        let fixes = outcome
             .findings
             .iter()
-            .filter(|finding| finding.fix.as_ref().is_some_and(|fix| fix.safe == safe))
-            .count()
-    };
-    let fixes = [
-        (fixable(true), "--fix"),
-        (fixable(false), "--fix --unsafe-fixes"),
-    ]
-    .into_iter()
-    .filter(|&(count, _)| count > 0 && outcome.can_fix);
-    lines
-        .extend(fixes.map(|(count, flags)| {
-            format!("{flags} would fix {}.", words::count(count, "finding"))
-        }));
+            .filter_map(|finding| finding.fix.as_ref());
+        let count = fixes.filter(|fix| fix.safe == safe).count();
+        if count > 0 && outcome.can_fix {
+            lines.push(format!(
+                "{flags} would fix {}.",
+                words::count(count, "finding")
+            ));
+        }
+    }
+    if outcome
+        .newly_unchecked()
+        .any(|skipped| skipped.fails_the_run)
+    {
+        lines.push("A download failed, so the run fails.".to_owned());
+    }
     lines.extend(outcome.lacks_inventory.then(|| NO_INVENTORY.to_owned()));
     lines
 }
 
+/// "2 errors and 1 warning (3 ignored)".
+pub(crate) fn found(outcome: &Outcome) -> String {
+    let levels = [
+        (Severity::Error, "error", ""),
+        (Severity::Warning, "warning", ""),
+        (Severity::Advice, "piece", " of advice"),
+    ];
+    let counts = levels.map(|(level, noun, rest)| (outcome.count(level), noun, rest));
+    let counts = counts.into_iter().filter(|&(count, ..)| count > 0);
+    let mut text = words::list(counts.map(|(count, noun, rest)| words::count(count, noun) + rest));
+    if text.is_empty() {
+        text += "No findings";
+    }
+    let silenced = [
+        (outcome.ignored, "ignored"),
+        (outcome.accepted, "in the baseline"),
+    ];
+    let silenced = silenced.into_iter().filter(|&(count, _)| count > 0);
+    let silenced = words::list(silenced.map(|(count, how)| format!("{count} {how}")));
+    if silenced.is_empty() {
+        text
+    } else {
+        format!("{text} ({silenced})")
+    }
+}
+
 /// The commonest reasons, each with a few examples.
 fn reasons<'a>(heading: &str, cases: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<String> {
-    const MOST_REASONS: usize = 6;
+    const MOST_REASONS: usize = 20;
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     cases.for_each(|(reason, example)| by_reason.entry(reason).or_default().push(example));
     let mut by_reason: Vec<_> = by_reason.into_iter().collect();

@@ -41,7 +41,7 @@ impl Rule {
             cluster: None,
             template: None,
             fix: None,
-            is_cured_by_kustomize: false,
+            under_kustomize: None,
         }
     }
 }
@@ -61,8 +61,8 @@ pub(crate) struct Finding {
     /// The Helm template that the document came from.
     pub template: Option<String>,
     pub fix: Option<Fix>,
-    /// It does not hold for a file that goes through kustomize.
-    pub is_cured_by_kustomize: bool,
+    /// Its level for a document that goes through kustomize, if that differs.
+    pub under_kustomize: Option<Severity>,
 }
 
 /// A place, and what to say of it.

@@ -99,9 +99,10 @@ fn check_amount(amount: &Amount, source: &Source) -> Option<Finding> {
     let fix = (source.slice(span).trim_matches(['"', '\'']) == text).then(|| {
         let written = source.slice(span).replace(text, &meant);
         let needs_quotes = written == meant && source.name.to_lowercase().ends_with(".json");
-        Fix::replace(
+        Fix::set_string(
             false,
             span,
+            &meant,
             if needs_quotes {
                 format!("\"{meant}\"")
             } else {

@@ -5,6 +5,7 @@ use crate::manifest::version::Version;
 use crate::rules::{Check, Finding, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
+use crate::yaml::Node;
 use crate::yaml::edit::Fix;
 
 pub(crate) static RULE: Rule = Rule {
@@ -70,20 +71,12 @@ fn finding(mismatch: &Mismatch<'_>, known: &[Field]) -> Finding {
                 || node.is_placeholder()
                 || schema::accepts(type_name, node.kind(), node))
     };
-    let is_certain = spellings.len() == 1
-        && !mismatch.parent.get(spellings[0]).key().exists()
-        && known.iter().any(takes_value);
-    let fix = is_certain.then(|| {
-        Fix::replace(
-            true,
-            key,
-            mismatch
-                .node
-                .source()
-                .slice(key)
-                .replace(name, spellings[0]),
-        )
-    });
+    let is_only_guess = spellings.len() == 1 && known.iter().any(takes_value);
+    let fix = if is_only_guess {
+        rename(mismatch, spellings[0])
+    } else {
+        None
+    };
     let guess = format!(
         "Did you mean {}?",
         words::either(spellings.iter().map(|known| format!("`{known}`")))
@@ -92,4 +85,32 @@ fn finding(mismatch: &Mismatch<'_>, known: &[Field]) -> Finding {
         .help(guess)
         .help(consequence)
         .fix(fix)
+}
+
+/// A near word may mean the opposite, as `unprivileged` does, so only another way to write the same
+/// word is safe.
+fn rename(mismatch: &Mismatch<'_>, meant: &str) -> Option<Fix> {
+    /// In a shorter word, one letter can make another word.
+    const LEAST_LETTERS: usize = 8;
+    let letters = |word: &str| word.to_lowercase().replace(['-', '_'], "");
+    let distance = |entry: Node<'_>| strsim::osa_distance(&letters(entry.name()), &letters(meant));
+    let node = mismatch.node;
+    let mut rivals = mismatch
+        .parent
+        .entries()
+        .filter(|other| other.name() != node.name());
+    if rivals.any(|other| distance(other) <= 1) {
+        return None;
+    }
+    let is_slip = distance(node) == 1
+        && meant.len() >= LEAST_LETTERS
+        && node.name().get(..1) == meant.get(..1);
+    if distance(node) > 0 && node.boolean().is_some() {
+        return None;
+    }
+    Some(Fix::rename(
+        distance(node) == 0 || is_slip,
+        node.key(),
+        meant,
+    ))
 }

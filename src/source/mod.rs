@@ -12,7 +12,7 @@ use std::ops::{Index, Range};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-pub(crate) use file_system::{FileKind, FileSystem};
+pub(crate) use file_system::{FileKind, FileSystem, NOT_REGULAR};
 use lines::Lines;
 pub(crate) use lines::{Position, filled_lines};
 use read::Decoded;
@@ -137,6 +137,11 @@ impl Sources {
     /// The id that the source added `ahead` places from now will have, so that sources can be made in parallel.
     pub(crate) fn upcoming_id(&self, ahead: usize) -> FileId {
         FileId((self.texts.len() + ahead) as u32)
+    }
+
+    /// The sources that were added from `first` on.
+    pub(crate) fn since(&self, first: FileId) -> impl Iterator<Item = &Source> {
+        self.texts[first.0 as usize..].iter()
     }
 
     pub(crate) fn push(&mut self, source: Source) -> FileId {

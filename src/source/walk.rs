@@ -35,14 +35,21 @@ pub(crate) fn is_wanted(path: &Path) -> bool {
     has_extension(path, &DATA) || is_template(path) || file_name(path) == "Kustomization"
 }
 
-/// Honours `.gitignore`, skips hidden folders and does not follow links to folders.
-pub(crate) fn walk(fs: &FileSystem, root: &Path, depth: Option<usize>) -> Listing {
-    walk_for(fs, root, depth, is_wanted)
+/// Honours `.gitignore`, skips hidden folders and does not follow links to folders. A link to a file
+/// must stay in the `checkout`.
+pub(crate) fn walk(
+    fs: &FileSystem,
+    checkout: &FileSystem,
+    root: &Path,
+    depth: Option<usize>,
+) -> Listing {
+    walk_for(fs, checkout, root, depth, is_wanted)
 }
 
 /// As [`walk`], for the files that pass another test.
 pub(crate) fn walk_for(
     fs: &FileSystem,
+    checkout: &FileSystem,
     root: &Path,
     depth: Option<usize>,
     is_wanted: fn(&Path) -> bool,
@@ -55,6 +62,7 @@ pub(crate) fn walk_for(
         .collect();
     let walker = Walker {
         fs,
+        checkout,
         is_wanted,
         is_in_git: top.is_some(),
     };
@@ -75,6 +83,7 @@ pub(crate) fn ignore_file(fs: &FileSystem, path: &Path) -> Option<Gitignore> {
 
 struct Walker<'a> {
     fs: &'a FileSystem,
+    checkout: &'a FileSystem,
     is_wanted: fn(&Path) -> bool,
     is_in_git: bool,
 }
@@ -90,7 +99,14 @@ impl Walker<'_> {
             Vec::new()
         });
         let entry_named = |name| entries.iter().find(|(path, _)| path.ends_with(name));
-        let own = entry_named(".gitignore").and_then(|(path, _)| ignore_file(self.fs, path));
+        let own = entry_named(".gitignore").and_then(|(path, _)| ignore_file(self.checkout, path));
+        if own.is_none()
+            && let Some((path, FileKind::Special)) = entry_named(".gitignore")
+        {
+            listing
+                .unreadable
+                .push((path.clone(), super::NOT_REGULAR.to_owned()));
+        }
         let mut ignores = Vec::from_iter(&own);
         // A checkout inside another is not bound by the outer one's patterns.
         if !(self.is_in_git && entry_named(".git").is_some()) {
@@ -123,7 +139,7 @@ impl Walker<'_> {
     /// Opening a named pipe would wait for ever.
     fn add_file(&self, path: PathBuf, kind: FileKind, listing: &mut Listing) {
         let target = if kind == FileKind::Link {
-            self.fs.kind(&path)
+            self.checkout.kind(&path)
         } else {
             Ok(kind)
         };
@@ -131,7 +147,7 @@ impl Walker<'_> {
             Ok(FileKind::File) => listing.files.push(path),
             Ok(_) => listing
                 .unreadable
-                .push((path, "it is not a regular file".to_owned())),
+                .push((path, super::NOT_REGULAR.to_owned())),
             Err(error) => listing.unreadable.push((path, error.to_string())),
         }
     }

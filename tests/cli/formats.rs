@@ -49,7 +49,7 @@ fn sarif_has_the_rule_the_place_and_the_related_places() {
     let folder = project(&deployment(
         "web",
         1,
-        "nodeSelector:\n  disktype: ssd\n  disktype: ssd",
+        "nodeSelector:\n  disktype: hdd\n  disktype: ssd",
     ));
     let run = folder.run(&["--format", "sarif"]);
     let log = &run.json()["runs"][0];

@@ -223,7 +223,10 @@ fn templates_are_skipped_and_counted() {
     assert_eq!(report["findings"].as_array().unwrap().len(), 0);
     assert_eq!(
         unchecked(&report),
-        ["it is a chart (use --render)", "a template"]
+        [
+            "it is a chart (use --render)",
+            "it is a template (pipe its output to `podlint -`)"
+        ]
     );
     assert_eq!(report["summary"]["skipped"].as_array().unwrap().len(), 3);
 }

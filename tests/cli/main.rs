@@ -5,11 +5,17 @@
     reason = "in a test, a panic is the failure report"
 )]
 
+mod account;
 mod bad_input;
+mod baselines;
 mod changed;
+#[cfg(unix)]
+mod checkout;
 mod cluster_support;
 mod clusters;
+mod compatibility;
 mod custom_resources;
+mod duplicate_keys;
 mod fixes;
 mod formats;
 mod generated;
@@ -28,5 +34,6 @@ mod plain_text;
 mod proofs;
 mod readme;
 mod rule_pages;
+mod safe_fixes;
 mod support;
 mod volumes;

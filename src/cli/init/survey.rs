@@ -34,7 +34,12 @@ pub(super) fn survey(sources: &mut Sources) -> Survey {
     };
     let fs = sources.fs.clone();
     let is_shown = |path: &Path| !paths::file_name(path).starts_with('.');
-    let mut files = crate::source::walk::walk_for(&fs, fs.working_folder(), None, is_shown).files;
+    let checkout = fs.confined_to(&[fs
+        .git_top(fs.working_folder())
+        .unwrap_or(fs.working_folder())
+        .to_owned()]);
+    let mut files =
+        crate::source::walk::walk_for(&fs, &checkout, fs.working_folder(), None, is_shown).files;
     files.sort();
     for absolute in files {
         let path = fs.relative(&absolute);

@@ -11,6 +11,7 @@ pub(crate) use sort::units;
 pub(crate) use walk::{of_root, of_sync};
 
 use super::changes::Patched;
+use crate::gitops::doubt::Doubt;
 use crate::manifest::Meta;
 use crate::source::{FileId, Span};
 use crate::yaml::Text;
@@ -34,7 +35,7 @@ pub(crate) struct Unit {
     /// What it includes that does not exist.
     pub missing: Vec<Text>,
     /// Why its objects may not be what is deployed.
-    pub doubt: Option<&'static str>,
+    pub doubt: Option<Doubt>,
     /// The files that it was rendered from.
     pub rendered_from: Vec<FileId>,
 }

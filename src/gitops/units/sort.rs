@@ -8,11 +8,9 @@ use super::walk::{of_root, of_sync};
 use super::{Scope, Unit};
 use crate::gitops::Repo;
 use crate::gitops::changes::Patched;
+use crate::gitops::doubt::Doubt;
 use crate::gitops::kustomization::Kustomization;
 use crate::source::{FileId, Sources, Span};
-
-const ONLY_DATA: &str =
-    "A generator reads this file as data, and nothing applies it, so this is only a warning.";
 
 /// All that can be reached from some files.
 #[derive(Default)]
@@ -67,7 +65,7 @@ fn mark_doubts(repo: &Repo, sources: &Sources, units: &mut [Unit]) {
         let is_only_data = unit.build.is_none() && data.contains(&unit.root);
         unit.doubt = unit
             .doubt
-            .or(is_only_data.then_some(ONLY_DATA))
+            .or(is_only_data.then_some(Doubt::ONLY_DATA))
             .or_else(|| repo.other_tools.doubt_about(path?));
     }
 }

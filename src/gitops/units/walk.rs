@@ -8,14 +8,13 @@ use serde_json::Map;
 
 use super::{Build, Member, Role, Scope, Unit};
 use crate::gitops::changes::{Changes, Patched};
+use crate::gitops::doubt::Doubt;
 use crate::gitops::kustomization::Kustomization;
 use crate::gitops::sync::Sync;
 use crate::gitops::{Declaration, Repo};
 use crate::manifest::Head;
 use crate::source::{FileId, Sources, Span, paths, split};
 use crate::yaml::Tree;
-
-const PLUGIN: &str = "A plugin of Argo CD may change these manifests, so this is only a warning.";
 
 struct Walk<'a> {
     repo: &'a Repo,
@@ -81,7 +80,7 @@ pub(crate) fn of_sync(repo: &Repo, sources: &Sources, sync: &Sync) -> Option<Uni
         repo,
         sources,
         unit: Unit {
-            doubt: sync.has_plugin.then_some(PLUGIN),
+            doubt: sync.has_plugin.then_some(Doubt::PLUGIN),
             ..unit
         },
     };

@@ -3,6 +3,7 @@
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
+use crate::gitops::doubt::Doubt;
 use crate::gitops::units::{Role, Unit};
 use crate::manifest::catalog::{Deployed, UnitId};
 use crate::manifest::workload::Form;
@@ -26,7 +27,9 @@ pub(crate) struct Instance<'a> {
     pub deployed: Deployed<'a>,
     /// The file that deploys it.
     pub root: FileId,
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<InDoubt>,
+    /// It is a patch or a lone fragment, which runs no pods of its own.
+    pub is_patch: bool,
     pub is_relabelled: bool,
     pub is_kustomized: bool,
     is_renamed: bool,
@@ -38,11 +41,10 @@ pub(crate) struct Instance<'a> {
 
 /// Why an object may differ from what is deployed.
 #[derive(Clone, Copy)]
-pub(crate) enum Doubt {
-    Patched(Span),
-    Values,
-    /// Something that podlint does not see or apply has a say in it, as this explains.
-    Unseen(&'static str),
+pub(crate) struct InDoubt {
+    pub doubt: Doubt,
+    /// The patch that is the cause.
+    pub patch: Option<Span>,
 }
 
 pub(crate) fn all<'a>(
@@ -57,6 +59,7 @@ pub(crate) fn all<'a>(
         let shared = workload_files(workspace, unit)
             .filter(|&file| *first_users.entry(file).or_insert(place) != place)
             .count();
+        let is_lone_file = unit.build.is_none() && workspace.sources[unit.root].path.is_some();
         for member in &unit.members {
             for entry in &workspace.parsed(member.file).entries {
                 let object = &entry.object;
@@ -76,7 +79,11 @@ pub(crate) fn all<'a>(
                     .namespace_of(&object.meta)
                     .map_or(default_namespace, |namespace| namespace);
                 instances.push(Instance {
-                    doubt: unit.doubt.map(Doubt::Unseen),
+                    doubt: unit
+                        .doubt
+                        .or(entry.is_guessed.then_some(Doubt::UNKNOWN_KIND))
+                        .map(InDoubt::from),
+                    is_patch: member.role == Role::Patch || (is_lone_file && entry.is_fragment()),
                     is_relabelled: scope.relabels,
                     is_kustomized: scope.is_kustomized,
                     is_renamed: scope.renames,
@@ -89,14 +96,26 @@ pub(crate) fn all<'a>(
     // A base that any overlay patches is in doubt for all of them.
     for instance in &mut instances {
         if let Some(&patch) = patches.get(&instance.entry.object.meta.extent) {
-            instance.doubt = Some(Doubt::Patched(patch));
+            instance.doubt = Some(InDoubt {
+                doubt: if deployment.is_rendered {
+                    Doubt::PATCH_NOT_APPLIED
+                } else {
+                    Doubt::PATCHED
+                },
+                patch: Some(patch),
+            });
         }
     }
     for values in &deployment.values {
         let namespace = values.namespace.as_deref().unwrap_or(default_namespace);
+        let doubt = if deployment.is_rendered {
+            Doubt::VALUES_NOT_RENDERED
+        } else {
+            Doubt::VALUES
+        };
         let instance = |entry| Instance::new(entry, namespace, deployment.units.len(), values.root);
         instances.extend(values.entries.iter().map(|entry| Instance {
-            doubt: Some(Doubt::Values),
+            doubt: Some(doubt.into()),
             ..instance(entry)
         }));
     }
@@ -121,25 +140,9 @@ fn workload_files(workspace: &Workspace<'_>, unit: &Unit) -> impl Iterator<Item 
         .filter(has_workload)
 }
 
-impl Doubt {
-    fn help(self) -> &'static str {
-        match self {
-            Self::Patched(_) => {
-                "A patch may change this, so it is only a warning. With --render, the patched result is judged."
-            }
-            Self::Values => {
-                "The chart decides what becomes of its values, so this is only a warning. To judge the result, use --render, and --fetch-charts if the chart is remote."
-            }
-            Self::Unseen(reason) => reason,
-        }
-    }
-
-    pub(crate) fn in_summary(self) -> &'static str {
-        if matches!(self, Self::Patched(_)) {
-            "it is patched (use --render)"
-        } else {
-            "something that podlint cannot see may change it"
-        }
+impl From<Doubt> for InDoubt {
+    fn from(doubt: Doubt) -> Self {
+        Self { doubt, patch: None }
     }
 }
 
@@ -155,6 +158,7 @@ impl<'a> Instance<'a> {
             deployed,
             root,
             doubt: None,
+            is_patch: false,
             is_relabelled: false,
             is_kustomized: false,
             is_renamed: false,
@@ -195,14 +199,44 @@ impl<'a> Instance<'a> {
         }
     }
 
-    pub(crate) fn in_doubt(&self, finding: Finding) -> Finding {
-        match self.doubt {
-            Some(doubt @ Doubt::Patched(patch)) if finding.severity == Severity::Error => finding
-                .note(patch, "may change it")
-                .unproved_because(doubt.help()),
-            Some(doubt) => finding.unproved_because(doubt.help()),
-            None => finding,
+    pub(crate) fn in_doubt(&self, mut finding: Finding) -> Finding {
+        let Some(InDoubt { doubt, patch }) = self.doubt else {
+            return finding;
+        };
+        if finding.severity == Severity::Error
+            && let Some(patch) = patch
+        {
+            finding = finding.note(patch, "may change it");
         }
+        finding.unproved_because(doubt.help)
+    }
+
+    /// No patch can cure what kustomize refuses to read.
+    pub(crate) fn in_doubt_as_written(&self, finding: Finding) -> Finding {
+        let is_refused = finding.under_kustomize == Some(Severity::Error);
+        let is_applied = self
+            .doubt
+            .is_none_or(|own| ![Doubt::NOT_APPLIED, Doubt::ONLY_DATA].contains(&own.doubt));
+        if is_refused && is_applied {
+            finding
+        } else {
+            self.in_doubt(finding)
+        }
+    }
+
+    /// What parsing found, at the level that it has for the tool that reads it.
+    pub(crate) fn findings_of_its_text(&self) -> Vec<Finding> {
+        let mut findings = self.entry.findings.clone();
+        for finding in &mut findings {
+            if self.is_kustomized
+                && let Some(level) = finding.under_kustomize
+            {
+                finding.severity = level;
+                finding.ceiling = level;
+            }
+        }
+        findings.retain(|finding| finding.severity != Severity::Off);
+        findings
     }
 
     /// Puts the object's name on a finding.

@@ -89,6 +89,9 @@ impl Merger<'_> {
         );
         for pass in likely.verdicts {
             let instance = &self.instances[pass.instance];
+            if instance.is_patch {
+                continue;
+            }
             analysis.workloads.push((
                 instance.root,
                 self.judged(pass, failures.get(&instance.key()).copied()),
@@ -107,9 +110,9 @@ impl Merger<'_> {
         });
         let partly = likely
             .doubt
-            .or(instance.doubt.map(|doubt| doubt.in_summary()))
-            .or(self.inventory.is_none().then_some("there is no inventory"))
-            .or((verdict == Verdict::Unknown).then_some("the inputs leave open whether it fits"));
+            .or(instance.doubt.map(|own| own.doubt.summary))
+            .or(self.inventory.is_none().then_some("there is no inventory (give one with --nodes)"))
+            .or((verdict == Verdict::Unknown).then_some("the inputs leave open whether it fits (`podlint fit --why NAME` says what is open)"));
         let nodes = if verdict == Verdict::Fits {
             likely.nodes
         } else {
@@ -117,6 +120,7 @@ impl Merger<'_> {
         };
         Judged {
             id: instance.id(),
+            part: instance.entry.object.identity().2.to_owned(),
             span: instance.entry.object.meta.name.span,
             cluster: self.cluster.cloned(),
             verdict,

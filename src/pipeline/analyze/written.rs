@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::pipeline::analyze::instance::Instances;
 use crate::pipeline::analyze::{Instance, Reported};
-use crate::rules::{Finding, Written, duplicate_key, invalid_value, run, unknown_field};
+use crate::rules::{Finding, Written, invalid_value, run, unknown_field};
 use crate::source::Sources;
 
 /// Each place is reported once, however many units deploy it. Marks the instances that the API server refuses.
@@ -15,14 +15,7 @@ pub(crate) fn check(instances: &mut Instances<'_>, sources: &Sources) -> Vec<Rep
         instance.is_invalid = findings
             .iter()
             .any(|finding| [&invalid_value::RULE, &unknown_field::RULE].contains(&finding.rule));
-        // No patch can cure a duplicate key, since kustomize refuses the file first.
-        let capped = |finding: Finding| {
-            if finding.rule == &duplicate_key::RULE {
-                finding
-            } else {
-                instance.in_doubt(finding)
-            }
-        };
+        let capped = |finding| instance.in_doubt_as_written(finding);
         findings
             .into_iter()
             .map(|finding| instance.report(capped(finding), None))
@@ -43,8 +36,7 @@ pub(crate) fn check(instances: &mut Instances<'_>, sources: &Sources) -> Vec<Rep
 fn findings(instance: &Instance<'_>, sources: &Sources) -> Vec<Finding> {
     let entry = instance.entry;
     let source = &sources[instance.entry.object.meta.extent.file];
-    let mut findings = entry.findings.clone();
-    findings.retain(|finding| !(finding.is_cured_by_kustomize && instance.is_kustomized));
+    let mut findings = instance.findings_of_its_text();
     findings.extend(run::on_written(&Written {
         object: &entry.object,
         source,

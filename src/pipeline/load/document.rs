@@ -3,11 +3,12 @@
 use crate::gitops::{self, Declaration};
 use crate::manifest::custom::CustomResources;
 use crate::manifest::schema::{self};
+use crate::manifest::unknown_kinds::{self, UnknownPods};
 use crate::manifest::{Body, Head, Meta, Object, workload};
 use crate::pipeline::load::parsed::{Entry, ParsedFile, Skip};
 use crate::rules::{Finding, invalid_value, invalid_yaml, run};
 use crate::source::{FileSystem, Source, Span, split};
-use crate::yaml::{Node, SyntaxError, Text, Tree, is_placeholder};
+use crate::yaml::{Node, Text, Tree};
 
 /// More unknown fields and wrong types than this in one object help nobody.
 const MOST_MISMATCHES: usize = 50;
@@ -21,10 +22,11 @@ pub(crate) fn read(
 ) -> ParsedFile {
     let text = source.slice(piece.span);
     let template = split::helm_template(text);
+    let is_output = is_rendered || (template.is_some() && source.path.is_none());
     let is_rendered = is_rendered || template.is_some();
     let mut contents = match Tree::parse(source, piece.span) {
-        _ if !is_rendered && has_code_in_comments(text) => {
-            ParsedFile::from(Skip::new("a template", names_a_workload(text)))
+        Ok(tree) if !is_output && super::unparsed::has_code_in_comments(&tree, text) => {
+            super::unparsed::template(text)
         }
         Ok(tree) => {
             let mut contents = parsed(fs, &tree, piece.span, custom);
@@ -36,7 +38,7 @@ pub(crate) fn read(
                 .extend(tree.ignored_tail.map(invalid_yaml::ignored_tail));
             contents
         }
-        Err(error) => unparsed(source, text, &error, is_rendered),
+        Err(error) => super::unparsed::read(source, text, &error, is_rendered),
     };
     let is_templated = |span: &Span| source.slice(*span).contains("{{") && !is_rendered;
     contents.findings.extend(
@@ -53,93 +55,6 @@ pub(crate) fn read(
         (entry.template, entry.is_rendered) = (template.map(Box::from), is_rendered)
     });
     contents
-}
-
-/// That of ytt, or a value such as `#{Pool}#`, which YAML takes for a comment.
-fn has_code_in_comments(text: &str) -> bool {
-    let is_ytt = |code: &str| {
-        ["load(", "if", "for ", "def ", "data.values"]
-            .iter()
-            .any(|start| code.starts_with(start))
-    };
-    let is_token = |at: usize| {
-        let key = text[..at].rsplit(['\n', '\r']).next();
-        let rest = text[at..].split(['\n', '\r']).next();
-        rest.is_some_and(|rest| rest.trim_end().ends_with("}#"))
-            && key.is_some_and(|key| key.ends_with(": ") && !key.contains('#'))
-    };
-    memchr::memmem::find_iter(text.as_bytes(), "#@ ").any(|at| is_ytt(&text[at + 3..]))
-        || memchr::memmem::find_iter(text.as_bytes(), ": #{")
-            .take(10)
-            .any(|at| is_token(at + 2))
-}
-
-/// The values of a top-level key, found without parsing, in YAML or in JSON.
-fn top_level<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_json = text.trim_start().starts_with('{')
-        && !text.trim_start().starts_with("{{")
-        && !text.trim_start().starts_with("{%");
-    let lines = text
-        .split(move |next| matches!(next, '\n' | '\r') || (is_json && matches!(next, ',' | '{')));
-    lines.filter_map(move |line| {
-        let rest = if is_json { line.trim_start() } else { line }
-            .trim_start_matches(['"', '\''])
-            .strip_prefix(key)?;
-        Some(
-            rest.trim_start_matches(['"', '\'', ' '])
-                .strip_prefix(':')?
-                .trim()
-                .trim_matches(['"', '\'']),
-        )
-    })
-}
-
-pub(crate) fn names_a_workload(text: &str) -> bool {
-    top_level(text, "kind").any(|kind| {
-        kind == "List"
-            || ["", "apps", "batch"]
-                .iter()
-                .any(|group| workload::builtin(group, kind).is_some())
-    })
-}
-
-fn unparsed(source: &Source, text: &str, error: &SyntaxError, is_rendered: bool) -> ParsedFile {
-    // A `${VAR}` is common in scripts, so it marks a template only where the parser gave up.
-    let line = source.line_number(error.span.start);
-    let is_near = |marker| {
-        [line - 1, line]
-            .into_iter()
-            .filter_map(|number| source.line(number))
-            .any(|line| line.contains(marker))
-    };
-    let from_fault = &source.text()[error.span.start as usize..];
-    let is_at_a_hole = from_fault
-        .split_whitespace()
-        .next()
-        .is_some_and(|word| word.starts_with(['@', '%']) && is_placeholder(word));
-    let is_template = !is_rendered
-        && (["{{", "{%", "<%", "%{"]
-            .iter()
-            .any(|marker| text.contains(marker))
-            || ["${", "$("].into_iter().any(is_near)
-            || is_at_a_hole);
-    let is_object =
-        top_level(text, "apiVersion").next().is_some() && top_level(text, "kind").next().is_some();
-    let is_unreadable = error.fault == crate::yaml::Fault::OverLimit || text.contains('\0');
-    if is_template && !is_unreadable {
-        return ParsedFile::from(Skip::new("a template", names_a_workload(text)));
-    }
-    if !is_object && is_unreadable {
-        return Skip::Unreadable(error.message.clone()).into();
-    }
-    if !is_object {
-        return Skip::PassedOver(format!("not read: {}", error.message)).into();
-    }
-    ParsedFile {
-        findings: vec![invalid_yaml::check(error)],
-        documents: 1,
-        ..Skip::new("a document that does not parse", names_a_workload(text)).into()
-    }
 }
 
 fn parsed(
@@ -173,7 +88,7 @@ fn parsed(
         let is_foreign = root.exists() && contents.declarations.is_empty();
         let has_pods = workload::has_workload_shape(root);
         let reason = if has_pods {
-            "a workload without `apiVersion` or `kind`"
+            "a workload without `apiVersion` or `kind` (add them)"
         } else {
             "no Kubernetes object"
         };
@@ -184,46 +99,12 @@ fn parsed(
     };
     contents.documents = 1;
     let mut duplicates = run::on_document(tree);
-    for head in head.flatten() {
-        let meta = head.meta();
-        let mut findings: Vec<_> = duplicates
-            .extract_if(.., |finding| meta.extent.contains(finding.primary.span))
+    for head in objects(head) {
+        let extent = head.root.span();
+        let findings = duplicates
+            .extract_if(.., |finding| extent.contains(finding.primary.span))
             .collect();
-        contents
-            .marks
-            .extend(super::ignore_marks::annotations(head));
-        contents
-            .declarations
-            .extend(gitops::of_object(head, document));
-        let mut bodies = head.bodies(custom);
-        if let Some(reason) = (!bodies.is_empty())
-            .then(|| head.why_never_applied())
-            .flatten()
-        {
-            contents.skipped.push(Skip::new(reason, false));
-            continue;
-        }
-        findings.extend(fields(head, custom));
-        // A custom resource's group has a dot, so this is none.
-        if bodies.is_empty() && !head.group.contains('.') && workload::has_workload_shape(head.root)
-        {
-            findings.extend(invalid_value::misnamed(head));
-            contents.skipped.push(Skip::new(
-                "a workload of a kind that Kubernetes does not have",
-                true,
-            ));
-        }
-        if bodies.is_empty() && !findings.is_empty() {
-            bodies.push(Body::Other);
-        }
-        let entry = |body| Entry {
-            findings: std::mem::take(&mut findings),
-            ..Entry::new(Object {
-                meta: meta.clone(),
-                body,
-            })
-        };
-        contents.entries.extend(bodies.into_iter().map(entry));
+        add_object(&mut contents, head, document, custom, findings);
     }
     contents
         .findings
@@ -232,6 +113,92 @@ fn parsed(
             ..finding
         }));
     contents
+}
+
+/// The items of a list, and the objects that an OpenShift Template makes.
+fn objects(head: Head<'_>) -> Vec<Head<'_>> {
+    let mut objects = Vec::new();
+    for object in head.flatten() {
+        if object.kind == "Template" && matches!(object.group, "template.openshift.io" | "") {
+            objects.extend(object.root.get("objects").items().filter_map(Head::of));
+        } else {
+            objects.push(object);
+        }
+    }
+    objects
+}
+
+/// An object that may run pods becomes either workloads, or a declaration, or a skip: never none
+/// of them, and never two.
+fn add_object(
+    file: &mut ParsedFile,
+    head: Head<'_>,
+    document: Span,
+    custom: &CustomResources,
+    mut findings: Vec<Finding>,
+) {
+    let meta = head.meta();
+    file.marks.extend(super::ignore_marks::annotations(head));
+    let declarations = gitops::of_object(head, document);
+    let mut bodies = head.bodies(custom);
+    let unknown = if bodies.is_empty() && declarations.is_empty() {
+        unknown_kinds::pods_of(head)
+    } else {
+        None
+    };
+    file.declarations.extend(declarations);
+    if (!bodies.is_empty() || unknown.is_some())
+        && let Some(reason) = head.why_never_applied()
+    {
+        file.skipped.push(Skip::PassedOver(reason.to_owned()));
+        return;
+    }
+    findings.extend(fields(head, custom));
+
+    let mut unchecked = |reason: &'static str| {
+        file.skipped.push(Skip::Object {
+            reason,
+            what: format!("{} {}", meta.kind, meta.name),
+        });
+    };
+    let is_guessed = matches!(unknown, Some(UnknownPods::Templates(_)));
+    match unknown {
+        Some(UnknownPods::Templates(workloads)) => bodies.extend(
+            workloads
+                .into_iter()
+                .map(|workload| Body::Workload(Box::new(workload))),
+        ),
+        Some(UnknownPods::Placement) => unchecked(
+            "podlint does not know the pods of its kind (describe it under `customResources`)",
+        ),
+        Some(UnknownPods::Installed) => unchecked(
+            "it installs workloads that are not in the repository (accept it in a baseline)",
+        ),
+        None if !bodies.is_empty() => {}
+        None if custom.describes(head) => {
+            unchecked("it says nothing of its operator's pods (accept it in a baseline)")
+        }
+        // A custom resource's group has a dot, so this is none.
+        None if !head.group.contains('.') && workload::has_workload_shape(head.root) => {
+            findings.extend(invalid_value::misnamed(head));
+            unchecked("Kubernetes has no such kind (correct its `kind` or `apiVersion`)");
+        }
+        None => {}
+    }
+    if bodies.is_empty() && !findings.is_empty() {
+        bodies.push(Body::Other);
+    }
+    for body in bodies {
+        let entry = Entry::new(Object {
+            meta: meta.clone(),
+            body,
+        });
+        file.entries.push(Entry {
+            findings: std::mem::take(&mut findings),
+            is_guessed,
+            ..entry
+        });
+    }
 }
 
 /// The table knows only the versions that are served today.

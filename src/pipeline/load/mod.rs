@@ -3,6 +3,7 @@
 pub(crate) mod document;
 pub(crate) mod ignore_marks;
 pub(crate) mod parsed;
+mod unparsed;
 pub(crate) mod workspace;
 
 use std::ffi::OsStr;
@@ -15,7 +16,7 @@ use crate::gitops::kustomization;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::project::Project;
 use crate::pipeline::target::{Target, piped};
-use crate::source::{FileId, FileSystem, Sources, paths};
+use crate::source::{FileId, FileKind, FileSystem, Sources, paths};
 
 /// How far a search for overlays goes where no checkout bounds it.
 const DEPTH_OUTSIDE_A_CHECKOUT: usize = 4;
@@ -23,7 +24,8 @@ const DEPTH_OUTSIDE_A_CHECKOUT: usize = 4;
 /// The files that were asked about.
 #[derive(Default)]
 pub(crate) struct Selection {
-    pub stdin: Option<FileId>,
+    /// Standard input, and pipes that were named.
+    pub streams: Vec<FileId>,
     pub named: Vec<FileId>,
     /// Those found in a folder. What they deploy is shown too, wherever it is.
     pub walked: FxHashSet<FileId>,
@@ -31,8 +33,8 @@ pub(crate) struct Selection {
     /// Every file of the config's folder, if a path lies in it.
     pub project: Vec<FileId>,
     pub is_whole_project: bool,
-    /// What a walk found and could not open, each by its name and with the reason.
-    pub unreadable: Vec<(String, String)>,
+    /// What a walk found and could not open, each with its name and the reason.
+    pub unreadable: Vec<(PathBuf, String, String)>,
 }
 
 pub(crate) struct Loaded<'a> {
@@ -41,7 +43,7 @@ pub(crate) struct Loaded<'a> {
 }
 
 pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Result<Loaded<'a>> {
-    let mut workspace = Workspace::new(sources, &project.config);
+    let mut workspace = Workspace::new(sources, project);
     let spellings = Spellings::new(project);
     let name = |path: &Path| spellings.name(path);
     let mut selection = Selection::default();
@@ -50,14 +52,30 @@ pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Re
     for target in &project.targets {
         match target {
             Target::Stdin => {
-                selection.stdin = Some(workspace.add_stream("<stdin>".to_owned(), piped()?, None))
+                let text = piped(crate::source::read::stdin(), "standard input")?;
+                selection
+                    .streams
+                    .push(workspace.add_stream("<stdin>".to_owned(), text, None));
             }
             Target::File(path, _) if project.is_excluded(path) => {}
-            Target::File(path, _) => named.push(path.clone()),
+            Target::File(path, _) => match project.checkout.kind(path) {
+                Err(error) if project.options.changed => {
+                    selection
+                        .unreadable
+                        .push((path.clone(), name(path), error.to_string()))
+                }
+                Ok(FileKind::File) => named.push(path.clone()),
+                // Such as `<(helm template .)`.
+                _ => selection.streams.push(workspace.add_stream(
+                    name(path),
+                    piped(project.fs.read(path), &name(path))?,
+                    None,
+                )),
+            },
             Target::Folder(path, _) => {
                 let listing = project.walk(path, None);
                 for (path, why) in listing.unreadable {
-                    selection.unreadable.push((name(&path), why));
+                    selection.unreadable.push((path.clone(), name(&path), why));
                 }
                 walked.extend(listing.files);
                 workspace.walked.push(path.clone());
@@ -71,7 +89,7 @@ pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Re
         .iter()
         .filter_map(|path| workspace.repo.file(path))
         .collect();
-    selection.all = files.iter().copied().chain(selection.stdin).collect();
+    selection.all = files.iter().chain(&selection.streams).copied().collect();
 
     let holds_a_target = |home: &&Path| {
         project

@@ -32,6 +32,8 @@ pub(crate) struct Entry {
     /// The Helm template that it came from.
     pub template: Option<Box<str>>,
     pub is_rendered: bool,
+    /// It is a pod template in a kind that no table describes.
+    pub is_guessed: bool,
 }
 
 /// Why a file, or a document in it, was not checked.
@@ -41,6 +43,8 @@ pub(crate) enum Skip {
     PassedOver(String),
     /// It holds pods, or may.
     Unchecked(String),
+    /// The same for one object, such as `Subscription logging`.
+    Object { reason: &'static str, what: String },
     /// Nothing is known of it. If the user named the file, that ends the run.
     Unreadable(String),
 }
@@ -71,6 +75,7 @@ impl Skip {
     pub(crate) fn reason(&self) -> String {
         match self {
             Self::PassedOver(reason) | Self::Unchecked(reason) => reason.clone(),
+            Self::Object { reason, .. } => (*reason).to_owned(),
             Self::Unreadable(cause) => format!("not read: {cause}"),
         }
     }
@@ -92,7 +97,14 @@ impl Entry {
             findings: Vec::new(),
             template: None,
             is_rendered: false,
+            is_guessed: false,
         }
+    }
+
+    /// A workload too incomplete to apply. In a program's output, that is a fault.
+    pub(crate) fn is_fragment(&self) -> bool {
+        let workload = self.object.workload();
+        !self.is_rendered && workload.is_some_and(|workload| workload.gap.is_some())
     }
 }
 
@@ -108,7 +120,10 @@ impl ParsedFile {
                 return Skip::new("a chart's template", false).into();
             }
             if walk::is_template(path) {
-                return Skip::new("a template", document::names_a_workload(source.text())).into();
+                return super::unparsed::template(source.text());
+            }
+            if super::unparsed::is_encrypted(source.text()) {
+                return Skip::new("an encrypted file", false).into();
             }
         }
         let read = |piece| document::read(fs, source, piece, custom, read_as == ReadAs::Rendered);

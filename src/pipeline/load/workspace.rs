@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::config::Config;
 use crate::gitops::trace::{Origin, Origins};
 use crate::gitops::{Repo, kustomization};
 use crate::manifest::custom::CustomResources;
 use crate::pipeline::load::parsed::{ParsedFile, ReadAs, Skip};
+use crate::pipeline::project::Project;
 use crate::source::read::Decoded;
 use crate::source::{FileId, Source, Sources, walk};
 
@@ -30,9 +30,10 @@ pub(crate) struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub(crate) fn new(sources: &'a mut Sources, config: &'a Config) -> Self {
+    pub(crate) fn new(sources: &'a mut Sources, project: &'a Project<'a>) -> Self {
+        let config = &project.config;
         Self {
-            repo: Repo::new(sources.fs.clone(), config.folder()),
+            repo: Repo::new(project.checkout.clone(), config.folder()),
             sources,
             origins: Origins::default(),
             understood: FxHashSet::default(),
@@ -145,7 +146,7 @@ impl<'a> Workspace<'a> {
         mut files: Vec<FileId>,
         name: &(impl Fn(&Path) -> String + Sync),
     ) {
-        let fs = self.sources.fs.clone();
+        let fs = self.repo.fs.clone();
         let mut seen = FxHashSet::default();
         while !files.is_empty() {
             let mut wanted: Vec<_> = files
@@ -159,7 +160,7 @@ impl<'a> Workspace<'a> {
                     .iter()
                     .any(|walked| is_walked_from(walked, &folder))
                 {
-                    wanted.extend(walk::walk(&fs, &folder, None).files);
+                    wanted.extend(walk::walk(&fs, &fs, &folder, None).files);
                 }
             }
             wanted.retain(|path| {

@@ -52,7 +52,7 @@ pub(crate) fn groups<'a>(
         _ => Ok(None),
     };
     let mut groups = Vec::new();
-    if let Some(file) = selection.stdin {
+    for &file in &selection.streams {
         groups.push(Group {
             cluster: default()?,
             units: vec![Unit::of_file(file, Arc::default())],
@@ -63,7 +63,7 @@ pub(crate) fn groups<'a>(
     }
     if !selection.project.is_empty() {
         groups.extend(by_cluster(project, workspace, selection, chosen));
-    } else if selection.all.len() > usize::from(selection.stdin.is_some()) {
+    } else if selection.all.len() > selection.streams.len() {
         groups.extend(by_inclusion(
             workspace,
             selection,
@@ -175,7 +175,9 @@ fn by_cluster<'a>(
             .flat_map(Unit::files)
             .collect();
         let is_meant = |file: &FileId| {
-            !selection.is_whole_project && !claimed.contains(file) && Some(*file) != selection.stdin
+            !selection.is_whole_project
+                && !claimed.contains(file)
+                && !selection.streams.contains(file)
         };
         rest = selection
             .all
@@ -202,7 +204,7 @@ fn by_inclusion<'a>(
     let mut files: Vec<_> = workspace
         .files()
         .map(|(file, _)| file)
-        .filter(|&file| Some(file) != selection.stdin)
+        .filter(|file| !selection.streams.contains(file))
         .collect();
     files.sort_unstable();
     let mut all = units(&workspace.repo, workspace.sources, &files);

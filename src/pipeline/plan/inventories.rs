@@ -9,6 +9,7 @@ use crate::inventory::Inventory;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::plan::group::Group;
 use crate::pipeline::project::Project;
+use crate::source::{Sources, paths};
 
 pub(crate) struct Inventories<'a> {
     /// Those of `--nodes`, which take the place of any in the config.
@@ -34,7 +35,7 @@ impl<'a> Inventories<'a> {
         wanted.retain(|paths| !paths.is_empty());
         for &paths in &wanted {
             if !inventories.by_paths.contains_key(paths) {
-                let mut inventory = Inventory::load(paths, workspace.sources)?;
+                let mut inventory = read(project, paths, workspace.sources)?;
                 inventory.is_patched = is_patched(paths, workspace, groups);
                 inventory.open |= inventory.is_patched;
                 inventories.by_paths.insert(paths, inventory);
@@ -92,4 +93,29 @@ fn is_patched(inventory: &[PathBuf], workspace: &Workspace<'_>, groups: &[Group<
         .flat_map(|group| &group.units)
         .flat_map(|unit| &unit.members);
     members.any(|member| files.contains(&member.file) && member.scope.patches_kind("NodePool"))
+}
+
+/// The config may name an inventory outside the checkout, but nothing of such a file is quoted.
+fn read(project: &Project<'_>, paths: &[PathBuf], sources: &mut Sources) -> Result<Inventory> {
+    let is_private = |path: &&PathBuf| {
+        project.options.nodes.is_empty() && project.checkout.resolve(path).is_err()
+    };
+    let Some(private) = paths.iter().find(is_private) else {
+        return Inventory::load(paths, sources);
+    };
+    let first = sources.upcoming_id(0);
+    let inventory = Inventory::load(paths, sources);
+    let outside = sources
+        .since(first)
+        .filter(|source| source.path.as_ref().is_some_and(|path| is_private(&path)));
+    for file in outside.map(|source| source.id).collect::<Vec<_>>() {
+        sources.redact(file, &[]);
+    }
+    inventory.map_err(|_| {
+        let name = paths::display(private);
+        Fatal::new(format!(
+            "cannot use the inventory with {name}, which lies outside the checkout"
+        ))
+        .help(format!("To see why, run `podlint nodes {name}`."))
+    })
 }

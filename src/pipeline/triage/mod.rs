@@ -1,9 +1,8 @@
 //! Step 4: decides which findings are shown, at what level, and at which line.
 
-pub(crate) mod baseline;
 mod ignores;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fatal::Fatal;
 use crate::gitops::trace::Tracer;
@@ -17,6 +16,7 @@ use crate::pipeline::plan::Plan;
 use crate::pipeline::plan::rendering::Deployment;
 use crate::pipeline::project::Project;
 use crate::pipeline::triage::ignores::Ignores;
+use crate::pipeline::triage::units::{Role, Unit};
 use crate::rules;
 use crate::rules::{Finding, Rule};
 use crate::severity::Severity;
@@ -33,13 +33,16 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
         ignores: Ignores::new(marks, &project.config),
         for_files: None,
         included: FxHashSet::default(),
+        counted: FxHashSet::default(),
+        anchored: FxHashMap::default(),
         outcome: Outcome::default(),
     };
-    for (file, cause) in &plan.selection.unreadable {
-        triage
-            .outcome
-            .skipped
-            .push(skipped(file, &Skip::Unreadable(cause.clone())));
+    for (path, name, cause) in &plan.selection.unreadable {
+        let skipped = skipped(name, &Skip::Unreadable(cause.clone()));
+        triage.outcome.skipped.push(Skipped {
+            path: Some(path.clone()),
+            ..skipped
+        });
     }
     for ((group, deployment), analysis) in plan.groups.iter().zip(analysis.groups) {
         triage.ask_about(group.for_files.as_ref());
@@ -47,15 +50,33 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
     }
     triage.take_the_rest(!plan.inventories.is_empty());
     triage.count_files();
+    triage.outcome.rendered.extend(workspace.origins.keys());
+    triage.outcome.saw_whole_project = plan.selection.is_whole_project;
     triage.outcome
 }
 
 fn skipped(file: &str, skip: &Skip) -> Skipped {
+    let object = match skip {
+        Skip::Object { what, .. } => Some(what.clone()),
+        _ => None,
+    };
     Skipped {
-        file: file.to_owned(),
-        reason: skip.reason(),
-        unchecked: skip.may_hold_pods(),
-        object: None,
+        object,
+        ..Skipped::new(file, skip.reason(), skip.may_hold_pods())
+    }
+}
+
+fn add_skips(workspace: &Workspace<'_>, file: FileId, outcome: &mut Outcome) {
+    let source = &workspace.sources[file];
+    // A patch or a values file may look like a workload that lacks something.
+    let is_understood = workspace.understood.contains(&file);
+    for skip in &workspace.parsed(file).skipped {
+        if !is_understood || matches!(skip, Skip::Unreadable(_)) {
+            outcome.skipped.push(Skipped {
+                path: source.path.clone(),
+                ..skipped(&source.name, skip)
+            });
+        }
     }
 }
 
@@ -69,10 +90,50 @@ struct Triage<'a> {
     for_files: Option<&'a FxHashSet<FileId>>,
     /// What the kustomizations among the named files include.
     included: FxHashSet<FileId>,
+    /// The files whose skipped parts are in the outcome.
+    counted: FxHashSet<FileId>,
+    /// The documents of each file that has a fix, if it may have anchors.
+    anchored: FxHashMap<FileId, Option<Vec<crate::source::split::Document>>>,
     outcome: Outcome,
 }
 
 impl<'a> Triage<'a> {
+    /// What a unit deploys from a file that was not itself asked about, such as a rendered text.
+    fn count_skips_of(&mut self, unit: &Unit) {
+        for member in unit.with_role(Role::Resource) {
+            let whole = self.workspace.sources[member.file].whole();
+            let has_skips = self
+                .workspace
+                .parsed(member.file)
+                .skipped
+                .iter()
+                .any(Skip::may_hold_pods);
+            if has_skips
+                && self.is_shown(unit.root, whole, std::iter::once(whole))
+                && self.counted.insert(member.file)
+            {
+                add_skips(self.workspace, member.file, &mut self.outcome);
+            }
+        }
+    }
+
+    /// Takes away a fix that an alias would carry to other places.
+    fn verify_fix(&mut self, finding: &mut Finding) {
+        let Some(fix) = &finding.fix else { return };
+        let source = &self.workspace.sources[fix.file()];
+        let with_anchors = || {
+            source
+                .text()
+                .contains(" &")
+                .then(|| crate::source::split::documents(source))
+        };
+        if let Some(documents) = self.anchored.entry(source.id).or_insert_with(with_anchors)
+            && !fix.does_only_what_it_means(source, documents)
+        {
+            finding.fix = None;
+        }
+    }
+
     /// Counts the files that were asked about, and what was passed over in them.
     fn count_files(&mut self) {
         let Self {
@@ -86,16 +147,12 @@ impl<'a> Triage<'a> {
         for &file in &selection.all {
             let parsed = workspace.parsed(file);
             outcome.documents += parsed.documents;
-            for skip in &parsed.skipped {
-                if skip.may_hold_pods() || !workspace.understood.contains(&file) {
-                    outcome
-                        .skipped
-                        .push(skipped(&workspace.sources[file].name, skip));
-                }
+            if self.counted.insert(file) {
+                add_skips(workspace, file, outcome);
             }
         }
         // A file that was named is meant, so failing to read it is no pass.
-        for &file in selection.named.iter().chain(&selection.stdin) {
+        for &file in selection.named.iter().chain(&selection.streams) {
             for skip in &workspace.parsed(file).skipped {
                 if let Skip::Unreadable(cause) = skip {
                     let name = &workspace.sources[file].name;
@@ -176,18 +233,23 @@ impl<'a> Triage<'a> {
                 self.outcome.workloads.push(workload);
             }
         }
-        for unseen in &deployment.unrendered {
-            let span = self.tracer.trace(unseen.span);
-            if self.is_shown(unseen.root, span, std::iter::once(span)) {
-                let file = self.workspace.sources[span.file].name.clone();
+        for unrendered in &deployment.unrendered {
+            let span = self.tracer.trace(unrendered.span);
+            if self.is_shown(unrendered.root, span, std::iter::once(span)) {
+                let source = &self.workspace.sources[span.file];
                 self.outcome.skipped.push(Skipped {
-                    file,
-                    reason: unseen.reason.clone(),
-                    unchecked: true,
-                    object: Some(unseen.what.clone()),
+                    object: Some(unrendered.what.clone()),
+                    path: source.path.clone(),
+                    ..Skipped::new(&source.name, unrendered.reason.clone(), true)
                 });
             }
         }
+        for unit in &deployment.units {
+            self.count_skips_of(unit);
+        }
+        self.outcome
+            .unrendered_inputs
+            .extend(deployment.unrendered_inputs(self.workspace));
         if let Some(mut table) = analysis.table {
             table.rows.retain(|row| {
                 self.is_shown(
@@ -227,6 +289,7 @@ impl<'a> Triage<'a> {
         if is_ignored || self.project.options.ignored.contains(&finding.rule) {
             self.outcome.ignored += 1;
         } else {
+            self.verify_fix(&mut finding);
             self.outcome.findings.push(finding);
         }
     }

@@ -3,6 +3,7 @@
 use super::finding;
 use crate::manifest::schema::Mismatch;
 use crate::rules::Finding;
+use crate::severity::Severity;
 use crate::source::Span;
 use crate::yaml::edit::Fix;
 use crate::yaml::{Kind, Node};
@@ -38,7 +39,8 @@ fn wrong_type(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
     match (expected, kind) {
         ("quantity", Kind::String) => no_quantity(span, text),
         ("string", Kind::Boolean | Kind::Integer | Kind::Float) => {
-            let fix = is_alone(node).then(|| Fix::replace(true, span, format!("\"{text}\"")));
+            let fix =
+                is_alone(node).then(|| Fix::set_string(true, span, text, format!("\"{text}\"")));
             let is_word = kind == Kind::Boolean && text.parse::<bool>().is_err();
             let why = if is_word {
                 "kubectl reads y, n, yes, no, on and off as booleans. "
@@ -50,7 +52,7 @@ fn wrong_type(mismatch: &Mismatch<'_>, expected: &str) -> Finding {
             let finding = wrong("a string", &format!("{why}Put it in quotes: \"{text}\"")).fix(fix);
             // Kustomize reads YAML 1.2, and prints both in quotes.
             Finding {
-                is_cured_by_kustomize: is_word || is_own_annotation,
+                under_kustomize: (is_word || is_own_annotation).then_some(Severity::Off),
                 ..finding
             }
         }

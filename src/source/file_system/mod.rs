@@ -1,6 +1,7 @@
 //! The one way in which podlint looks at the user's files.
 
 mod buffers;
+mod checkout;
 mod disk;
 
 use std::fmt::Debug;
@@ -9,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use buffers::Buffers;
+use checkout::Checkout;
+pub(crate) use checkout::NOT_REGULAR;
 use disk::Disk;
 
 use super::paths;
@@ -76,6 +79,50 @@ impl FileSystem {
             storage: Arc::new(Buffers::new(files, Some(self.storage.clone()))),
             working_folder: self.working_folder.clone(),
         }
+    }
+
+    /// Only what lies below these paths, so that no link or `..` in a repository leads out of it.
+    pub(crate) fn confined_to(&self, roots: &[PathBuf]) -> Self {
+        let roots = roots
+            .iter()
+            .filter_map(|root| self.resolve(root).ok())
+            .collect();
+        Self {
+            storage: Arc::new(Checkout {
+                roots,
+                storage: self.storage.clone(),
+            }),
+            working_folder: self.working_folder.clone(),
+        }
+    }
+
+    /// The path with every link followed.
+    pub(crate) fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        self.storage.resolve(&self.working_folder.join(path))
+    }
+
+    /// Whether a path that seems to be in a checkout leads out of it, or nowhere, by a link. The
+    /// user names the path, but the repository made the link.
+    pub(crate) fn is_diverted(&self, path: &Path) -> bool {
+        let written = paths::join(&self.working_folder, path);
+        let top = self.git_top(&written).unwrap_or(&self.working_folder);
+        let Ok(real_top) = self.resolve(top) else {
+            return false;
+        };
+        let is_link = |path: &&Path| {
+            let entries = self.list(paths::folder(path)).unwrap_or_default();
+            entries
+                .iter()
+                .any(|(entry, kind)| entry == path && *kind == FileKind::Link)
+        };
+        let inside = written
+            .ancestors()
+            .take_while(|above| above.starts_with(top) && *above != top);
+        inside.filter(is_link).any(|link| {
+            !self
+                .resolve(link)
+                .is_ok_and(|target| target.starts_with(&real_top))
+        })
     }
 
     pub(crate) fn working_folder(&self) -> &Path {

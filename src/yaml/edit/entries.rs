@@ -2,7 +2,7 @@
 
 use crate::source::{Source, Span};
 use crate::yaml::Node;
-use crate::yaml::edit::{Edit, Fix};
+use crate::yaml::edit::{Edit, Fix, Intent};
 
 /// An entry's text and what surrounds it on its lines.
 pub(super) struct Layout<'a> {
@@ -128,6 +128,7 @@ pub(crate) fn remove_entry(entry: Node<'_>) -> Option<Fix> {
     Some(Fix {
         safe: true,
         edits: vec![Layout::of(entry)?.removal()?],
+        intent: Intent::Nothing,
     })
 }
 
@@ -166,10 +167,10 @@ pub(crate) fn merge_mappings(first: Node<'_>, last: Node<'_>) -> Option<Fix> {
                 .collect::<Vec<_>>()
                 .join(", ")
         );
-        return Some(Fix {
-            safe: false,
-            edits: vec![Edit { span: closer, text }, from.removal()?],
-        });
+        return Some(Fix::of_placement(
+            last,
+            vec![Edit { span: closer, text }, from.removal()?],
+        ));
     }
     let indent = Layout::of(first.entries().next()?)?.before;
     let line_end = into.line_end();
@@ -203,14 +204,16 @@ pub(crate) fn merge_mappings(first: Node<'_>, last: Node<'_>) -> Option<Fix> {
             )
         })
         .collect();
-    indent.trim().is_empty().then(|| Fix {
-        safe: false,
-        edits: vec![
-            Edit {
-                span: end(into.lines()),
-                text,
-            },
-            removal,
-        ],
+    indent.trim().is_empty().then(|| {
+        Fix::of_placement(
+            last,
+            vec![
+                Edit {
+                    span: end(into.lines()),
+                    text,
+                },
+                removal,
+            ],
+        )
     })
 }

@@ -69,7 +69,7 @@ pub(crate) fn selector_to_affinity(tree: &Tree<'_>, around: &[Node<'_>], key: &s
             return None;
         }
         edits.push(own.removal()?);
-        return Some(Fix { safe: false, edits });
+        return Some(Fix::of_placement(selector, edits));
     }
     if is_emptied {
         edits.push(header_removal(selector)?);
@@ -77,7 +77,7 @@ pub(crate) fn selector_to_affinity(tree: &Tree<'_>, around: &[Node<'_>], key: &s
     for entry in entries {
         edits.push(Layout::of(entry)?.removal()?);
     }
-    Some(Fix { safe: false, edits })
+    Some(Fix::of_placement(selector, edits))
 }
 
 /// Takes out `nodeSelector:`, and keeps a comment after it.

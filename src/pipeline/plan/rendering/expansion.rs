@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fatal::Result;
 use crate::gitops::charts::ChartSource;
+use crate::gitops::doubt::Doubt;
 use crate::gitops::install::Install;
 use crate::gitops::render::Failure;
 use crate::gitops::trace::Origin;
@@ -19,8 +20,6 @@ use crate::source::{FileId, Span};
 
 /// Only a chart that installs itself under ever new names gets this far.
 const MOST_ROUNDS: usize = 8;
-const REDIRECTED: &str =
-    "A patch that could not be applied may change how this is deployed, so this is only a warning.";
 
 pub(crate) struct Expansion<'a, 'j, 'w> {
     charts: Charts<'a>,
@@ -211,7 +210,9 @@ impl<'a, 'j, 'w> Expansion<'a, 'j, 'w> {
             |unit: Unit| match needed(&unit).and_then(|build| Some((build, outputs.next()?))) {
                 Some((_, Ok(file))) => Unit {
                     root: unit.root,
-                    doubt: unit.doubt.or(unit.is_redirected.then_some(REDIRECTED)),
+                    doubt: unit
+                        .doubt
+                        .or(unit.is_redirected.then_some(Doubt::PATCH_NOT_APPLIED)),
                     rendered_from: unit.members.iter().map(|member| member.file).collect(),
                     ..Unit::of_file(file, Scope::with_default(unit.default_namespace().cloned()))
                 },

@@ -47,6 +47,23 @@ pub(crate) struct Deployment {
     pub unrendered: Vec<Unrendered>,
     /// Each with the file that deploys what failed.
     pub failures: Vec<(FileId, Finding)>,
+    /// Rendering was asked for.
+    pub is_rendered: bool,
+}
+
+impl Deployment {
+    /// The files in which rendering may find more than this run could.
+    pub(crate) fn unrendered_inputs(&self, workspace: &Workspace<'_>) -> Vec<FileId> {
+        let unbuilt = self.units.iter().filter(|unit| unit.build.is_some());
+        let mut files: Vec<_> = unbuilt.flat_map(Unit::files).collect();
+        files.extend(
+            self.unrendered
+                .iter()
+                .map(|unrendered| unrendered.span.file),
+        );
+        files.extend(&workspace.understood);
+        files
+    }
 }
 
 /// What the groups of a project share.
@@ -122,6 +139,7 @@ impl<'a> Renders<'a> {
                 deployment
             }
         };
+        deployment.is_rendered = self.project.renders();
         deployment.note_absent(workspace);
         for patch in deployment
             .units

@@ -1,0 +1,133 @@
+//! Tells what a document is where the parser cannot: a template, an encrypted file, or broken YAML.
+
+use crate::manifest::workload;
+use crate::pipeline::load::parsed::{ParsedFile, Skip};
+use crate::rules::invalid_yaml;
+use crate::source::{Source, filled_lines};
+use crate::yaml::{Fault, SyntaxError, Tree, is_placeholder};
+
+pub(super) fn template(text: &str) -> ParsedFile {
+    if names_a_workload(text) {
+        return Skip::Unchecked("it is a template (pipe its output to `podlint -`)".to_owned())
+            .into();
+    }
+    Skip::PassedOver("a template".to_owned()).into()
+}
+
+/// As git-crypt leaves a file in a locked checkout.
+pub(super) fn is_encrypted(text: &str) -> bool {
+    text.starts_with("\0GITCRYPT\0")
+}
+
+/// That of ytt, a Go template's `if`, or a value such as `#{Pool}#`, which YAML takes for a comment.
+pub(super) fn has_code_in_comments(tree: &Tree<'_>, text: &str) -> bool {
+    let find = |marker| memchr::memmem::find_iter(text.as_bytes(), marker);
+    let line_before = |at: usize| text[..at].rsplit(['\n', '\r']).next().unwrap_or_default();
+    let starts_with_any =
+        |code: &str, words: &[&str]| words.iter().any(|word| code.starts_with(word));
+    let is_ytt = |at: usize| {
+        starts_with_any(
+            &text[at + 3..],
+            &["load(", "if", "for ", "def ", "data.values"],
+        )
+    };
+    let is_token = |at: usize| {
+        let rest = text[at..].split(['\n', '\r']).next().unwrap_or_default();
+        rest.trim_end().ends_with("}#") && !line_before(at).contains('#')
+    };
+    let is_branch = |at: usize| {
+        starts_with_any(
+            text[at + 2..].trim_start_matches(['-', ' ']),
+            &["if ", "else", "range ", "with "],
+        ) && line_before(at).trim() == "#"
+            && !tree.is_inside_scalar(tree.source().span_of(&text[at..]).start)
+    };
+    find("#@ ").any(is_ytt)
+        || find(": #{").take(10).any(|at| is_token(at + 2))
+        || find("{{").take(100).any(is_branch)
+}
+
+/// The values of a top-level key, found without parsing, in YAML or in JSON.
+fn top_level<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let start = text.trim_start();
+    let is_json = start.starts_with('{') && !start.starts_with("{{") && !start.starts_with("{%");
+    let lines = text
+        .split(move |next| matches!(next, '\n' | '\r') || (is_json && matches!(next, ',' | '{')));
+    lines.filter_map(move |line| {
+        let line = if is_json { line.trim_start() } else { line };
+        let rest = line.trim_start_matches(['"', '\'']).strip_prefix(key)?;
+        let value = rest
+            .trim_start_matches(['"', '\'', ' '])
+            .strip_prefix(':')?;
+        Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']))
+    })
+}
+
+/// Whether an unparsed text may run pods: by its kind, or by a field that pods have.
+fn names_a_workload(text: &str) -> bool {
+    const HOLDERS: [&str; 5] = [
+        "List",
+        "Template",
+        "HelmRelease",
+        "Application",
+        "ApplicationSet",
+    ];
+    let mut kinds = top_level(text, "kind").peekable();
+    let has_pod_field = kinds.peek().is_some()
+        && filled_lines(text).any(|line| matches!(line.trim(), "containers:" | "nodeSelector:"));
+    has_pod_field || kinds.any(|kind| HOLDERS.contains(&kind) || workload::KINDS.contains(&kind))
+}
+
+/// `is_rendered` if a program printed the text, or a comment says so.
+pub(super) fn read(
+    source: &Source,
+    text: &str,
+    error: &SyntaxError,
+    is_rendered: bool,
+) -> ParsedFile {
+    let is_unreadable = error.fault == Fault::OverLimit || text.contains('\0');
+    if !is_unreadable && is_template(source, text, error, is_rendered) {
+        return template(text);
+    }
+    let is_object =
+        top_level(text, "apiVersion").next().is_some() && top_level(text, "kind").next().is_some();
+    if is_object {
+        let skip = Skip::new(
+            "a document that does not parse (correct its YAML)",
+            names_a_workload(text),
+        );
+        return ParsedFile {
+            findings: vec![invalid_yaml::check(error)],
+            documents: 1,
+            ..skip.into()
+        };
+    }
+    if is_unreadable {
+        return Skip::Unreadable(error.message.clone()).into();
+    }
+    Skip::PassedOver(format!("not read: {}", error.message)).into()
+}
+
+fn is_template(source: &Source, text: &str, error: &SyntaxError, is_rendered: bool) -> bool {
+    let line = source.line_number(error.span.start);
+    let is_near = |marker| {
+        [line - 1, line]
+            .into_iter()
+            .filter_map(|number| source.line(number))
+            .any(|line| line.contains(marker))
+    };
+    if is_rendered {
+        // Helm's output may have been pasted into a template, comment and all.
+        return source.path.is_some()
+            && (is_near("{{") || filled_lines(text).any(|line| line.starts_with("{{")));
+    }
+    let word = source.text()[error.span.start as usize..]
+        .split_whitespace()
+        .next();
+    // A `${VAR}` is common in scripts, so it marks a template only where the parser gave up.
+    ["{{", "{%", "<%", "%{"]
+        .iter()
+        .any(|marker| text.contains(marker))
+        || ["${", "$("].into_iter().any(is_near)
+        || word.is_some_and(|word| word.starts_with(['@', '%']) && is_placeholder(word))
+}
