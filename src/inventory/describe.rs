@@ -83,6 +83,8 @@ fn node(source: &Source, name: &str, sections: &Sections<'_>) -> Result<Observed
         cordon: lines("Unschedulable")
             .find(|&line| line == "true")
             .map(|line| source.span_of(line)),
+        kubelet_version: lines("System Info")
+            .find_map(|line| line.strip_prefix("Kubelet Version:")?.parse().ok()),
         allocatable: lines("Allocatable").map(size).collect::<Result<_>>()?,
     })
 }

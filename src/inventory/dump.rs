@@ -6,6 +6,7 @@ use super::pool::{Count, Labels, Machine, NodeLabel, Pool, Size};
 use crate::fatal::{Fatal, Result};
 use crate::manifest::resources;
 use crate::manifest::taint::{self, Taint};
+use crate::manifest::version::Version;
 use crate::source::Span;
 use crate::words;
 use crate::yaml::Node;
@@ -55,6 +56,7 @@ pub(super) struct Observed {
     /// Nothing, if the format does not show them.
     pub taints: Option<Vec<Taint>>,
     pub cordon: Option<Span>,
+    pub kubelet_version: Option<Version>,
     pub allocatable: BTreeMap<String, Size>,
 }
 
@@ -85,6 +87,7 @@ impl From<Observed> for Pool {
             name: node.name,
             span: node.span,
             is_node: true,
+            kubelet_version: node.kubelet_version,
             count: if is_in_group {
                 Count { min: 0, max: None }
             } else {
@@ -135,6 +138,10 @@ pub(super) fn node(root: Node<'_>) -> Result<Pool> {
                 .collect::<Result<_>>()?,
         ),
         cordon: cordon.is_true().then(|| cordon.place()),
+        kubelet_version: root
+            .at("status.nodeInfo.kubeletVersion")
+            .str()
+            .and_then(|text| text.parse().ok()),
         allocatable: root
             .at("status.allocatable")
             .or(root.at("status.capacity"))

@@ -54,6 +54,10 @@ pub(crate) struct Inventory {
     pub is_gke: bool,
     /// The version of Kubernetes, if a pool file states it.
     pub version: Option<Version>,
+    /// That of the newest kubelet, which the API server cannot be older than.
+    pub kubelet_version: Option<Version>,
+    /// The feature gates and API versions that are known to be switched on.
+    pub feature_gates: Vec<String>,
     karpenter: Karpenter,
     label_keys: OnceLock<Vec<String>>,
 }
@@ -87,6 +91,12 @@ impl Inventory {
 
     /// Draws the conclusions that need every source.
     fn settle(&mut self) {
+        let newest = self
+            .pools
+            .iter()
+            .filter_map(|node| node.kubelet_version)
+            .max();
+        self.kubelet_version = self.kubelet_version.max(newest);
         let mut names = BTreeSet::new();
         self.pools
             .retain(|pool| !pool.is_node || names.insert(pool.name.clone()));

@@ -9,6 +9,7 @@ use super::karpenter::Offering;
 use crate::manifest::names::{ARCH, BETA_LABELS, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
+use crate::manifest::version::Version;
 use crate::source::Span;
 
 /// Every node has these, whether or not its size is stated.
@@ -21,6 +22,8 @@ pub(crate) struct Pool {
     pub span: Span,
     /// One node that exists under this name, with all of its labels known.
     pub is_node: bool,
+    /// Of a node, if the dump shows it.
+    pub kubelet_version: Option<Version>,
     pub count: Count,
     pub labels: Labels,
     /// Patterns for labels that are neither present nor absent. `!` before a later one makes an exception.

@@ -45,6 +45,10 @@ pub(super) fn read(source: &Source, pools: &mut Vec<Pool>) -> Result<()> {
             cordon: status
                 .contains("SchedulingDisabled")
                 .then(|| source.span_of(status)),
+            kubelet_version: line
+                .split_whitespace()
+                .skip(2)
+                .find_map(|word| word.strip_prefix('v')?.parse().ok()),
             ..Observed::default()
         }));
     }

@@ -122,6 +122,19 @@ impl<'a> Catalog<'a> {
         names
     }
 
+    /// Whether some class of the kind is known by its name alone, as from a pool file.
+    pub(crate) fn has_bare_names(&self, target: Target) -> bool {
+        let mut names = self.names.get(&(target, "")).into_iter().flatten();
+        names.any(|name| {
+            matches!(
+                self.definitions[&(target, "", *name)][0].object.body,
+                Body::Named(..)
+            )
+        }) || self
+            .existing
+            .is_some_and(|existing| existing.has_bare_names(target))
+    }
+
     /// The definition that holds for `user`: that in its own file, else that in its own unit, else the only one.
     pub(crate) fn find(
         &self,

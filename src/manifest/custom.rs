@@ -268,7 +268,15 @@ impl Layout {
             true => Form::Whole,
             false => Form::Custom,
         };
+        let claims = anchor
+            .at("spec.volumeClaimTemplates")
+            .or(anchor.get("volumeClaimTemplates"));
         Some(Workload {
+            validation: if self.whole {
+                super::validation::of_template(block, claims)
+            } else {
+                Default::default()
+            },
             pod,
             form,
             part: if self.whole { String::new() } else { part },
@@ -279,12 +287,7 @@ impl Layout {
                 Lifetime::Lasting
             },
             replicas: number(&self.replicas).map(held),
-            claim_templates: anchor
-                .at("spec.volumeClaimTemplates")
-                .or(anchor.get("volumeClaimTemplates"))
-                .items()
-                .map(Claim::read)
-                .collect(),
+            claim_templates: claims.items().map(Claim::read).collect(),
             ..Workload::default()
         })
     }

@@ -3,6 +3,7 @@
 pub(crate) mod admission;
 pub(crate) mod catalog;
 pub(crate) mod custom;
+pub(crate) mod features;
 pub(crate) mod labels;
 pub(crate) mod lifetime;
 pub(crate) mod mutation;
@@ -17,6 +18,7 @@ pub(crate) mod security;
 pub(crate) mod storage;
 pub(crate) mod taint;
 pub(crate) mod unknown_kinds;
+pub(crate) mod validation;
 pub(crate) mod version;
 pub(crate) mod workload;
 

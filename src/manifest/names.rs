@@ -50,3 +50,15 @@ pub(crate) fn is_subdomain(name: &str) -> bool {
     };
     name.len() <= 253 && name.split('.').all(is_part)
 }
+
+/// A DNS label, as the names of containers, volumes and namespaces are.
+pub(crate) fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && !name.contains('.') && is_subdomain(name)
+}
+
+pub(crate) fn is_port_name(name: &str) -> bool {
+    name.len() <= 15
+        && is_dns_label(name)
+        && !name.contains("--")
+        && name.contains(char::is_alphabetic)
+}

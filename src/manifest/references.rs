@@ -39,11 +39,11 @@ pub(crate) struct Reference {
 }
 
 pub(super) fn used<'a>(
-    volumes: Node<'a>,
+    volumes: impl Iterator<Item = Node<'a>> + Clone,
     containers: impl Iterator<Item = Node<'a>>,
 ) -> Vec<Reference> {
     let projected = volumes
-        .items()
+        .clone()
         .flat_map(|volume| volume.at("projected.sources").items());
     let variables = containers.flat_map(|container| {
         container
@@ -53,7 +53,6 @@ pub(super) fn used<'a>(
             .chain(container.get("envFrom").items())
     });
     let sources = volumes
-        .items()
         .chain(projected)
         .chain(variables)
         .flat_map(Node::entries);

@@ -4,28 +4,58 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::features::{self, Feature};
 use crate::yaml::{Kind, Node};
 
 /// A field's name and type, as scripts/field_table.py writes them.
 pub(crate) type Field = (&'static str, &'static str);
 
-static TYPES: LazyLock<FxHashMap<&str, Vec<Field>>> = LazyLock::new(|| {
-    let lines = include_str!("fields.txt")
+struct Type {
+    fields: Vec<Field>,
+    /// Those of them that not every release has by default.
+    versioned: Vec<(&'static str, &'static Feature)>,
+}
+
+static TYPES: LazyLock<FxHashMap<&str, Type>> = LazyLock::new(|| {
+    let mut types = FxHashMap::with_capacity_and_hasher(256, Default::default());
+    for line in include_str!("fields.txt")
         .lines()
-        .filter(|line| !line.starts_with('#'));
-    let fields = |text: &'static str| {
-        text.split(' ')
+        .filter(|line| !line.starts_with('#'))
+    {
+        let (name, fields) = line.split_once(' ').unwrap_or((line, ""));
+        let fields = fields
+            .split(' ')
             .filter_map(|field| field.split_once(':'))
-            .collect()
-    };
-    lines
-        .filter_map(|line| line.split_once(' '))
-        .map(|(name, text)| (name, fields(text)))
-        .collect()
+            .collect();
+        types.insert(
+            name,
+            Type {
+                fields,
+                versioned: Vec::new(),
+            },
+        );
+    }
+    for &feature in features::WITH_FIELDS {
+        for (name, field) in feature
+            .fields
+            .iter()
+            .filter_map(|field| field.split_once('.'))
+        {
+            if let Some(own) = types.get_mut(name) {
+                own.versioned.push((field, feature));
+            }
+        }
+    }
+    types
 });
 
-static FIELD_NAMES: LazyLock<FxHashSet<&str>> =
-    LazyLock::new(|| TYPES.values().flatten().map(|&(name, _)| name).collect());
+static FIELD_NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+    TYPES
+        .values()
+        .flat_map(|own| &own.fields)
+        .map(|&(name, _)| name)
+        .collect()
+});
 
 pub(crate) struct Mismatch<'a> {
     pub node: Node<'a>,
@@ -41,8 +71,16 @@ pub(crate) struct Mismatch<'a> {
 }
 
 pub(crate) enum Problem {
-    UnknownField { known: &'static [Field] },
-    WrongType { expected: &'static str },
+    UnknownField {
+        known: &'static [Field],
+    },
+    WrongType {
+        expected: &'static str,
+    },
+    /// It is a problem only on a cluster that lacks the feature.
+    NotInEveryRelease {
+        feature: &'static Feature,
+    },
 }
 
 /// `base` is the path to `root` in its object, with a final dot.
@@ -64,6 +102,17 @@ pub(crate) fn check<'a>(
 /// The name of a type, if the table has it.
 pub(crate) fn type_named(name: &str) -> Option<&'static str> {
     TYPES.get_key_value(name).map(|(name, _)| *name)
+}
+
+/// Whether any type has a field of this name.
+pub(super) fn is_field_name(name: &str) -> bool {
+    FIELD_NAMES.contains(name)
+}
+
+pub(super) fn has_field(type_name: &str, name: &str) -> bool {
+    TYPES
+        .get(type_name)
+        .is_some_and(|own| own.fields.iter().any(|field| field.0 == name))
 }
 
 struct Visitor<'a> {
@@ -88,10 +137,16 @@ impl<'a> Visitor<'a> {
                 self.visit(child, node, element);
             }
         } else if kind == Kind::Mapping
-            && let Some(known) = TYPES.get(expected)
+            && let Some(own) = TYPES.get(expected)
         {
+            let known = &own.fields;
             for entry in node.entries() {
-                if let Some(&field) = known.iter().find(|(name, _)| *name == entry.name()) {
+                let key = entry.name();
+                if let Some(&field) = known.iter().find(|(name, _)| *name == key) {
+                    if let Some(&(_, feature)) = own.versioned.iter().find(|(name, _)| *name == key)
+                    {
+                        self.report_use(entry, node, feature);
+                    }
                     self.path.push(field);
                     self.visit(entry, node, field.1);
                     self.path.pop();
@@ -99,6 +154,17 @@ impl<'a> Visitor<'a> {
                     self.report(entry, node, Problem::UnknownField { known });
                 }
             }
+        }
+    }
+
+    /// Once for each feature.
+    fn report_use(&mut self, entry: Node<'a>, parent: Node<'a>, feature: &'static Feature) {
+        let is_same = |earlier: &Mismatch<'_>| matches!(earlier.problem, Problem::NotInEveryRelease { feature: other } if other.name == feature.name);
+        // Every release from 1.30 on takes these fields, and loses nothing by dropping a default.
+        let is_harmless =
+            feature.introduced.minor <= 30 && feature.removed.is_none() && is_default(entry);
+        if !is_harmless && !self.found.iter().any(is_same) {
+            self.report(entry, parent, Problem::NotInEveryRelease { feature });
         }
     }
 
@@ -119,6 +185,17 @@ fn is_foreign(entry: Node<'_>, at_root: bool) -> bool {
     entry.name().starts_with('$')
         || entry.key().is_placeholder()
         || (at_root && entry.name() == "sops")
+}
+
+/// Whether a versioned field says what would hold without it.
+fn is_default(entry: Node<'_>) -> bool {
+    match entry.name() {
+        "hostUsers" => entry.boolean() != Some(false),
+        _ => {
+            entry.children().next().is_none()
+                && matches!(entry.str(), None | Some("" | "Default" | "Disabled"))
+        }
+    }
 }
 
 pub(crate) fn accepts(expected: &str, kind: Kind, node: Node<'_>) -> bool {
@@ -167,7 +244,7 @@ pub(crate) fn home(root: &'static str, path: &[Field], name: &str) -> Option<Vec
 fn descend(type_name: &str, depth: usize, name: &str, way: &mut Vec<Field>) -> bool {
     let fields = TYPES
         .get(type_name.trim_start_matches("[]"))
-        .map_or(&[][..], Vec::as_slice);
+        .map_or(&[][..], |own| &own.fields);
     fields.iter().any(|&field| {
         way.push(field);
         let is_found = if depth == 0 {

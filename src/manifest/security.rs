@@ -1,5 +1,8 @@
 //! What in a pod breaks the baseline and restricted Pod Security Standards.
 
+use std::ops::Range;
+
+use super::features::{self, Feature};
 use crate::source::Span;
 use crate::yaml::Node;
 
@@ -13,8 +16,10 @@ pub(crate) enum Profile {
 pub(crate) struct Violation {
     /// The most lenient profile that forbids it.
     pub profile: Profile,
-    /// The minor version of Kubernetes that first forbade it.
-    pub since: u32,
+    /// The minor versions of the standards that forbid it.
+    pub versions: Range<u32>,
+    /// Without this feature, the field is dropped before the pod is judged.
+    pub field_of: Option<&'static Feature>,
     pub span: Span,
     pub what: &'static str,
     pub cure: &'static str,
@@ -35,20 +40,26 @@ const CAPABILITIES: [&str; 13] = [
     "SETUID",
     "SYS_CHROOT",
 ];
-const SYSCTLS: [&str; 12] = [
-    "kernel.shm_rmid_forced",
-    "net.ipv4.ip_local_port_range",
-    "net.ipv4.ip_local_reserved_ports",
-    "net.ipv4.ip_unprivileged_port_start",
-    "net.ipv4.ping_group_range",
-    "net.ipv4.tcp_fin_timeout",
-    "net.ipv4.tcp_keepalive_intvl",
-    "net.ipv4.tcp_keepalive_probes",
-    "net.ipv4.tcp_keepalive_time",
-    "net.ipv4.tcp_rmem",
-    "net.ipv4.tcp_syncookies",
-    "net.ipv4.tcp_wmem",
+/// Each safe sysctl, with the minor version that first allowed it.
+const SYSCTLS: [(&str, u32); 12] = [
+    ("kernel.shm_rmid_forced", 0),
+    ("net.ipv4.ip_local_port_range", 0),
+    ("net.ipv4.ip_unprivileged_port_start", 0),
+    ("net.ipv4.ping_group_range", 0),
+    ("net.ipv4.tcp_syncookies", 0),
+    ("net.ipv4.ip_local_reserved_ports", 27),
+    ("net.ipv4.tcp_fin_timeout", 29),
+    ("net.ipv4.tcp_keepalive_intvl", 29),
+    ("net.ipv4.tcp_keepalive_probes", 29),
+    ("net.ipv4.tcp_keepalive_time", 29),
+    ("net.ipv4.tcp_rmem", 32),
+    ("net.ipv4.tcp_wmem", 32),
 ];
+/// From this minor version on, a pod in a user namespace may run as root.
+const USER_NAMESPACES_EXEMPT: u32 = 35;
+/// From this one on, a Windows pod need not set what only Linux has.
+const WINDOWS_EXEMPT: u32 = 25;
+const NEVER: u32 = u32::MAX;
 const SELINUX_TYPES: [&str; 4] = [
     "container_t",
     "container_init_t",
@@ -70,8 +81,11 @@ const VOLUME_FIELDS: [&str; 11] = [
 ];
 const CONFINED: [&str; 2] = ["RuntimeDefault", "Localhost"];
 
-#[derive(Default)]
-struct Audit(Vec<Violation>);
+struct Audit {
+    found: Vec<Violation>,
+    /// The first version that lets this pod run as root.
+    root_allowed_from: u32,
+}
 
 /// Set, known, and none of the allowed values.
 fn is_outside(node: Node<'_>, allowed: &[&str]) -> bool {
@@ -83,10 +97,19 @@ fn is_outside(node: Node<'_>, allowed: &[&str]) -> bool {
 pub(super) fn violations<'a>(
     metadata: Node<'a>,
     field: &impl Fn(&str) -> Node<'a>,
+    volumes: impl Iterator<Item = Node<'a>>,
 ) -> Vec<Violation> {
-    let mut audit = Audit::default();
+    let has_user_namespace = field("hostUsers").boolean() == Some(false);
+    let mut audit = Audit {
+        found: Vec::new(),
+        root_allowed_from: if has_user_namespace {
+            USER_NAMESPACES_EXEMPT
+        } else {
+            NEVER
+        },
+    };
     let shared = field("securityContext");
-    audit.pod(metadata, field);
+    audit.pod(metadata, field, volumes);
     audit.context(shared);
     for container in field("initContainers")
         .items()
@@ -102,54 +125,87 @@ pub(super) fn violations<'a>(
             audit.hardening(container, shared, field("os").get("name").is("windows"));
         }
     }
-    audit.0.shrink_to_fit();
-    audit.0
+    audit.found.shrink_to_fit();
+    audit.found
 }
 
 impl Audit {
-    fn baseline(&mut self, broken: bool, node: Node<'_>, since: u32, what: &'static str) {
-        let violation = || Violation {
-            profile: Profile::Baseline,
-            since,
-            span: node.place(),
-            what,
-            cure: "",
-        };
-        self.0.extend(broken.then(violation));
+    fn baseline(&mut self, broken: bool, node: Node<'_>, versions: Range<u32>, what: &'static str) {
+        if broken && !versions.is_empty() {
+            self.found.push(Violation {
+                profile: Profile::Baseline,
+                versions,
+                field_of: None,
+                span: node.place(),
+                what,
+                cure: "",
+            });
+        }
     }
 
     fn restricted(
         &mut self,
         broken: bool,
         node: Node<'_>,
-        since: u32,
+        versions: Range<u32>,
         what: &'static str,
         cure: &'static str,
     ) {
-        let violation = || Violation {
-            profile: Profile::Restricted,
-            since,
-            span: node.place(),
-            what,
-            cure,
-        };
-        self.0.extend(broken.then(violation));
+        if broken {
+            self.found.push(Violation {
+                profile: Profile::Restricted,
+                versions,
+                field_of: None,
+                span: node.place(),
+                what,
+                cure,
+            });
+        }
     }
 
-    fn pod<'a>(&mut self, metadata: Node<'a>, field: &impl Fn(&str) -> Node<'a>) {
-        for name in ["hostNetwork", "hostPID", "hostIPC"] {
-            self.baseline(field(name).is_true(), field(name), 0, name);
+    fn unmasked_proc(&mut self, mode: Node<'_>) {
+        if !is_outside(mode, &["Default"]) {
+            return;
         }
-        for source in field("volumes")
-            .items()
+        let exempt_from = self.root_allowed_from;
+        for (profile, versions) in [
+            (Profile::Baseline, 0..exempt_from),
+            (Profile::Restricted, exempt_from..NEVER),
+        ] {
+            self.found.push(Violation {
+                profile,
+                versions,
+                field_of: Some(features::PROC_MOUNT),
+                span: mode.place(),
+                what: "an unmasked /proc",
+                cure: "",
+            });
+        }
+    }
+
+    fn pod<'a>(
+        &mut self,
+        metadata: Node<'a>,
+        field: &impl Fn(&str) -> Node<'a>,
+        volumes: impl Iterator<Item = Node<'a>>,
+    ) {
+        for name in ["hostNetwork", "hostPID", "hostIPC"] {
+            self.baseline(field(name).is_true(), field(name), 0..NEVER, name);
+        }
+        for source in volumes
             .flat_map(Node::entries)
             .filter(|source| source.exists())
         {
-            self.baseline(source.name() == "hostPath", source, 0, "a hostPath volume");
+            self.baseline(
+                source.name() == "hostPath",
+                source,
+                0..NEVER,
+                "a hostPath volume",
+            );
             self.restricted(
                 is_outside(source.key(), &VOLUME_FIELDS),
                 source,
-                0,
+                0..NEVER,
                 "this type of volume",
                 "",
             );
@@ -159,7 +215,13 @@ impl Audit {
             .items()
             .map(|sysctl| sysctl.get("name"))
         {
-            self.baseline(is_outside(name, &SYSCTLS), name, 0, "an unsafe sysctl");
+            let safe = SYSCTLS.iter().find(|(safe, _)| name.is(safe));
+            self.baseline(
+                is_outside(name, &[]),
+                name,
+                0..safe.map_or(NEVER, |&(_, since)| since),
+                "an unsafe sysctl",
+            );
         }
         for note in metadata.get("annotations").entries() {
             let is_profile = note
@@ -171,7 +233,7 @@ impl Audit {
             self.baseline(
                 is_profile && !is_local && is_outside(note, &["runtime/default"]),
                 note,
-                0,
+                0..NEVER,
                 "an unconfined AppArmor profile",
             );
         }
@@ -184,37 +246,44 @@ impl Audit {
         self.baseline(
             host_process.is_true(),
             host_process,
-            0,
+            0..NEVER,
             "a Windows host process",
         );
-        for (path, allowed, since, what) in [
+        for (path, allowed, versions, what) in [
             (
                 "appArmorProfile.type",
                 &CONFINED[..],
-                0,
+                0..NEVER,
                 "an unconfined AppArmor profile",
             ),
             (
                 "seccompProfile.type",
                 &CONFINED,
-                19,
+                19..NEVER,
                 "an unconfined seccomp profile",
             ),
             (
                 "seLinuxOptions.type",
                 &SELINUX_TYPES,
-                0,
+                0..NEVER,
                 "this SELinux type",
             ),
-            ("seLinuxOptions.user", &[], 0, "an SELinux user"),
-            ("seLinuxOptions.role", &[], 0, "an SELinux role"),
+            ("seLinuxOptions.user", &[], 0..NEVER, "an SELinux user"),
+            ("seLinuxOptions.role", &[], 0..NEVER, "an SELinux role"),
         ] {
-            self.baseline(is_outside(at(path), allowed), at(path), since, what);
+            self.baseline(is_outside(at(path), allowed), at(path), versions, what);
         }
+        let selinux_type = at("seLinuxOptions.type");
+        self.baseline(
+            selinux_type.is("container_engine_t"),
+            selinux_type,
+            0..31,
+            "this SELinux type",
+        );
         self.restricted(
             at("runAsUser").integer() == Some(0),
             at("runAsUser"),
-            23,
+            23..self.root_allowed_from,
             "running as user 0",
             "runAsUser: 65532",
         );
@@ -222,7 +291,7 @@ impl Audit {
         self.restricted(
             as_root,
             at("runAsNonRoot"),
-            0,
+            0..self.root_allowed_from,
             "running as root",
             "runAsNonRoot: true",
         );
@@ -233,25 +302,20 @@ impl Audit {
         self.baseline(
             context.get("privileged").is_true(),
             context.get("privileged"),
-            0,
+            0..NEVER,
             "a privileged container",
         );
-        self.baseline(
-            is_outside(context.get("procMount"), &["Default"]),
-            context.get("procMount"),
-            0,
-            "an unmasked /proc",
-        );
+        self.unmasked_proc(context.get("procMount"));
         for added in context.at("capabilities.add").items() {
             self.baseline(
                 is_outside(added, &CAPABILITIES),
                 added,
-                0,
+                0..NEVER,
                 "an added capability",
             );
             let only_restricted =
                 !is_outside(added, &CAPABILITIES) && is_outside(added, &["NET_BIND_SERVICE"]);
-            self.restricted(only_restricted, added, 22, "an added capability", "");
+            self.restricted(only_restricted, added, 22..NEVER, "an added capability", "");
         }
         for port in container
             .get("ports")
@@ -261,7 +325,7 @@ impl Audit {
             self.baseline(
                 port.integer().is_some_and(|number| number != 0),
                 port,
-                0,
+                0..NEVER,
                 "a host port",
             );
         }
@@ -278,7 +342,7 @@ impl Audit {
                 self.baseline(
                     is_outside(host, &[]),
                     host,
-                    34,
+                    34..NEVER,
                     "a probe or hook that names a host",
                 );
             }
@@ -293,19 +357,17 @@ impl Audit {
         self.restricted(
             is_unset("runAsNonRoot"),
             place,
-            0,
+            0..self.root_allowed_from,
             "running as root",
             "runAsNonRoot: true",
         );
-        if is_windows {
-            return;
-        }
+        let end = if is_windows { WINDOWS_EXEMPT } else { NEVER };
         let escalation = context.get("allowPrivilegeEscalation");
         let escalates = escalation.boolean() != Some(false);
         self.restricted(
             escalates,
             escalation.or(place),
-            8,
+            8..end,
             "privilege escalation",
             "allowPrivilegeEscalation: false",
         );
@@ -316,14 +378,14 @@ impl Audit {
         self.restricted(
             keeps,
             place,
-            22,
+            22..end,
             "default capabilities",
             "capabilities: {drop: [ALL]}",
         );
         self.restricted(
             is_unset("seccompProfile"),
             place,
-            19,
+            19..end,
             "running without a seccomp profile",
             "seccompProfile: {type: RuntimeDefault}",
         );

@@ -1,5 +1,6 @@
 //! Taints, and the tolerations that answer them.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use crate::source::Span;
@@ -132,11 +133,33 @@ impl Toleration {
             && !ends_sooner
     }
 
+    /// `Gt` and `Lt` compare whole numbers.
+    pub(crate) fn compares(&self) -> bool {
+        matches!(self.operator.as_deref(), Some("Gt" | "Lt"))
+    }
+
     pub(crate) fn tolerates(&self, taint: &Taint) -> bool {
         self.effect
             .as_deref()
             .is_none_or(|effect| effect == taint.effect)
             && self.key.as_deref().is_none_or(|key| key == taint.key)
-            && (self.takes_any_value() || self.value.as_deref().unwrap_or_default() == taint.value)
+            && self.accepts(&taint.value)
     }
+
+    fn accepts(&self, value: &str) -> bool {
+        let own = self.value.as_deref().unwrap_or_default();
+        let order = || Some(whole_number(value)?.cmp(&whole_number(own)?));
+        match self.operator.as_deref() {
+            Some("Exists") => true,
+            Some("Gt") => order() == Some(Ordering::Greater),
+            Some("Lt") => order() == Some(Ordering::Less),
+            _ => own == value,
+        }
+    }
+}
+
+/// A number as `Gt` and `Lt` take it: with no plus sign and no leading zero.
+pub(crate) fn whole_number(text: &str) -> Option<i64> {
+    let number: i64 = text.parse().ok()?;
+    (number.to_string() == text).then_some(number)
 }

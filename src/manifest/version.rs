@@ -1,7 +1,10 @@
-//! A release of Kubernetes, as far as its patch releases agree.
+//! Releases of Kubernetes, and what is known of the one that a cluster runs.
 
 use std::fmt;
 use std::str::FromStr;
+
+use super::features::Feature;
+use crate::fit::Fit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Version {
@@ -28,5 +31,60 @@ impl FromStr for Version {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "1.{}", self.minor)
+    }
+}
+
+/// What is known of the version of a cluster's API server.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum KnownVersion {
+    Stated(Version),
+    /// The newest kubelet. The API server is at least that new.
+    OfKubelets(Version),
+    /// [`Version::DEFAULT`] or later.
+    #[default]
+    Unstated,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Release<'a> {
+    pub version: KnownVersion,
+    /// The feature gates and API versions that are known to be switched on.
+    pub gates: &'a [String],
+}
+
+impl Release<'_> {
+    /// The oldest version that it may be, which is also the likeliest.
+    pub(crate) fn oldest(self) -> Version {
+        match self.version {
+            KnownVersion::Stated(version) | KnownVersion::OfKubelets(version) => version,
+            KnownVersion::Unstated => Version::DEFAULT,
+        }
+    }
+
+    pub(crate) fn newest(self) -> Version {
+        match self.version {
+            KnownVersion::Stated(version) => version,
+            _ => Version { minor: u32::MAX },
+        }
+    }
+
+    /// Unknown, if that depends on a feature gate or on a version that is not stated.
+    pub(crate) fn has(self, feature: &Feature) -> Fit {
+        let is_gone = feature
+            .removed
+            .is_some_and(|removed| removed <= self.oldest());
+        if is_gone || self.newest() < feature.introduced {
+            Fit::No
+        } else if feature.is_on_in(self.oldest())
+            || self.gates.iter().any(|gate| gate == feature.name)
+        {
+            Fit::Yes
+        } else {
+            Fit::Unknown
+        }
+    }
+
+    pub(crate) fn surely_has(self, feature: &Feature) -> bool {
+        self.has(feature) == Fit::Yes
     }
 }

@@ -5,6 +5,7 @@ use super::labels::{Label, LabelSelector, Requirement};
 use super::lifetime::{Lifetime, Phase};
 use super::pod::{Number, Pod, Role};
 use super::storage::Claim;
+use super::validation::{self, Validation};
 use crate::source::Span;
 use crate::yaml::{Kind, Node, Text};
 
@@ -30,6 +31,7 @@ pub(crate) struct Workload {
     pub claim_templates: Vec<Claim>,
     /// The first thing that is missing for the API server to take it, with the place that lacks it.
     pub gap: Option<(&'static str, Span)>,
+    pub validation: Validation,
     /// An `apiVersion` that is no longer served, with the one that is.
     pub retired_version: Option<(Text, &'static str)>,
 }
@@ -116,7 +118,12 @@ impl Workload {
             .items()
             .find(|owner| owner.get("controller").boolean() != Some(false));
         let mut workload = Self {
-            pod: Pod::read(template.get("metadata"), |field| pod_spec.get(field)),
+            pod: Pod::with_claim_templates(
+                template.get("metadata"),
+                |field| pod_spec.get(field),
+                spec.get("volumeClaimTemplates"),
+            ),
+            validation: validation::of_workload(head, template),
             per_node: head.kind == "DaemonSet",
             replicas: if is_job {
                 parallelism(job)
@@ -125,8 +132,7 @@ impl Workload {
             },
             lifetime: Lifetime::read(head, pod_spec),
             phase: Phase::read(head),
-            is_live: root.at("metadata.uid").exists()
-                || root.get("status").entries().next().is_some(),
+            is_live: is_live(root),
             suspended: is_job && spec.get("suspend").is_true(),
             owner: owner.and_then(|owner| owner.get("kind").text().zip(owner.get("name").text())),
             selector: selector(head.kind, spec.get("selector")),
@@ -203,6 +209,11 @@ impl Workload {
     pub(crate) fn count(&self) -> Option<u64> {
         self.replicas.map_or(Some(1), Number::count)
     }
+}
+
+/// Whether the object was read back from a cluster.
+pub(super) fn is_live(root: Node<'_>) -> bool {
+    root.at("metadata.uid").exists() || root.get("status").entries().next().is_some()
 }
 
 /// Such as `$patch: delete`.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::config::Config;
 use crate::manifest::ObjectId;
+use crate::manifest::features::Condition;
 use crate::rules::Rule;
 use crate::severity::Severity;
 use crate::source::Span;
@@ -42,6 +43,7 @@ impl Rule {
             template: None,
             fix: None,
             under_kustomize: None,
+            condition: None,
         }
     }
 }
@@ -63,6 +65,8 @@ pub(crate) struct Finding {
     pub fix: Option<Fix>,
     /// Its level for a document that goes through kustomize, if that differs.
     pub under_kustomize: Option<Severity>,
+    /// It holds only in some releases of Kubernetes. [`Finding::on_release`] decides.
+    pub condition: Option<Condition>,
 }
 
 /// A place, and what to say of it.
@@ -108,6 +112,10 @@ impl Finding {
 
     pub(crate) fn fix(self, fix: Option<Fix>) -> Self {
         Self { fix, ..self }
+    }
+
+    pub(crate) fn under(self, condition: Option<Condition>) -> Self {
+        Self { condition, ..self }
     }
 
     pub(crate) fn severity(self, severity: Severity) -> Self {

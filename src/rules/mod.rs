@@ -32,6 +32,7 @@ pub(crate) mod unknown_scheduler;
 pub(crate) mod unpinned_os;
 pub(crate) mod unsatisfiable_pod_affinity;
 pub(crate) mod unsatisfiable_selector;
+pub(crate) mod unsupported_feature;
 pub(crate) mod untolerated_taint;
 pub(crate) mod unused_ignore;
 pub(crate) mod volume_node_conflict;
@@ -53,6 +54,7 @@ pub(crate) static ALL: &[&Rule] = &[
     &duplicate_key::RULE,
     &unknown_field::RULE,
     &invalid_value::RULE,
+    &unsupported_feature::RULE,
     &suspicious_quantity::RULE,
     &impossible_affinity::RULE,
     &unsatisfiable_selector::RULE,

@@ -4,6 +4,7 @@ use super::explain;
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels;
 use crate::manifest::security::{Profile, Violation};
+use crate::manifest::version::{Release, Version};
 use crate::manifest::workload::Form;
 use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
@@ -18,10 +19,10 @@ pub(crate) static RULE: Rule = Rule {
 };
 
 fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
-    Vec::from_iter(finding(pod.admitted))
+    Vec::from_iter(finding(pod.admitted, pod.context.release))
 }
 
-fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
+fn finding(admitted: &Admitted<'_>, release: Release<'_>) -> Option<Finding> {
     let namespace = admitted.namespace?;
     let enforce = labels::find(&namespace.labels, "pod-security.kubernetes.io/enforce")?;
     let profile = match enforce.value.as_str() {
@@ -33,17 +34,31 @@ fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
         &namespace.labels,
         "pod-security.kubernetes.io/enforce-version",
     );
-    let minor = version
+    let pinned = version
         .and_then(|version| version.value.strip_prefix("v1.")?.parse().ok())
         .unwrap_or(u32::MAX);
     // What a pod that is not all there lacks, something else may add.
     let is_whole = admitted.spec.form == Form::Whole;
+
     let applies = |violation: &&Violation| {
         violation.profile <= profile
-            && violation.since <= minor
+            && violation
+                .versions
+                .contains(&release.oldest().minor.min(pinned))
+            && violation
+                .field_of
+                .is_none_or(|feature| release.surely_has(feature))
             && (is_whole || violation.cure.is_empty())
     };
-    let violations: Vec<_> = admitted.pod.violations.iter().filter(applies).collect();
+    let mut violations: Vec<_> = admitted.pod.violations.iter().filter(applies).collect();
+    // The standards end below u32::MAX.
+    let newest = release.newest().minor.min(pinned).min(u32::MAX - 1);
+    let is_proved = violations
+        .iter()
+        .any(|violation| violation.versions.contains(&newest));
+    if is_proved {
+        violations.retain(|violation| violation.versions.contains(&newest));
+    }
     let distinct = |part: fn(&Violation) -> &'static str| {
         let mut parts = Vec::new();
         violations
@@ -105,5 +120,15 @@ fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
             "Remove what is forbidden, or run the pod in a namespace with a more lenient profile.",
         );
     }
-    Some(finding.note(enforce.span, "enforced here"))
+    finding = finding.note(enforce.span, "enforced here");
+    if is_proved {
+        return Some(finding);
+    }
+    let finding = finding.help(format!(
+        "From {} on, the profile allows this.",
+        Version {
+            minor: first.versions.end
+        }
+    ));
+    Some(finding.unproved_because(&explain::versions::why_unsure(release)))
 }

@@ -27,9 +27,13 @@ pub fn daemon(name: &str, pod_spec: &str) -> String {
 }
 
 pub fn job(name: &str, pod_spec: &str) -> String {
-    deployment(name, 1, pod_spec)
+    deployment(name, 1, &format!("restartPolicy: Never\n{pod_spec}"))
         .replace("apps/v1\nkind: Deployment", "batch/v1\nkind: Job")
         .replace("replicas", "parallelism")
+        .replace(
+            &format!("  selector: {{matchLabels: {{app: {name}}}}}\n"),
+            "",
+        )
 }
 
 /// Each error and warning, as "error rule-id object".
@@ -51,5 +55,15 @@ pub fn judge(nodes: &str, files: &[&str], args: &[&str]) -> Vec<String> {
                 .map(|part| part.as_str().unwrap())
                 .join(" ")
         })
+        .collect()
+}
+
+/// The verdict of each workload of one file.
+pub fn verdicts(nodes: &str, manifests: &str, args: &[&str]) -> Vec<String> {
+    let folder = Folder::with(&[("nodes.yaml", nodes), ("0.yaml", manifests)]);
+    let report = folder.report(&[&["--nodes", "nodes.yaml"], args].concat());
+    let workloads = report["workloads"].as_array().unwrap().iter();
+    workloads
+        .map(|each| each["verdict"].as_str().unwrap().to_owned())
         .collect()
 }

@@ -55,7 +55,11 @@ fn a_comment_reaches_no_further_and_is_advice_when_unused() {
         project("", &next_document).findings(&[]),
         ["error unsatisfiable-selector web.yaml:29"]
     );
-    let in_a_string = deployment("web", 1, &format!("hostname: |\n  {comment}\n{SELECTOR}"));
+    let in_a_string = deployment(
+        "web",
+        1,
+        &format!("imagePullSecrets:\n- name: |\n    {comment}\n{SELECTOR}"),
+    );
     assert_eq!(
         rules(&project("", &in_a_string), &[]),
         ["unsatisfiable-selector"]

@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, NODES, deployment};
 
-const POD: &str = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: café\nspec:\n  containers: [{name: a, image: a}]\n  nodeSelector:\n    disktype: hdd\n";
+const POD: &str = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web # café\nspec:\n  containers: [{name: a, image: a}]\n  nodeSelector:\n    disktype: hdd\n";
 
 fn check(name: &str, contents: impl AsRef<[u8]>) -> Vec<String> {
     let folder = Folder::with(&[("nodes.yaml", NODES)]);
@@ -69,7 +69,7 @@ fn a_syntax_error_stays_in_its_document() {
 #[test]
 fn what_only_kubectl_accepts_is_a_warning() {
     assert_eq!(
-        check("a.yaml", POD.replace("café", "\"a\"#b")),
+        check("a.yaml", POD.replace("web # café", "\"a\"#b")),
         ["warning invalid-yaml a.yaml:4"]
     );
 }

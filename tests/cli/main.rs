@@ -36,4 +36,6 @@ mod readme;
 mod rule_pages;
 mod safe_fixes;
 mod support;
+mod validation;
+mod versions;
 mod volumes;

@@ -4,6 +4,7 @@ use crate::cluster_support::*;
 use crate::support::{Folder, NODES, deployment};
 
 const MOUNTS: &str = "volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]";
+const SIZE: &str = "resources: {requests: {storage: 5Gi}}";
 const ONCE: &str = "accessModes: [ReadWriteOnce]";
 
 fn claim(name: &str, spec: &str) -> String {
@@ -20,8 +21,9 @@ fn volume(spec: &str) -> String {
 }
 
 fn stateful_set(count: u32) -> String {
-    let template =
-        format!("  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{{ONCE}}}}}]\n");
+    let template = format!(
+        "  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{{ONCE}, {SIZE}}}}}]\n"
+    );
     deployment("db", count, "").replace("Deployment", "StatefulSet") + &template
 }
 

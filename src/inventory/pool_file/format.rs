@@ -32,6 +32,15 @@ pub(crate) struct PoolFile {
     pub(super) version: Option<serde::de::IgnoredAny>,
     #[serde(default)]
     pub(super) pools: Vec<Entry>,
+    /// The version of Kubernetes that the cluster runs, such as "1.31".
+    #[schemars(with = "Option<String>")]
+    pub(super) kubernetes_version: Option<Spanned<String>>,
+    /// The version of its newest kubelet. The cluster runs that or a later one.
+    #[schemars(with = "Option<String>")]
+    pub(super) kubelet_version: Option<Spanned<String>>,
+    /// Feature gates, and API versions such as resource.k8s.io/v1beta1, that are switched on.
+    #[serde(default)]
+    pub(super) feature_gates: Vec<String>,
     /// Every StorageClass that the cluster has, besides those in the manifests.
     #[schemars(with = "Option<Vec<String>>")]
     pub(super) storage_classes: Names,

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use format::PoolFile;
 use format::{Entry, Karpenter, Quantities};
+use rustc_hash::FxHashSet;
 use serde_saphyr::Spanned;
 
 use super::Inventory;
@@ -18,6 +19,7 @@ use crate::manifest::names::{self, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::references::Target;
 use crate::manifest::taint::Taint;
+use crate::manifest::version::Version;
 use crate::manifest::{Body, Meta, Object, resources};
 use crate::source::{Source, Span};
 use crate::words::did_you_mean;
@@ -37,6 +39,8 @@ pub(super) fn is_pool_file(root: Node<'_>) -> bool {
                 | "schedulers"
                 | "admission"
                 | "open"
+                | "kubernetesVersion"
+                | "featureGates"
         )
     };
     root.entries().any(|entry| is_own(entry.name()))
@@ -55,13 +59,10 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         );
     }
     let file: PoolFile = typed::read(source)?;
+    let mut names = FxHashSet::default();
     for (entry, written) in file.pools.iter().zip(root.get("pools").items()) {
         let pool = entry.pool(source, written)?;
-        if inventory
-            .pools
-            .iter()
-            .any(|other| other.name == pool.name && other.span.file == source.id)
-        {
+        if !names.insert(&entry.name.value) {
             return Err(Fatal::at(
                 pool.span,
                 format!("two pools are named `{}`", pool.name),
@@ -84,6 +85,10 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
                 .map(|name| named(target, typed::text(source, name))),
         );
     }
+    inventory.version = version(source, &file.kubernetes_version)?.or(inventory.version);
+    inventory.kubelet_version =
+        version(source, &file.kubelet_version)?.max(inventory.kubelet_version);
+    inventory.feature_gates.extend(file.feature_gates);
     inventory.open |= file.open;
     inventory.extended_resource_toleration = file
         .admission
@@ -94,6 +99,12 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         .pod_node_selector
         .or(inventory.pod_node_selector);
     Ok(())
+}
+
+fn version(source: &Source, written: &Option<Spanned<String>>) -> Result<Option<Version>> {
+    let Some(text) = written else { return Ok(None) };
+    let fault = |message: String| Fatal::at(typed::span(source, text.referenced), message);
+    text.value.parse().map(Some).map_err(fault)
 }
 
 fn named(target: Target, name: Text) -> Object {

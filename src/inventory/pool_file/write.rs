@@ -54,6 +54,16 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
         lines.push(format!("  - name: {}", quoted(&pool.name)));
         lines.extend(fields(pool).iter().map(|line| format!("    {line}")));
     }
+    for (field, version) in [
+        ("kubernetesVersion", inventory.version),
+        ("kubeletVersion", inventory.kubelet_version),
+    ] {
+        lines.extend(version.map(|version| format!("{field}: \"{version}\"")));
+    }
+    lines.extend(list(
+        "featureGates",
+        BTreeSet::from_iter(&inventory.feature_gates),
+    ));
     for (target, field) in CLASS_FIELDS {
         match inventory.class_names(target) {
             Some(names) if names.is_empty() => lines.push(format!("{field}: []")),

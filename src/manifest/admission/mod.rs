@@ -19,6 +19,7 @@ use super::references::Target;
 use super::workload::{Form, Workload};
 use super::{Body, Object};
 use crate::manifest::ObjectId;
+use crate::manifest::version::Release;
 
 /// What a workload is admitted among.
 #[derive(Clone, Copy)]
@@ -31,11 +32,16 @@ pub(crate) struct Context<'a> {
     pub listed: &'a [Target],
     /// Whether the PodNodeSelector plugin is on.
     pub selects_by_namespace: bool,
+    pub release: Release<'a>,
     /// Whatever is open must be read in the pods' favour.
     pub is_for_proof: bool,
 }
 
 impl Context<'_> {
+    /// Whether every object of the kind is to be seen in full, and not only by its name.
+    pub(crate) fn knows_all(&self, target: Target) -> bool {
+        self.listed.contains(&target) && !self.everything.has_bare_names(target)
+    }
     pub(crate) fn lacks(&self, target: Target, namespace: &str, name: &str) -> bool {
         self.listed.contains(&target)
             && !crate::yaml::is_placeholder(name)
@@ -66,6 +72,8 @@ pub(crate) struct Admitted<'a> {
     pub sizes: Sizes<'a>,
     /// Nothing, if its class is not known.
     pub priority: Option<i64>,
+    /// The priority that admission gives it, whatever it states.
+    pub given_priority: Option<i64>,
     pub priority_class: Option<&'a str>,
     pub preempts: bool,
     pub mounts: Vec<Mount<'a>>,
@@ -126,6 +134,10 @@ impl<'a> Admitted<'a> {
                     .any(|container| container.resources.open),
                 "its resources are not known in full",
             ),
+            (
+                workload.validation.unjudged.is_some(),
+                workload.validation.unjudged.unwrap_or_default(),
+            ),
             (unknown_runtime, "its RuntimeClass is not in the input"),
             (unknown_volume, "a claim or volume is not in the input"),
         ];
@@ -145,6 +157,10 @@ impl<'a> Admitted<'a> {
                 .and_then(|class| class.value)
                 .or(built_in)
                 .or(stated)
+                .or(priority_class.is_none().then_some(0)),
+            given_priority: class
+                .and_then(|class| class.value)
+                .or(built_in)
                 .or(priority_class.is_none().then_some(0)),
             priority_class,
             preempts: class.is_none_or(|class| class.preempts),

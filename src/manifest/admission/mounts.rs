@@ -67,27 +67,17 @@ pub(super) fn resolve<'a>(
     context: Context<'a>,
 ) -> Vec<Mount<'a>> {
     let resolver = Resolver { deployed, context };
-    let is_replaced = |name| {
-        workload
-            .claim_templates
-            .iter()
-            .any(|template| template.name == name)
-    };
-    let named = workload
-        .pod
-        .claim_names
-        .iter()
-        .filter(|name| !is_replaced(name.as_str()))
-        .filter_map(|name| {
-            match &context
-                .catalog
-                .find(Target::PersistentVolumeClaim, name, deployed)?
-                .body
-            {
-                Body::Claim(claim) => Some(resolver.mount(claim, name.span, true)),
-                _ => None,
-            }
-        });
+
+    let named = workload.pod.claim_names.iter().filter_map(|name| {
+        match &context
+            .catalog
+            .find(Target::PersistentVolumeClaim, name, deployed)?
+            .body
+        {
+            Body::Claim(claim) => Some(resolver.mount(claim, name.span, true)),
+            _ => None,
+        }
+    });
     let own = workload
         .claim_templates
         .iter()

@@ -5,6 +5,7 @@ mod container;
 
 pub(crate) use affinity::{Peers, PodTerm, Preference, Spread};
 pub(crate) use container::{Container, Port, Role};
+use rustc_hash::FxHashSet;
 
 use super::labels::{Label, NodeSelector, Requirement, Value};
 use super::references::{self, Reference};
@@ -56,6 +57,7 @@ pub(crate) struct Pod {
     pub has_deadline: bool,
     pub priority: Option<Number>,
     pub priority_class: Option<Text>,
+    pub preemption_policy: Option<Text>,
     pub runtime_class: Option<Text>,
     pub scheduler: Option<Text>,
     pub os: Option<Text>,
@@ -103,18 +105,27 @@ impl Number {
 impl Pod {
     /// `field` gives each field of the pod's spec, wherever the object keeps it.
     pub(crate) fn read<'a>(metadata: Node<'a>, field: impl Fn(&str) -> Node<'a>) -> Self {
+        Self::with_claim_templates(metadata, field, metadata.absent())
+    }
+
+    /// The pod of a StatefulSet that has these `volumeClaimTemplates`.
+    pub(super) fn with_claim_templates<'a>(
+        metadata: Node<'a>,
+        field: impl Fn(&str) -> Node<'a>,
+        claim_templates: Node<'a>,
+    ) -> Self {
         let affinity = field("affinity");
         let tolerations = field("tolerations");
-        let volumes = field("volumes");
+        let volumes = kept_volumes(field("volumes"), claim_templates);
         let labels = metadata.get("labels");
         let node_affinity = affinity.get("nodeAffinity");
         let init = field("initContainers");
         let main = field("containers");
         let claim_names = volumes
-            .items()
+            .clone()
             .map(|volume| volume.at("persistentVolumeClaim.claimName"));
         let ephemeral = volumes
-            .items()
+            .clone()
             .filter_map(|volume| volume.at("ephemeral.volumeClaimTemplate").present());
         let placing = [
             "nodeName",
@@ -160,6 +171,7 @@ impl Pod {
             has_deadline: field("activeDeadlineSeconds").exists(),
             priority: Number::read(field("priority")),
             priority_class: field("priorityClassName").text(),
+            preemption_policy: field("preemptionPolicy").text(),
             runtime_class: field("runtimeClassName").text(),
             scheduler: field("schedulerName")
                 .text()
@@ -167,8 +179,8 @@ impl Pod {
             os: field("os").get("name").text(),
             claim_names: claim_names.filter_map(Node::text).collect(),
             ephemeral_claims: ephemeral.map(Claim::read).collect(),
-            references: references::used(volumes, init.items().chain(main.items())),
-            violations: security::violations(metadata, &field),
+            references: references::used(volumes.clone(), init.items().chain(main.items())),
+            violations: security::violations(metadata, &field, volumes),
             placeholder: placing
                 .into_iter()
                 .map(&field)
@@ -266,4 +278,22 @@ impl Pod {
 /// The items of a list, less those that are still placeholders.
 fn mappings(list: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     list.items().filter(|item| item.str().is_none())
+}
+
+/// A StatefulSet's controller drops each volume that has the name of a claim template.
+pub(super) fn kept_volumes<'a>(
+    volumes: Node<'a>,
+    claim_templates: Node<'a>,
+) -> impl Iterator<Item = Node<'a>> + Clone {
+    let replaced: FxHashSet<_> = claim_templates
+        .items()
+        .filter_map(|claim| claim.at("metadata.name").str())
+        .collect();
+    volumes.items().filter(move |volume| {
+        replaced.is_empty()
+            || !volume
+                .get("name")
+                .str()
+                .is_some_and(|name| replaced.contains(name))
+    })
 }

@@ -35,8 +35,6 @@ pub(crate) struct Instance<'a> {
     is_renamed: bool,
     /// Another unit deploys the same source, so the two are most likely for different clusters.
     pub is_alternative: bool,
-    /// The API server refuses it as it is written.
-    pub is_invalid: bool,
 }
 
 /// Why an object may differ from what is deployed.
@@ -163,7 +161,6 @@ impl<'a> Instance<'a> {
             is_kustomized: false,
             is_renamed: false,
             is_alternative: false,
-            is_invalid: false,
         }
     }
 

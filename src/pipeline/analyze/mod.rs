@@ -22,6 +22,7 @@ use crate::manifest::Object;
 use crate::manifest::admission::Context;
 use crate::manifest::catalog::{Catalog, Deployed};
 use crate::manifest::references::Target;
+use crate::manifest::version::{KnownVersion, Release};
 use crate::manifest::workload::Form;
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::pass::GroupContext;
@@ -80,9 +81,12 @@ fn analyze_group(
     inventory: Option<&Inventory>,
 ) -> GroupAnalysis {
     let namespace = project.options.namespace.as_str();
-    let mut instances = instance::all(workspace, deployment, namespace);
+    let instances = instance::all(workspace, deployment, namespace);
+    let cluster = group.cluster.and_then(|cluster| cluster.name.as_ref());
+    let release = release(project, group, inventory);
+    let written = written::check(&instances, workspace.sources, release, cluster);
     let mut analysis = GroupAnalysis {
-        findings: written::check(&mut instances, workspace.sources),
+        findings: written.findings,
         ..GroupAnalysis::default()
     };
     if instances.iter().all(|instance| instance.form().is_none()) {
@@ -129,12 +133,14 @@ fn analyze_group(
     let group_context = GroupContext {
         project,
         instances: &instances,
+        validity: &written.validity,
         existing: &existing,
         context: Context {
             catalog: &everything,
             everything: &everything,
             listed: &listed,
             selects_by_namespace,
+            release,
             is_for_proof: false,
         },
         everyone: &everyone,
@@ -165,7 +171,6 @@ fn analyze_group(
         )
     };
     let (proved, mut likely) = rayon::join(prove, estimate);
-    let cluster = group.cluster.and_then(|cluster| cluster.name.as_ref());
     analysis.table = likely.table.take().map(|table| Table {
         cluster: cluster.cloned(),
         ..table
@@ -188,6 +193,23 @@ fn in_cluster<'a>(object: &'a Object, default_namespace: &'a str) -> Deployed<'a
             .as_deref()
             .unwrap_or(default_namespace),
         unit: None,
+    }
+}
+
+fn release<'a>(
+    project: &Project<'_>,
+    group: &Group<'_>,
+    inventory: Option<&'a Inventory>,
+) -> Release<'a> {
+    let stated = project
+        .version(group.cluster, inventory)
+        .map(KnownVersion::Stated);
+    let of_kubelets = inventory
+        .and_then(|inventory| inventory.kubelet_version)
+        .map(KnownVersion::OfKubelets);
+    Release {
+        version: stated.or(of_kubelets).unwrap_or_default(),
+        gates: inventory.map_or(&[][..], |inventory| &inventory.feature_gates),
     }
 }
 

@@ -8,16 +8,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{table, together, verdict};
 use crate::manifest::admission::{Admitted, Context};
-use crate::manifest::lifetime::{Lifetime, Phase};
+use crate::manifest::lifetime::Lifetime;
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::table::Columns;
 use crate::pipeline::analyze::together::Findings;
-use crate::pipeline::analyze::verdict::PodResult;
+use crate::pipeline::analyze::verdict::{PodResult, Progress};
+use crate::pipeline::analyze::written::Validity;
 use crate::pipeline::analyze::{Catalog, Classes, Deployed, Form, Mode};
 use crate::pipeline::outcome::Verdict;
 use crate::pipeline::project::Project;
 use crate::pipeline::table::Table;
-use crate::rules::{Finding, PodContext, anti_affinity_conflict, required_selector, run};
+use crate::rules::explain::capped;
+use crate::rules::{Finding, PodContext, anti_affinity_conflict, run};
 use crate::schedule::peers::PodIndex;
 use crate::schedule::supply::{Account, Consumer, Unmet};
 use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId, supply};
@@ -27,6 +29,7 @@ use crate::severity::Severity;
 pub(crate) struct GroupContext<'a> {
     pub project: &'a Project<'a>,
     pub instances: &'a Instances<'a>,
+    pub validity: &'a IndexVec<InstanceId, Validity>,
     /// What the cluster has already.
     pub existing: &'a Catalog<'a>,
     /// With every object of the group.
@@ -94,7 +97,7 @@ pub(crate) fn run(
             config: &group.project.config,
             has_unrendered: group.has_unrendered,
         };
-        verdict::judge(&instances[id], &pod, classes, &index)
+        verdict::judge(&instances[id], group.validity[id], &pod, classes, &index)
     });
     let results: Vec<_> = results.collect();
 
@@ -105,7 +108,11 @@ pub(crate) fn run(
     let mut consumers = Vec::new();
     for ((id, admitted), result) in members.admitted.iter_enumerated().zip(results) {
         let PodResult {
-            verdict, placement, ..
+            verdict,
+            progress,
+            doubt,
+            placement,
+            ..
         } = result;
         findings.extend(result.findings.into_iter().map(|finding| (id, finding)));
         let placed = placement.as_ref().zip(classes);
@@ -120,17 +127,17 @@ pub(crate) fn run(
                 instance: members.instances[id],
                 verdict,
                 nodes,
-                doubt: admitted.doubt,
+                doubt,
             });
         }
-        if is_distinct[id] && verdict != Verdict::Rejected && admitted.scale.least > 0 {
+        if is_distinct[id] && progress != Progress::Refused && admitted.scale.least > 0 {
             consumers.push(Consumer::new(id, admitted, placed, context));
         }
         if let Some(placement) = placement {
             workloads.push(ClusterWorkload {
                 admitted,
                 placement,
-                runs: !verdict.is_failure(),
+                runs: progress == Progress::MayRun,
                 is_distinct: is_distinct[id],
             });
         }
@@ -173,11 +180,9 @@ pub(crate) fn run(
         findings.retain(|(_, finding)| finding.rule != &anti_affinity_conflict::RULE);
     }
     for (id, finding) in findings {
-        let admitted = &members.admitted[id];
-        if admitted.spec.phase != Phase::Finished {
-            pass.findings
-                .push((members.instances[id], capped(finding, admitted)));
-        }
+        let finding = capped(finding, &members.admitted[id]);
+        pass.findings
+            .extend(finding.map(|finding| (members.instances[id], finding)));
     }
     pass
 }
@@ -215,21 +220,6 @@ fn worded<'s, 'a: 's>(
         );
     }
     findings
-}
-
-fn capped(finding: Finding, admitted: &Admitted<'_>) -> Finding {
-    if admitted.spec.form == Form::Fragment {
-        finding.unproved_because(
-            "This is only part of a workload, and what it is merged with may cure this.",
-        )
-    } else if admitted.spec.phase == Phase::Running {
-        finding
-            .unproved_because("It runs already, so this holds only for a pod that takes its place.")
-    } else if admitted.scale.idle && finding.rule != &required_selector::RULE {
-        finding.unproved_because("It has no pods at present, so this is only a warning.")
-    } else {
-        finding
-    }
 }
 
 /// Two definitions of one workload are never added up: a proof counts neither, and a estimate the first. An object that

@@ -1,10 +1,16 @@
 //! Decides the verdict of one pod on an otherwise empty cluster, and has the rules say why.
+//!
+//! The verdict follows from the findings, so that the two cannot disagree: a failure needs a proof,
+//! and `fits` needs a node and nothing that keeps the pod from it, not even as a warning.
 
+use crate::inventory::classes::Classes;
 use crate::manifest::admission::mounts::Mount;
-use crate::pipeline::analyze::{Classes, Form, Instance};
+use crate::manifest::workload::Form;
+use crate::pipeline::analyze::Instance;
+use crate::pipeline::analyze::written::Validity;
 use crate::pipeline::outcome::Verdict;
 use crate::rules::explain::blocked::Blocked;
-use crate::rules::explain::how_to_apply;
+use crate::rules::explain::{capped, how_to_apply, why_unproved};
 use crate::rules::{Finding, PodContext, run};
 use crate::schedule::conflict;
 use crate::schedule::constraints::pod_affinity;
@@ -15,57 +21,60 @@ use crate::severity::Severity;
 
 pub(crate) struct PodResult<'a> {
     pub verdict: Verdict,
+    /// How far the pod gets, whether or not that is proved.
+    pub progress: Progress,
+    /// Why it is checked only in part.
+    pub doubt: Option<&'static str>,
     pub findings: Vec<Finding>,
     /// Nothing, without an inventory.
     pub placement: Option<Placement<'a>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Progress {
+    Refused,
+    Pending,
+    MayRun,
+}
+
 /// `index` has the workloads that are judged with it.
 pub(crate) fn judge<'a>(
     instance: &Instance<'_>,
+    validity: Validity,
     pod: &PodContext<'a, 'a>,
     classes: Option<&'a Classes<'a>>,
     index: &PodIndex<'a>,
 ) -> PodResult<'a> {
     let admitted = pod.admitted;
-    let refusals = run::on_admission(pod);
-    let waits = run::on_startup(pod);
-    let contradiction = Contradiction::find(admitted);
     let placement = classes.map(|classes| Placement::new(admitted, classes));
-
-    let is_rejected = instance.is_invalid
-        || has_error(&refusals)
-        || contradiction
-            .as_ref()
-            .is_some_and(Contradiction::is_refused);
-    let has_no_node = placement.as_ref().is_some_and(Placement::has_no_node)
-        || admitted.mounts.iter().any(Mount::has_no_volume);
-    let has_a_node = placement
-        .as_ref()
-        .is_some_and(|placement| !placement.fits.sure.is_empty());
-    let is_in_doubt = !refusals.is_empty()
-        || !waits.is_empty()
-        || admitted.doubt.is_some()
-        || pod_affinity::needs_other_pods(index, admitted);
-    // Nothing more is merged with what a program has printed.
-    let verdict =
-        if admitted.spec.form == Form::Fragment && !(instance.entry.is_rendered && is_rejected) {
-            Verdict::Unknown
-        } else if is_rejected {
-            Verdict::Rejected
-        } else if has_no_node || contradiction.is_some() || has_error(&waits) {
-            Verdict::Unschedulable
-        } else if has_a_node && !is_in_doubt {
-            Verdict::Fits
+    let contradiction = Contradiction::find(admitted);
+    let mut refusals: Vec<_> = run::on_admission(pod)
+        .into_iter()
+        .filter_map(|finding| finding.on_release(pod.context.release))
+        .collect();
+    let mut waits = run::on_startup(pod);
+    if let Some(contradiction) = &contradiction {
+        let findings = if contradiction.is_refused() {
+            &mut refusals
         } else {
-            Verdict::Unknown
+            &mut waits
         };
-
-    let mut blockers = refusals;
-    blockers.extend(waits);
+        findings.extend(run::on_contradiction(admitted, contradiction));
+    }
+    let is_stuck = has_error(&waits)
+        || contradiction.is_some()
+        || placement.as_ref().is_some_and(Placement::has_no_node)
+        || admitted.mounts.iter().any(Mount::has_no_volume);
+    let progress = if validity == Validity::Invalid || has_error(&refusals) {
+        Progress::Refused
+    } else if is_stuck {
+        Progress::Pending
+    } else {
+        Progress::MayRun
+    };
     if let (Some(placement), Some(classes)) = (&placement, classes) {
         for conflict in &conflict::of_pod(classes, admitted, placement, contradiction.as_ref()) {
-            blockers.extend(run::on_conflict(&Blocked {
+            waits.extend(run::on_conflict(&Blocked {
                 classes,
                 admitted,
                 placement,
@@ -73,16 +82,57 @@ pub(crate) fn judge<'a>(
             }));
         }
     }
-    if let Some(contradiction) = &contradiction {
-        blockers.extend(run::on_contradiction(admitted, contradiction));
-    }
-    let mut findings: Vec<_> = blockers
-        .into_iter()
-        .map(|finding| how_to_apply(finding, admitted))
-        .collect();
-    findings.extend(run::on_pod(pod));
+
+    let complete = |findings: Vec<Finding>| -> Vec<_> {
+        findings
+            .into_iter()
+            .filter_map(|finding| capped(how_to_apply(finding, admitted), admitted))
+            .collect()
+    };
+    let refusals = complete(refusals);
+    let waits = complete(waits);
+    let doubt = match validity {
+        Validity::Unknown(reason) => admitted.doubt.or(Some(reason)),
+        _ => admitted.doubt,
+    };
+    let has_a_node = progress == Progress::MayRun
+        && placement
+            .as_ref()
+            .is_some_and(|placement| !placement.fits.sure.is_empty());
+    let is_in_doubt = !refusals.is_empty()
+        || !waits.is_empty()
+        || doubt.is_some()
+        || pod_affinity::needs_other_pods(index, admitted);
+    // This is certain under default admission, even where its finding is a warning: a DaemonSet that
+    // selects no node does no harm, and a cluster may have ExtendedResourceToleration on.
+    let passes_no_node = placement
+        .as_ref()
+        .is_some_and(|placement| placement.fits.possible.is_empty())
+        && why_unproved(admitted).is_none();
+    // Nothing more is merged with what a program has printed.
+    let verdict = if admitted.spec.form == Form::Fragment && !instance.entry.is_rendered {
+        Verdict::Unknown
+    } else if validity == Validity::Invalid || has_error(&refusals) {
+        Verdict::Rejected
+    } else if has_error(&waits) || passes_no_node {
+        Verdict::Unschedulable
+    } else if has_a_node && !is_in_doubt {
+        Verdict::Fits
+    } else {
+        Verdict::Unknown
+    };
+
+    let mut findings = refusals;
+    findings.extend(waits);
+    findings.extend(
+        run::on_pod(pod)
+            .into_iter()
+            .filter_map(|finding| capped(finding, admitted)),
+    );
     PodResult {
         verdict,
+        progress,
+        doubt,
         findings,
         placement,
     }

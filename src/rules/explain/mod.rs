@@ -9,6 +9,7 @@ pub(super) mod rivals;
 pub(super) mod room;
 pub(crate) mod simulated;
 pub(super) mod taints;
+pub(super) mod versions;
 
 pub(super) use figures::{amount, holder, named_amount, origin, parts, request, side, sum};
 pub(crate) use nodes::Nodes;
@@ -16,7 +17,9 @@ pub(super) use nodes::{leaves, matches, one_node, unit};
 
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
+use crate::manifest::lifetime::Phase;
 use crate::manifest::pod::Container;
+use crate::manifest::workload::Form;
 use crate::rules::Finding;
 use crate::source::Span;
 
@@ -93,4 +96,30 @@ pub(crate) fn how_to_apply(finding: Finding, admitted: &Admitted<'_>) -> Finding
         None if *own == "Pod" => "To change a Pod that exists, delete and recreate it.".to_owned(),
         None => String::new(),
     })
+}
+
+/// Why no finding is a proof for the workload as it is now.
+pub(crate) fn why_unproved(admitted: &Admitted<'_>) -> Option<&'static str> {
+    if admitted.spec.form == Form::Fragment {
+        Some("This is only part of a workload, and what it is merged with may cure this.")
+    } else if admitted.spec.phase == Phase::Running {
+        Some("It runs already, so this holds only for a pod that takes its place.")
+    } else if admitted.scale.idle {
+        Some("It has no pods at present, so this is only a warning.")
+    } else {
+        None
+    }
+}
+
+/// Makes a warning of an error that is no proof. Nothing, if the workload will never need a node again.
+pub(crate) fn capped(finding: Finding, admitted: &Admitted<'_>) -> Option<Finding> {
+    if admitted.spec.phase == Phase::Finished {
+        return None;
+    }
+    // The config's policy holds for a workload with no pods too.
+    let is_policy = admitted.scale.idle && finding.rule == &super::required_selector::RULE;
+    match why_unproved(admitted) {
+        Some(reason) if !is_policy => Some(finding.unproved_because(reason)),
+        _ => Some(finding),
+    }
 }

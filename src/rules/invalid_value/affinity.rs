@@ -1,6 +1,7 @@
 //! Selectors, affinity and spread constraints.
 
 use super::Faults;
+use crate::manifest::features::{self, Condition};
 use crate::manifest::labels::{self, LabelSelector, Operator, Requirement};
 use crate::manifest::pod::{Peers, Pod, Spread};
 use crate::yaml::Text;
@@ -11,9 +12,10 @@ impl Faults {
         self.name("PriorityClass name", pod.priority_class.as_ref());
         self.name("RuntimeClass name", pod.runtime_class.as_ref());
         self.one_of("operating system", pod.os.as_ref(), &["linux", "windows"]);
-        pod.node_selector
-            .iter()
-            .for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
+        pod.node_selector.iter().for_each(|requirement| {
+            self.requirement(requirement, &Operator::NAMES);
+            self.values(requirement);
+        });
         if let Some(affinity) = &pod.node_affinity {
             if affinity.terms.is_empty() {
                 self.lacks(
@@ -22,9 +24,13 @@ impl Faults {
                     "List one under `nodeSelectorTerms`, or remove the affinity.",
                 );
             }
-            affinity
-                .requirements()
-                .for_each(|requirement| self.requirement(requirement, &Operator::NAMES, true));
+            for requirement in affinity.requirements() {
+                self.requirement(requirement, &Operator::NAMES);
+                self.under(
+                    Condition::RefusedWith(features::VALIDATED_AFFINITY_VALUES),
+                    |this| this.values(requirement),
+                );
+            }
         }
         for preference in &pod.preferences {
             self.within("weight", Some(preference.weight), 1..=100);
@@ -32,11 +38,14 @@ impl Faults {
                 .term
                 .requirements
                 .iter()
-                .for_each(|requirement| self.requirement(requirement, &Operator::NAMES, false));
+                .for_each(|requirement| self.requirement(requirement, &Operator::NAMES));
         }
         for term in &pod.pod_terms {
             self.within("weight", term.weight, 1..=100);
             self.peers(&term.peers);
+            self.under(Condition::OnlyWith(features::AFFINITY_LABEL_KEYS), |this| {
+                this.label_keys(&term.peers)
+            });
             if !term.peers.topology_key.is_empty() {
                 self.label_key(&term.peers.topology_key);
             }
@@ -57,7 +66,7 @@ impl Faults {
         }
     }
 
-    fn requirement(&mut self, requirement: &Requirement, operators: &[&str], checks_values: bool) {
+    fn requirement(&mut self, requirement: &Requirement, operators: &[&str]) {
         let span = requirement.span;
         let values = &requirement.values;
         if requirement.is_field {
@@ -102,16 +111,22 @@ impl Faults {
                 cure,
             );
         }
-        if checks_values {
-            values.iter().for_each(|value| self.label_value(value));
+    }
+
+    fn values(&mut self, requirement: &Requirement) {
+        if !requirement.is_field {
+            requirement
+                .values
+                .iter()
+                .for_each(|value| self.label_value(value));
         }
     }
 
     pub(super) fn label_selector(&mut self, selector: &LabelSelector) {
-        selector
-            .requirements
-            .iter()
-            .for_each(|requirement| self.requirement(requirement, &Operator::NAMES[..4], true));
+        for requirement in &selector.requirements {
+            self.requirement(requirement, &Operator::NAMES[..4]);
+            self.values(requirement);
+        }
     }
 
     fn peers(&mut self, peers: &Peers) {
@@ -131,6 +146,9 @@ impl Faults {
             .namespaces
             .iter()
             .for_each(|namespace| self.name("namespace", Some(namespace)));
+    }
+
+    fn label_keys(&mut self, peers: &Peers) {
         for key in peers.match_keys.iter().chain(&peers.mismatch_keys) {
             self.label_key(key);
         }
@@ -157,31 +175,46 @@ impl Faults {
     }
 
     /// The API server adds the pod's own value to the selector, and then finds the key there twice.
+    /// Before it did that for spread constraints, it refused any key that was in both.
     pub(super) fn keys_selected_twice(&mut self, pod: &Pod) {
-        for peers in pod.all_peers() {
-            let is_selected = |key: &Text| {
-                peers
-                    .selector
-                    .iter()
-                    .flat_map(|selector| &selector.requirements)
-                    .any(|own| own.key == *key)
-            };
-            if let Some(key) = peers
-                .match_keys
+        let has_label = |key: &Text| labels::find(&pod.labels, key).is_some();
+        for term in &pod.pod_terms {
+            self.under(Condition::OnlyWith(features::AFFINITY_LABEL_KEYS), |this| {
+                this.key_in_selector(&term.peers, has_label)
+            });
+        }
+        for spread in &pod.spread {
+            self.key_in_selector(&spread.peers, has_label);
+            self.under(Condition::Unless(features::SPREAD_SELECTOR_MERGE), |this| {
+                this.key_in_selector(&spread.peers, |key| !has_label(key))
+            });
+        }
+    }
+
+    fn key_in_selector(&mut self, peers: &Peers, counts: impl Fn(&Text) -> bool) {
+        let is_selected = |key: &Text| {
+            peers
+                .selector
                 .iter()
-                .find(|key| is_selected(key) && labels::find(&pod.labels, key).is_some())
-            {
-                self.add(
-                    key.span,
-                    format!("`{key}` is in both `matchLabelKeys` and the `labelSelector`"),
-                    "Remove it from one.",
-                );
-            }
+                .flat_map(|selector| &selector.requirements)
+                .any(|own| own.key == *key)
+        };
+        if let Some(key) = peers
+            .match_keys
+            .iter()
+            .find(|key| is_selected(key) && counts(key))
+        {
+            self.add(
+                key.span,
+                format!("`{key}` is in both `matchLabelKeys` and the `labelSelector`"),
+                "Remove it from one.",
+            );
         }
     }
 
     fn spread(&mut self, spread: &Spread) {
         self.peers(&spread.peers);
+        self.label_keys(&spread.peers);
         self.within("maxSkew", Some(spread.max_skew), 1..=i64::MAX);
         self.within("minDomains", spread.min_domains, 1..=i64::MAX);
         self.one_of(

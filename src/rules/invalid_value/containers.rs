@@ -3,9 +3,11 @@
 use super::{Faults, finding, types};
 use crate::manifest::admission::sizes::{Origin, Side, Sizes};
 use crate::manifest::admission::{Admitted, Context};
+use crate::manifest::features::{self, Condition};
 use crate::manifest::pod::{Container, Pod, Port, Role};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, Amount, Resources};
+use crate::manifest::version::Release;
 use crate::manifest::workload::Form;
 use crate::rules::{Finding, explain};
 use crate::words;
@@ -21,9 +23,13 @@ pub(crate) fn huge_pages_alone(admitted: &Admitted<'_>, context: Context<'_>) ->
         .containers
         .iter()
         .filter(|(container, _)| !container.resources.open);
+    let of_pod = context
+        .release
+        .surely_has(features::POD_LEVEL_RESOURCES)
+        .then_some(&sizes.pod);
     containers
         .map(|(_, figures)| figures)
-        .chain([&sizes.pod])
+        .chain(of_pod)
         .find_map(|figures| {
             let mut all = figures
                 .requests
@@ -42,28 +48,75 @@ pub(crate) fn huge_pages_alone(admitted: &Admitted<'_>, context: Context<'_>) ->
         })
 }
 
+/// Whether the API server validates the pod only after a LimitRange has filled in its limits.
+fn is_defaulted_first(kind: &str, release: Release<'_>) -> bool {
+    kind == "Pod"
+        || (kind == "StatefulSet" && !release.surely_has(features::VALIDATED_STATEFUL_SETS))
+}
+
+/// For a pod that [`is_defaulted_first`].
+pub(super) fn requests_without_limit(
+    admitted: &Admitted<'_>,
+    context: Context<'_>,
+) -> Vec<Finding> {
+    let kind = &admitted.deployed.object.meta.kind;
+    if admitted.spec.form != Form::Whole || !is_defaulted_first(kind, context.release) {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for (container, figures) in &admitted.sizes.containers {
+        let unlimited = unlimited(&container.resources)
+            .filter(|request| figures.get(Side::Limit, &request.resource).is_none());
+        findings.extend(unlimited.map(needs_a_limit));
+    }
+    if !admitted.may_get_other_defaults(context) {
+        return findings;
+    }
+    let in_doubt = |finding: Finding| {
+        finding.unproved_because("A LimitRange may supply the limit, so this is only a warning.")
+    };
+    findings.into_iter().map(in_doubt).collect()
+}
+
+/// Requests for devices and huge pages that have no limit beside them.
+fn unlimited(resources: &Resources) -> impl Iterator<Item = &Amount> {
+    resources.requests.iter().filter(|request| {
+        !resources.open
+            && !resources::can_overcommit(&request.resource)
+            && resources::find(&resources.limits, &request.resource).is_none()
+    })
+}
+
+fn needs_a_limit(request: &Amount) -> Finding {
+    let Amount { resource, text, .. } = request;
+    finding(
+        resource.span,
+        &format!("{resource} has a request and no limit"),
+        "It needs an equal limit:",
+    )
+    .snippet(["limits:", &format!("  {resource}: {text}")])
+}
+
 impl Faults {
-    pub(super) fn containers(&mut self, pod: &Pod) {
-        pod.amounts().for_each(|amount| self.amount(amount));
-        for resources in pod
-            .containers
-            .iter()
-            .map(|container| &container.resources)
-            .chain([&pod.resources])
-        {
-            self.resources(resources);
+    pub(super) fn containers(&mut self, pod: &Pod, kind: &str) {
+        for container in &pod.containers {
+            container
+                .resources
+                .all()
+                .for_each(|amount| self.amount(amount));
+            match kind {
+                "Pod" => {}
+                "StatefulSet" => self.under(
+                    Condition::OnlyWith(features::VALIDATED_STATEFUL_SETS),
+                    |this| this.limits(&container.resources),
+                ),
+                _ => self.limits(&container.resources),
+            }
         }
-        let is_pod_level =
-            |name: &str| matches!(name, "cpu" | "memory") || resources::is_huge_pages(name);
-        for amount in pod.resources.all().filter(|amount| {
-            resources::is_schedulable(&amount.resource) && !is_pod_level(&amount.resource)
-        }) {
-            self.add(
-                amount.resource.span,
-                format!("{} cannot be set for the pod as a whole", amount.resource),
-                "Move it to a container's `resources`.",
-            );
-        }
+        self.under(Condition::OnlyWith(features::POD_LEVEL_RESOURCES), |this| {
+            this.pod_level(&pod.resources)
+        });
+        pod.overhead.iter().for_each(|amount| self.amount(amount));
         if let Some(overhead) = pod.overhead.first()
             && pod.runtime_class.is_none()
         {
@@ -150,20 +203,25 @@ impl Faults {
         }
     }
 
-    fn resources(&mut self, resources: &Resources) {
-        if resources.open {
-            return;
+    fn limits(&mut self, resources: &Resources) {
+        if self.settled.fields {
+            unlimited(resources).for_each(|request| self.push(needs_a_limit(request)));
         }
-        let is_unlimited = |request: &&Amount| {
-            !resources::can_overcommit(&request.resource)
-                && resources::find(&resources.limits, &request.resource).is_none()
-        };
-        for Amount { resource, text, .. } in resources.requests.iter().filter(is_unlimited) {
-            let what = format!("{resource} has a request and no limit");
-            if self.settled.fields {
-                self.push(
-                    super::finding(resource.span, &what, "It needs an equal limit:")
-                        .snippet(["limits:", &format!("  {resource}: {text}")]),
+    }
+
+    fn pod_level(&mut self, resources: &Resources) {
+        self.limits(resources);
+        for amount in resources.all() {
+            self.amount(amount);
+            let name = amount.resource.as_str();
+            if resources::is_schedulable(name)
+                && !matches!(name, "cpu" | "memory")
+                && !resources::is_huge_pages(name)
+            {
+                self.add(
+                    amount.resource.span,
+                    format!("{name} cannot be set for the pod as a whole"),
+                    "Move it to a container's `resources`.",
                 );
             }
         }
@@ -201,9 +259,12 @@ impl Faults {
                 explain::sum(&clash.greater),
                 bound.show(resource)
             );
+            let is_of_pod = clash.bound.container.is_none();
+            let condition = is_of_pod.then_some(Condition::OnlyWith(features::POD_LEVEL_RESOURCES));
             self.push(
                 finding(part.span, &what, &cure)
-                    .notes([explain::origin(&clash.bound, clash.bound_side)]),
+                    .notes([explain::origin(&clash.bound, clash.bound_side)])
+                    .under(condition),
             );
         }
     }
@@ -234,10 +295,7 @@ impl Faults {
             .filter_map(|port| port.name.as_ref())
             .filter(|name| name.known().is_some())
         {
-            let is_word = crate::manifest::names::is_subdomain(name)
-                && !name.contains('.')
-                && !name.contains("--");
-            if !is_word || name.len() > 15 || !name.contains(char::is_alphabetic) {
+            if !crate::manifest::names::is_port_name(name) {
                 self.add(name.span, format!("`{name}` is not a valid port name"), "A port's name has up to 15 lower-case letters, digits and single hyphens, and at least one letter.");
             } else if !seen.insert(name.as_str()) {
                 self.add(

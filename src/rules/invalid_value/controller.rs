@@ -33,15 +33,14 @@ pub(crate) fn misnamed(head: Head<'_>) -> Option<Finding> {
     );
     Some(
         RULE.finding(message, span, "the API server refuses this")
-            .help(format!(
-                "Did you mean this?\n  apiVersion: {version}\n  kind: {meant}"
-            ))
+            .help("Did you mean this?")
+            .snippet([format!("apiVersion: {version}"), format!("kind: {meant}")])
             .unproved(),
     )
 }
 
 impl Faults {
-    pub(super) fn controller(&mut self, workload: &Workload) {
+    pub(super) fn controller(&mut self, workload: &Workload, kind: &str) {
         if let Some((used, served)) = &workload.retired_version {
             let finding = RULE.finding(
                 format!("has the apiVersion {used}, which Kubernetes does not serve for its kind"),
@@ -68,9 +67,7 @@ impl Faults {
         if let Some(rollout) = &workload.rollout {
             self.rollout(rollout, workload.per_node);
         }
-        if workload.is_transient() {
-            return;
-        }
+
         let Some(selector) = &workload.selector else {
             return;
         };
@@ -78,7 +75,7 @@ impl Faults {
         if !self.settled.fields || !self.settled.labels {
             return;
         }
-        if selector.requirements.is_empty() && !selector.open {
+        if selector.requirements.is_empty() && !selector.open && kind != "Job" {
             self.add(
                 selector.span,
                 "its selector is empty",

@@ -1,12 +1,15 @@
-//! The API server refuses a scheduling, resource, port or selector value.
+//! The API server refuses a workload, or the pods that it makes.
 
 mod affinity;
+mod classes;
 mod containers;
 mod controller;
+mod refusals;
 mod tolerations;
 mod types;
 pub(crate) use controller::misnamed;
 
+use crate::manifest::features::Condition;
 use crate::manifest::names;
 use crate::manifest::pod::Number;
 use crate::manifest::workload::Form;
@@ -47,11 +50,18 @@ struct Settled {
 struct Faults {
     found: Vec<Finding>,
     settled: Settled,
+    /// Holds for whatever is found at present.
+    condition: Option<Condition>,
 }
 
 fn after_admission(pod: &PodContext<'_, '_>) -> Vec<Finding> {
     let mut findings = tolerations::after_merging(pod.admitted);
     findings.extend(containers::huge_pages_alone(pod.admitted, pod.context));
+    findings.extend(containers::requests_without_limit(
+        pod.admitted,
+        pod.context,
+    ));
+    findings.extend(classes::check(pod.admitted, pod.context));
     findings
 }
 
@@ -65,11 +75,11 @@ fn check(written: &Written<'_>) -> Vec<Finding> {
         tolerations: !tolerations::are_merged_first(written.object),
         is_rendered: written.is_rendered,
     };
-    let mut faults = Faults {
-        found: Vec::new(),
-        settled,
-    };
-    faults.controller(workload);
+    let mut faults = Faults::new(settled);
+    faults.controller(workload, &written.object.meta.kind);
+    for refusal in &workload.validation.refusals {
+        faults.refusal(refusal);
+    }
     faults.placement(&workload.pod);
     if settled.tolerations {
         workload
@@ -81,7 +91,7 @@ fn check(written: &Written<'_>) -> Vec<Finding> {
     if !workload.is_live {
         faults.keys_selected_twice(&workload.pod);
     }
-    faults.containers(&workload.pod);
+    faults.containers(&workload.pod, &written.object.meta.kind);
     if settled.fields || workload.form == Form::Values {
         faults.clashes(&workload.pod);
     }
@@ -98,13 +108,27 @@ fn finding(span: Span, what: &str, cure: &str) -> Finding {
 }
 
 impl Faults {
+    fn new(settled: Settled) -> Self {
+        Self {
+            found: Vec::new(),
+            settled,
+            condition: None,
+        }
+    }
+
+    fn under(&mut self, condition: Condition, check: impl FnOnce(&mut Self)) {
+        let outer = self.condition.replace(condition);
+        check(self);
+        self.condition = outer;
+    }
     fn add(&mut self, span: Span, what: impl AsRef<str>, cure: impl AsRef<str>) {
         self.push(finding(span, what.as_ref(), cure.as_ref()));
     }
 
     fn push(&mut self, finding: Finding) {
         if self.found.len() < MOST {
-            self.found.push(finding);
+            let condition = finding.condition.or(self.condition);
+            self.found.push(finding.under(condition));
         }
     }
 

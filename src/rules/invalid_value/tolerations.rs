@@ -3,6 +3,7 @@
 use super::{Faults, Settled};
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;
+use crate::manifest::features::{self, Condition};
 use crate::manifest::taint::{self, NO_EXECUTE, Toleration};
 use crate::manifest::workload::Form;
 use crate::rules::Finding;
@@ -34,13 +35,10 @@ pub(crate) fn after_merging(admitted: &Admitted<'_>) -> Vec<Finding> {
             kept.push(toleration);
         }
     }
-    let mut faults = Faults {
-        found: Vec::new(),
-        settled: Settled {
-            fields: true,
-            ..Settled::default()
-        },
-    };
+    let mut faults = Faults::new(Settled {
+        fields: true,
+        ..Settled::default()
+    });
     kept.into_iter()
         .for_each(|toleration| faults.toleration(toleration));
     let in_doubt = |finding: Finding| match class {
@@ -54,15 +52,22 @@ pub(crate) fn after_merging(admitted: &Admitted<'_>) -> Vec<Finding> {
 
 impl Faults {
     pub(super) fn toleration(&mut self, toleration: &Toleration) {
-        self.one_of(
-            "toleration operator",
-            toleration.operator.as_ref(),
-            &["Equal", "Exists"],
-        );
+        let operator = |this: &mut Self| {
+            this.one_of(
+                "toleration operator",
+                toleration.operator.as_ref(),
+                &["Equal", "Exists"],
+            )
+        };
+        if toleration.compares() {
+            self.under(Condition::Unless(features::NUMERIC_TOLERATIONS), operator);
+        } else {
+            operator(self);
+        }
         self.one_of("taint effect", toleration.effect.as_ref(), &taint::EFFECTS);
         match &toleration.key {
             Some(key) => self.label_key(key),
-            None if toleration.takes_one_value() => self.add(
+            None if toleration.takes_one_value() || toleration.compares() => self.add(
                 toleration.span,
                 "a toleration has no key",
                 "Name the taint's key, or set `operator: Exists` to tolerate every taint.",
@@ -70,6 +75,16 @@ impl Faults {
             None => {}
         }
         match &toleration.value {
+            value if toleration.compares() => {
+                let text = value.as_ref().map_or(Some(""), |value| value.known());
+                if text.is_some_and(|text| taint::whole_number(text).is_none()) {
+                    self.add(
+                        toleration.span,
+                        "a toleration that compares has no whole number for its value",
+                        "Give it one, in quotes and with no leading zero.",
+                    );
+                }
+            }
             Some(value) if toleration.takes_any_value() && value.known().is_some() => {
                 self.add(
                     value.span,
