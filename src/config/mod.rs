@@ -9,8 +9,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use file::{ChartEntry, IgnoreEntry, Paths};
-pub(crate) use file::{ConfigFile, SelectorPolicy};
-pub(crate) use patterns::Patterns;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
@@ -22,6 +20,8 @@ use crate::manifest::version::Version;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Source, Sources, Span, paths};
 use crate::yaml::{Text, typed};
+pub(crate) use file::{ConfigFile, SelectorPolicy};
+pub(crate) use patterns::Patterns;
 
 pub(crate) const NAMES: [&str; 2] = ["podlint.yaml", "podlint.yml"];
 const RENDER_SECONDS: u32 = 120;
@@ -40,7 +40,6 @@ pub(crate) struct Config {
     pub charts: Vec<ConfiguredChart>,
     pub version: Option<Version>,
     /// Those of every cluster.
-    #[allow(dead_code, reason = "read, and not yet acted on")]
     pub mutations: Vec<Mutation>,
     pub render: bool,
     /// Absolute, with where it is written. The file need not exist yet.
@@ -61,7 +60,7 @@ pub(crate) struct Cluster {
     pub labels: BTreeMap<String, String>,
     #[expect(dead_code, reason = "read, and not yet acted on")]
     pub variables: BTreeMap<String, Text>,
-    #[allow(dead_code, reason = "read, and not yet acted on")]
+
     pub mutations: Vec<Mutation>,
     pub version: Option<Version>,
 }
