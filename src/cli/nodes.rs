@@ -55,6 +55,8 @@ fn remark_on_losses(inventory: &Inventory, terminal: &Terminal) {
                 | Body::Quota(_)
                 | Body::Volume(_)
                 | Body::Claim(_)
+                | Body::StorageCapacity(_)
+                | Body::Policy(_)
         )
     };
     let lost = inventory

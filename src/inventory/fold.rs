@@ -91,12 +91,18 @@ fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
     let sizes: Vec<_> = noise::sizes(node)
         .map(|(resource, size)| (resource, (!noise::varies(resource)).then_some(size)))
         .collect();
+    let limits: Vec<_> = node
+        .volume_limits
+        .iter()
+        .map(|(driver, (most, _))| (driver, most))
+        .collect();
     format!(
         "{:?}",
         (
             labels,
             taints,
             sizes,
+            limits,
             node.labels.contains_key(ZONE),
             node.taints_open,
             node.count
@@ -182,6 +188,7 @@ fn merged(nodes: &[&Pool], noisy: &FxHashSet<&str>) -> Pool {
         labels: first.labels.clone(),
         taints: taints(first).into_iter().cloned().collect(),
         taints_open: first.taints_open,
+        volume_limits: first.volume_limits.clone(),
         machines: vec![Machine::default()],
         unknown_resources: first
             .unknown_resources

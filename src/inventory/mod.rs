@@ -1,6 +1,7 @@
 //! Reads each inventory format into one model of node pools.
 
 pub(crate) mod classes;
+mod csi_nodes;
 mod declared;
 mod describe;
 pub(crate) mod drift;
@@ -24,15 +25,19 @@ use std::sync::OnceLock;
 
 use karpenter::{Karpenter, Provider};
 use pool::Pool;
-pub(crate) use read::may_declare_nodes;
+use rustc_hash::FxHashMap;
 
 use crate::fatal::{Fatal, Result};
 use crate::fit::Fit;
 use crate::manifest::Object;
+use crate::manifest::admission::Plugins;
 use crate::manifest::labels::Requirement;
+use crate::manifest::name_index::NameIndex;
+use crate::manifest::names::HOSTNAME;
 use crate::manifest::references::Target;
 use crate::manifest::version::Version;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
+pub(crate) use read::may_declare_nodes;
 
 /// All that is declared of one cluster.
 #[derive(Debug, Default)]
@@ -46,10 +51,7 @@ pub(crate) struct Inventory {
     pub open: bool,
     /// It is open because an overlay changes the files that it was read from.
     pub is_patched: bool,
-    /// Whether the ExtendedResourceToleration plugin is on, if that is known.
-    pub extended_resource_toleration: Option<bool>,
-    /// Whether the PodNodeSelector plugin is on, if that is stated.
-    pub pod_node_selector: Option<bool>,
+    pub plugins: Plugins,
     /// Its labels show GKE, which adds some tolerations of its own accord.
     pub is_gke: bool,
     /// The version of Kubernetes, if a pool file states it.
@@ -59,7 +61,13 @@ pub(crate) struct Inventory {
     /// The feature gates and API versions that are known to be switched on.
     pub feature_gates: Vec<String>,
     karpenter: Karpenter,
+    /// By node, until every source has been read.
+    csi_nodes: FxHashMap<String, pool::VolumeLimits>,
+    /// The CSI drivers that some CSINode lists.
+    node_drivers: BTreeSet<String>,
     label_keys: OnceLock<Vec<String>>,
+    node_names: OnceLock<(NameIndex, Vec<Span>)>,
+    hostnames: OnceLock<(NameIndex, Vec<Span>)>,
 }
 
 impl Inventory {
@@ -100,6 +108,7 @@ impl Inventory {
         let mut names = BTreeSet::new();
         self.pools
             .retain(|pool| !pool.is_node || names.insert(pool.name.clone()));
+        self.give_nodes_their_limits();
         self.pools.extend(self.karpenter.finish());
         self.pools.sort_by_key(|pool| pool.offering.is_some());
         self.listed.sort();
@@ -116,7 +125,9 @@ impl Inventory {
             .any(|key| dump::shows_cloud(key))
             || self.pools.iter().any(is_azure)
         {
-            self.extended_resource_toleration.get_or_insert(true);
+            self.plugins
+                .extended_resource_toleration
+                .get_or_insert(true);
         }
         self.is_gke = self
             .pools
@@ -144,6 +155,34 @@ impl Inventory {
             .rev()
             .map_while(|pool| Some((pool, pool.offering.as_ref()?)));
         chosen.filter_map(|(pool, offering)| Some((pool, offering.answer(wanted)?)))
+    }
+
+    /// The names or hostnames of nodes that `word` may be a slip for, each with where it is written.
+    pub(crate) fn node_names_near(&self, by_hostname: bool, word: &str) -> Vec<(&str, Span)> {
+        let cell = if by_hostname {
+            &self.hostnames
+        } else {
+            &self.node_names
+        };
+        let (index, spans) = cell.get_or_init(|| {
+            let (names, spans): (Vec<_>, Vec<_>) = self
+                .pools
+                .iter()
+                .filter(|pool| pool.is_node)
+                .map(|node| match node.labels.get(HOSTNAME) {
+                    Some(label) if by_hostname && let Some(hostname) = label.only() => {
+                        (hostname, label.span)
+                    }
+                    _ => (node.name.as_str(), node.span),
+                })
+                .unzip();
+            (NameIndex::new(names), spans)
+        });
+        index
+            .near(word)
+            .into_iter()
+            .map(|(place, name)| (name, spans[place]))
+            .collect()
     }
 
     /// Every label key that some node has.

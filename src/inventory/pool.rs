@@ -39,6 +39,8 @@ pub(crate) struct Pool {
     pub reserved: BTreeMap<String, (Quantity, Span)>,
     /// The most that all of its nodes have together.
     pub limits: BTreeMap<String, (Quantity, Span)>,
+    /// For each CSI driver that has a limit, the most volumes that it attaches to one node.
+    pub volume_limits: VolumeLimits,
     /// The requirements that its machines follow from, if Karpenter chooses them.
     pub offering: Option<Offering>,
 }
@@ -50,6 +52,8 @@ pub(crate) struct Count {
     /// Nothing, if there is no known bound.
     pub max: Option<u64>,
 }
+
+pub(crate) type VolumeLimits = BTreeMap<String, (u64, Span)>;
 
 pub(crate) type Labels = BTreeMap<String, NodeLabel>;
 

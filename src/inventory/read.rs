@@ -88,6 +88,7 @@ impl Inventory {
     fn read_object(&mut self, head: Head<'_>) -> Result<bool> {
         match (head.group, head.kind) {
             ("", "Node") => self.pools.push(dump::node(head.root)?),
+            ("storage.k8s.io", "CSINode") => self.read_csi_node(head.root),
             ("karpenter.sh", "NodePool") => self.karpenter.read_pool(head.root)?,
             ("karpenter.k8s.aws", "EC2NodeClass") | ("karpenter.azure.com", "AKSNodeClass") => {
                 self.karpenter.read_class(head)
@@ -108,7 +109,7 @@ impl Inventory {
     fn read_other(&mut self, head: Head<'_>) -> bool {
         self.listed.extend(match (head.group, head.kind) {
             ("storage.k8s.io", "StorageClass") => Some(Target::StorageClass),
-            ("storage.k8s.io", "CSIDriver") => Some(Target::CsiDriver),
+
             ("scheduling.k8s.io", "PriorityClass") => Some(Target::PriorityClass),
             ("node.k8s.io", "RuntimeClass") => Some(Target::RuntimeClass),
             _ => None,

@@ -1,9 +1,12 @@
 //! Looks up the objects that a workload depends on, among those deployed with it and those the cluster has.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use super::references::Target;
 use super::{Body, Object};
+use crate::manifest::name_index::NameIndex;
 use crate::source::FileId;
 
 index_vec::define_index_type! {
@@ -24,7 +27,11 @@ impl<'a> Deployed<'a> {
     /// The kind and name under which it is looked up. An autoscaler goes by the name of what it scales.
     pub(crate) fn address(self) -> Option<(Target, &'a str)> {
         let target = match &self.object.body {
-            Body::Workload(_) | Body::Other => return None,
+            Body::Workload(_) | Body::Policy(_) | Body::StorageCapacity(_) | Body::Other => {
+                return None;
+            }
+            Body::Staged(_, name, _) => return Some((Target::Stage, name)),
+            Body::CsiDriver(_) => Target::CsiDriver,
             Body::Named(target, name) => return Some((*target, name)),
             Body::Autoscaler(scaler) => return Some((Target::Autoscaler, &scaler.target)),
             Body::Namespace(_) => Target::Namespace,
@@ -47,11 +54,17 @@ impl<'a> Deployed<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Catalog<'a> {
     definitions: FxHashMap<(Target, &'a str, &'a str), Vec<Deployed<'a>>>,
-    names: FxHashMap<(Target, &'a str), Vec<&'a str>>,
+    names: FxHashMap<(Target, &'a str), Names<'a>>,
     /// What the cluster has already. A manifest replaces it.
     existing: Option<&'a Catalog<'a>>,
     /// Whether to pick one of several definitions, which a proof may not.
     guesses: bool,
+}
+
+#[derive(Debug, Default)]
+struct Names<'a> {
+    in_order: Vec<&'a str>,
+    index: OnceLock<NameIndex>,
 }
 
 fn scope(target: Target, namespace: &str) -> &str {
@@ -87,6 +100,7 @@ impl<'a> Catalog<'a> {
                     .names
                     .entry((target, namespace))
                     .or_default()
+                    .in_order
                     .push(name);
             }
             definitions.push(deployed);
@@ -106,8 +120,7 @@ impl<'a> Catalog<'a> {
         let mut names = self
             .names
             .get(&(target, scope(target, namespace)))
-            .cloned()
-            .unwrap_or_default();
+            .map_or(Vec::new(), |names| names.in_order.clone());
         let is_new = |name: &&str| {
             !self
                 .definitions
@@ -124,7 +137,11 @@ impl<'a> Catalog<'a> {
 
     /// Whether some class of the kind is known by its name alone, as from a pool file.
     pub(crate) fn has_bare_names(&self, target: Target) -> bool {
-        let mut names = self.names.get(&(target, "")).into_iter().flatten();
+        let mut names = self
+            .names
+            .get(&(target, ""))
+            .into_iter()
+            .flat_map(|names| &names.in_order);
         names.any(|name| {
             matches!(
                 self.definitions[&(target, "", *name)][0].object.body,
@@ -135,25 +152,77 @@ impl<'a> Catalog<'a> {
             .is_some_and(|existing| existing.has_bare_names(target))
     }
 
-    /// The definition that holds for `user`: that in its own file, else that in its own unit, else the only one.
+    /// The names that `word` may be a slip for.
+    pub(crate) fn names_near(&self, target: Target, namespace: &'a str, word: &str) -> Vec<&str> {
+        let own = self.names.get(&(target, scope(target, namespace)));
+        let index = own.map(|names| {
+            names
+                .index
+                .get_or_init(|| NameIndex::new(names.in_order.iter().copied()))
+        });
+        let mut near = index.map_or(Vec::new(), |index| index.names_near(word));
+        near.extend(
+            self.existing
+                .into_iter()
+                .flat_map(|existing| existing.names_near(target, namespace, word)),
+        );
+        near
+    }
+
+    /// Whether the cluster has it already, whatever the manifests say.
+    pub(crate) fn is_in_cluster(&self, target: Target, namespace: &str, name: &str) -> bool {
+        self.existing
+            .is_some_and(|existing| existing.has(target, namespace, name))
+    }
+
+    pub(crate) fn has_any_in_cluster(&self, target: Target) -> bool {
+        self.existing
+            .is_some_and(|existing| existing.names.contains_key(&(target, "")))
+    }
+
+    /// Every definition in the manifests.
+    pub(crate) fn definitions<'s>(
+        &'s self,
+        target: Target,
+        namespace: &'s str,
+        name: &'s str,
+    ) -> &'s [Deployed<'a>] {
+        // With this shorter lifetime, the map takes a name of any.
+        let all: &FxHashMap<(Target, &str, &str), Vec<Deployed<'a>>> = &self.definitions;
+        all.get(&(target, scope(target, namespace), name))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The definition that holds for `user`: that in its own file, else that in its own unit, else
+    /// the only one.
     pub(crate) fn find(
         &self,
         target: Target,
         name: &str,
         user: Deployed<'a>,
     ) -> Option<&'a Object> {
-        // With this shorter lifetime, the map takes a name of any.
-        let all: &FxHashMap<(Target, &str, &str), Vec<Deployed<'a>>> = &self.definitions;
-        let Some(definitions) = all.get(&(target, scope(target, user.namespace), name)) else {
-            return self.existing?.find(target, name, user);
-        };
+        self.find_where(target, name, user, |_| true)
+    }
+
+    /// As [`Self::find`], among the definitions that pass a test.
+    pub(crate) fn find_where(
+        &self,
+        target: Target,
+        name: &str,
+        user: Deployed<'a>,
+        test: impl Fn(&Body) -> bool + Copy,
+    ) -> Option<&'a Object> {
+        let all = self.definitions(target, user.namespace, name).iter();
+        let mut definitions = all.filter(|other| test(&other.object.body));
         let distance =
             |other: &Deployed<'_>| (other.file() != user.file(), other.unit != user.unit);
-        let nearest = definitions.iter().min_by_key(|other| distance(other))?;
+        let Some(nearest) = definitions.clone().min_by_key(|other| distance(other)) else {
+            return self.existing?.find_where(target, name, user, test);
+        };
         let is_rival = |other: &Deployed<'_>| {
             distance(other) == distance(nearest) && !std::ptr::eq(other.object, nearest.object)
         };
-        (self.guesses || !definitions.iter().any(is_rival)).then_some(nearest.object)
+        (self.guesses || !definitions.any(is_rival)).then_some(nearest.object)
     }
 
     pub(crate) fn all(&self, target: Target, user: Deployed<'a>) -> Vec<&'a Object> {

@@ -108,7 +108,6 @@ pub(crate) const POD_LEVEL_RESOURCES: &Feature = &Feature::gated("PodLevelResour
     .on_from(34)
     .when_off(PlacedOtherwise)
     .fields(&["PodSpec.resources"]);
-#[expect(dead_code, reason = "not yet acted on")]
 pub(crate) const SIDECAR_HOST_PORTS: &Feature =
     &Feature::since("counting a sidecar's host ports", 34);
 pub(crate) const NUMERIC_TOLERATIONS: &Feature =

@@ -7,14 +7,17 @@ pub(crate) mod features;
 pub(crate) mod labels;
 pub(crate) mod lifetime;
 pub(crate) mod mutation;
+pub(crate) mod name_index;
 pub(crate) mod names;
 pub(crate) mod pod;
+pub(crate) mod policies;
 pub(crate) mod policy;
 pub(crate) mod quantity;
 pub(crate) mod references;
 pub(crate) mod resources;
 pub(crate) mod schema;
 pub(crate) mod security;
+pub(crate) mod stage;
 pub(crate) mod storage;
 pub(crate) mod taint;
 pub(crate) mod unknown_kinds;
@@ -75,6 +78,11 @@ pub(crate) enum Body {
     Volume(Box<Volume>),
     Claim(Box<Claim>),
     Autoscaler(Box<Autoscaler>),
+    CsiDriver(storage::CsiDriver),
+    StorageCapacity(Box<storage::StorageCapacity>),
+    Policy(Vec<policies::PolicyRule>),
+    /// Stands beside the body of something that pods need, if Helm or Argo CD makes it out of turn.
+    Staged(references::Target, Text, stage::Stage),
     /// Something that matters only by its name.
     Named(references::Target, Text),
     /// Something that scheduling does not depend on.
@@ -171,7 +179,14 @@ impl<'a> Head<'a> {
             ("", "LimitRange") => Body::LimitRange(LimitRange::read(root)),
             ("", "ResourceQuota") => Body::Quota(Quota::read(root)),
             ("", "PersistentVolume") => Body::Volume(Box::new(Volume::read(root))),
-            ("", "PersistentVolumeClaim") => Body::Claim(Box::new(Claim::read(root))),
+            ("", "PersistentVolumeClaim") => {
+                let claim = Claim::read(root);
+                let staged = self.staged(references::Target::PersistentVolumeClaim, &claim.name);
+                return [Body::Claim(Box::new(claim))]
+                    .into_iter()
+                    .chain(staged)
+                    .collect();
+            }
             ("node.k8s.io", "RuntimeClass") => {
                 Body::RuntimeClass(Box::new(RuntimeClass::read(root)))
             }
@@ -181,26 +196,47 @@ impl<'a> Head<'a> {
             ("storage.k8s.io", "StorageClass") => {
                 Body::StorageClass(Box::new(StorageClass::read(root)))
             }
+            ("storage.k8s.io", "CSIDriver") => Body::CsiDriver(storage::CsiDriver {
+                publishes_capacity: root.at("spec.storageCapacity").is_true(),
+            }),
+            ("storage.k8s.io", "CSIStorageCapacity") => {
+                Body::StorageCapacity(Box::new(storage::StorageCapacity::read(root)))
+            }
             ("autoscaling", "HorizontalPodAutoscaler") => {
                 Body::Autoscaler(Box::new(Autoscaler::horizontal(root)))
             }
             ("keda.sh", "ScaledObject") => Body::Autoscaler(Box::new(Autoscaler::keda(root))),
             // As a patch, its text is read again to tell that the inventory is changed.
             ("karpenter.sh", "NodePool") => Body::Other,
-            _ => {
-                let workloads = Workload::read(self)
-                    .map_or_else(|| custom.workloads(self), |workload| vec![workload]);
-                let named = references::declared(self)
-                    .into_iter()
-                    .map(|(target, name)| Body::Named(target, name));
-                return workloads
-                    .into_iter()
-                    .map(|workload| Body::Workload(Box::new(workload)))
-                    .chain(named)
-                    .collect();
-            }
+            _ => return self.other_bodies(custom),
         };
         vec![body]
+    }
+
+    fn other_bodies(self, custom: &CustomResources) -> Vec<Body> {
+        let rules = policies::read(self);
+        if !rules.is_empty() {
+            return vec![Body::Policy(rules)];
+        }
+        let mut bodies = Vec::new();
+        for mut workload in
+            Workload::read(self).map_or_else(|| custom.workloads(self), |workload| vec![workload])
+        {
+            workload.is_queued = workload::is_queued(self.root);
+            bodies.push(Body::Workload(Box::new(workload)));
+        }
+        for (target, name) in references::declared(self) {
+            let staged = self.staged(target, &name);
+            bodies.push(Body::Named(target, name));
+            bodies.extend(staged);
+        }
+        bodies
+    }
+
+    fn staged(self, target: references::Target, name: &Text) -> Option<Body> {
+        let stage = stage::Stage::read(self);
+        (target.is_namespaced() && stage.span.is_some())
+            .then(|| Body::Staged(target, name.clone(), stage))
     }
 }
 

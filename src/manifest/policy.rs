@@ -1,6 +1,6 @@
 //! Objects that change, limit or scale the pods of others.
 
-use super::labels::{Label, Requirement};
+use super::labels::{Label, Requirement, Value};
 use super::pod::Number;
 use super::resources::Amount;
 use super::taint::Toleration;
@@ -13,12 +13,30 @@ pub(crate) struct Namespace {
     pub node_selector: Vec<Requirement>,
     /// From OpenShift's annotation, which its DaemonSet controller honours too.
     pub project_selector: Vec<Requirement>,
+    /// From the annotation that the PodTolerationRestriction plugin reads.
+    pub default_tolerations: Vec<Toleration>,
+    /// It has that plugin's list of the tolerations that are allowed.
+    pub restricts_tolerations: bool,
 }
 
 impl Namespace {
+    /// A label of the namespace called `name`, whose object may not be to be seen.
+    pub(crate) fn label<'a>(namespace: Option<&'a Self>, name: &'a str, key: &str) -> Value<'a> {
+        match namespace {
+            _ if crate::yaml::is_placeholder(name) => Value::Unknown,
+            _ if key == "kubernetes.io/metadata.name" => Value::Is(name),
+            Some(namespace) => Value::of(&namespace.labels, key),
+            None => Value::Unknown,
+        }
+    }
+
     pub(crate) fn read(root: Node<'_>) -> Self {
+        let annotations = root.at("metadata.annotations");
+        let defaults = annotations
+            .get("scheduler.alpha.kubernetes.io/defaultTolerations")
+            .embedded();
         let selector = |annotation| {
-            let node = root.at("metadata.annotations").get(annotation);
+            let node = annotations.get(annotation);
             let text = |part: &str| Text::new(part.trim(), node.span());
             let pairs = node
                 .str()
@@ -39,6 +57,13 @@ impl Namespace {
             labels: Label::sorted(root.at("metadata.labels")),
             node_selector: selector("scheduler.alpha.kubernetes.io/node-selector"),
             project_selector: selector("openshift.io/node-selector"),
+            default_tolerations: defaults
+                .map(|list| Toleration::list(list.root()))
+                .unwrap_or_default(),
+            restricts_tolerations: annotations
+                .get("scheduler.alpha.kubernetes.io/tolerationsWhitelist")
+                .text()
+                .is_some(),
         }
     }
 }
@@ -183,10 +208,15 @@ impl Autoscaler {
     }
 
     pub(crate) fn keda(root: Node<'_>) -> Self {
-        let scaler = Self {
+        let mut scaler = Self {
             wakes: true,
             ..Self::read(root, "minReplicaCount", 0, "maxReplicaCount")
         };
+        // While no trigger is active, it goes below its minimum.
+        if let Some(idle) = Number::read(root.at("spec.idleReplicaCount")) {
+            scaler.max = scaler.max.or(Some(scaler.min));
+            scaler.min = idle;
+        }
         let note = |name| root.at("metadata.annotations").get(name);
         let held = note("autoscaling.keda.sh/paused-replicas");
         if !held.exists() && !note("autoscaling.keda.sh/paused").is("true") {

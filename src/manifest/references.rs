@@ -17,8 +17,11 @@ pub(crate) enum Target {
     Autoscaler,
     ConfigMap,
     Secret,
+    ServiceAccount,
     CsiDriver,
     Scheduler,
+    /// When something of that name is made in a sync.
+    Stage,
 }
 
 impl Target {
@@ -26,12 +29,19 @@ impl Target {
         use Target::*;
         matches!(
             self,
-            LimitRange | ResourceQuota | PersistentVolumeClaim | Autoscaler | ConfigMap | Secret
+            LimitRange
+                | ResourceQuota
+                | PersistentVolumeClaim
+                | Autoscaler
+                | ConfigMap
+                | Secret
+                | ServiceAccount
+                | Stage
         )
     }
 }
 
-/// A ConfigMap or Secret without which a pod cannot start.
+/// A ConfigMap, Secret or ServiceAccount without which a pod cannot start.
 #[derive(Debug)]
 pub(crate) struct Reference {
     pub target: Target,
@@ -80,7 +90,7 @@ pub(super) fn declared(head: Head<'_>) -> Vec<(Target, Text)> {
             Some((Target::Secret, root.at("spec.target.name").or(own)))
         }
         ("cert-manager.io", "Certificate") => Some((Target::Secret, root.at("spec.secretName"))),
-        ("storage.k8s.io", "CSIDriver") => Some((Target::CsiDriver, own)),
+        ("", "ServiceAccount") => Some((Target::ServiceAccount, own)),
         _ => None,
     };
     let mut names: Vec<_> = named

@@ -91,15 +91,34 @@ pub(crate) fn can_overcommit(resource: &str) -> bool {
     !is_extended(resource) && !is_huge_pages(resource)
 }
 
-/// "2500m CPU", "4Gi memory", "1 nvidia.com/gpu".
+/// Kubernetes' own name for the resource that counts a CSI driver's volumes on a node.
+pub(crate) fn attachments_of(driver: &str) -> String {
+    format!("{ATTACHMENTS}{driver}")
+}
+
+/// The driver, if the resource is one of [`attachments_of`].
+pub(crate) fn attached_by(resource: &str) -> Option<&str> {
+    resource.strip_prefix(ATTACHMENTS)
+}
+
+const ATTACHMENTS: &str = "attachable-volumes-csi-";
+
+/// "2500m CPU", "4Gi memory", "1 nvidia.com/gpu", "2 volumes of ebs.csi.aws.com".
 pub(crate) fn described(quantity: Quantity, resource: &str) -> String {
-    format!("{} {}", quantity.show(resource), noun(resource))
+    match attached_by(resource) {
+        Some(driver) => format!(
+            "{} of {driver}",
+            crate::words::count(quantity.holds(Quantity::ONE), "volume")
+        ),
+        None => format!("{} {}", quantity.show(resource), noun(resource)),
+    }
 }
 
 pub(crate) fn noun(resource: &str) -> &str {
     match resource {
         "cpu" => "CPU",
         "pods" => "pod slots",
+        other if attached_by(other).is_some() => "room for volumes",
         other => other,
     }
 }

@@ -1,23 +1,82 @@
 //! Claims, volumes and storage classes.
 
 use super::labels::{Label, LabelSelector, NodeSelector, Operator, Requirement, Term, Value};
+use super::names;
 use super::names::{BETA_LABELS, REGION, ZONE};
 use super::quantity::Quantity;
 use super::resources::{self, Amount};
 use crate::fit::Fit;
-use crate::yaml::{Node, Text};
+use crate::yaml::{Node, Text, is_placeholder};
 
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
-/// In-tree provisioners whose work Kubernetes hands to a CSI driver.
-const MIGRATED: [(&str, &str); 7] = [
-    ("kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
-    ("kubernetes.io/azure-disk", "disk.csi.azure.com"),
-    ("kubernetes.io/azure-file", "file.csi.azure.com"),
-    ("kubernetes.io/cinder", "cinder.csi.openstack.org"),
-    ("kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
-    ("kubernetes.io/portworx-volume", "pxd.portworx.com"),
-    ("kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com"),
+/// An in-tree plugin whose work Kubernetes hands to a CSI driver.
+struct Migrated {
+    provisioner: &'static str,
+    /// Its field in a volume.
+    source: &'static str,
+    driver: &'static str,
+    /// The label that the scheduler looks for in place of a volume's zone label.
+    zone_key: Option<&'static str>,
+}
+
+const fn migrated(
+    provisioner: &'static str,
+    source: &'static str,
+    driver: &'static str,
+    zone_key: Option<&'static str>,
+) -> Migrated {
+    Migrated {
+        provisioner,
+        source,
+        driver,
+        zone_key,
+    }
+}
+
+const MIGRATED: [Migrated; 7] = [
+    migrated(
+        "kubernetes.io/aws-ebs",
+        "awsElasticBlockStore",
+        "ebs.csi.aws.com",
+        Some("topology.ebs.csi.aws.com/zone"),
+    ),
+    migrated(
+        "kubernetes.io/azure-disk",
+        "azureDisk",
+        "disk.csi.azure.com",
+        None,
+    ),
+    migrated(
+        "kubernetes.io/azure-file",
+        "azureFile",
+        "file.csi.azure.com",
+        None,
+    ),
+    migrated(
+        "kubernetes.io/cinder",
+        "cinder",
+        "cinder.csi.openstack.org",
+        Some("topology.cinder.csi.openstack.org/zone"),
+    ),
+    migrated(
+        "kubernetes.io/gce-pd",
+        "gcePersistentDisk",
+        "pd.csi.storage.gke.io",
+        Some("topology.gke.io/zone"),
+    ),
+    migrated(
+        "kubernetes.io/portworx-volume",
+        "portworxVolume",
+        "pxd.portworx.com",
+        None,
+    ),
+    migrated(
+        "kubernetes.io/vsphere-volume",
+        "vsphereVolume",
+        "csi.vsphere.vmware.com",
+        Some("topology.csi.vmware.com/zone"),
+    ),
 ];
 
 /// What a volume is, as far as that decides whether ReadWriteOnce keeps a second node from mounting it.
@@ -49,6 +108,8 @@ impl Medium {
 #[derive(Debug)]
 pub(crate) struct Claim {
     pub name: Text,
+    /// Of one that was read back from a cluster.
+    pub uid: Option<Text>,
     /// Absent means the default class, and empty means none.
     pub class: Option<Text>,
     pub volume: Option<Text>,
@@ -66,8 +127,9 @@ pub(crate) struct Volume {
     pub is_block: bool,
     pub medium: Medium,
     pub labels: Vec<Label>,
-    /// The name of the claim that it is kept for.
-    pub kept_for: Option<Text>,
+    pub kept_for: Option<ClaimRef>,
+    /// The resource that it counts toward on a node.
+    pub attachments: Option<String>,
     /// A node must match each of these to mount it.
     pub reach: Vec<NodeSelector>,
 }
@@ -79,6 +141,33 @@ pub(crate) struct StorageClass {
     /// Binding waits for a pod, and so takes the pod's nodes into account.
     pub waits: bool,
     pub topologies: Option<NodeSelector>,
+    /// The resource that each of its volumes counts toward on a node.
+    pub attachments: Option<String>,
+}
+
+/// The claim that a volume is kept for.
+#[derive(Debug)]
+pub(crate) struct ClaimRef {
+    pub name: Text,
+    namespace: Option<Text>,
+    uid: Option<Text>,
+    is_bound: bool,
+    /// That claim is gone, and no new one of its name takes its place.
+    pub is_released: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct CsiDriver {
+    pub publishes_capacity: bool,
+}
+
+/// What a driver says that it could still make of one class, for some nodes.
+#[derive(Debug)]
+pub(crate) struct StorageCapacity {
+    pub class: Text,
+    /// With none, no node reaches it.
+    pub nodes: Option<LabelSelector>,
+    pub largest_volume: Option<Amount>,
 }
 
 fn class_of(root: Node<'_>) -> Option<Text> {
@@ -102,6 +191,7 @@ impl Claim {
                 .at("metadata.name")
                 .text()
                 .unwrap_or(Text::new("", root.place())),
+            uid: root.at("metadata.uid").text(),
             class: class_of(root),
             volume: spec.get("volumeName").text(),
             modes: spec.get("accessModes").texts(),
@@ -134,7 +224,19 @@ impl Volume {
     pub(crate) fn read(root: Node<'_>) -> Self {
         let spec = root.get("spec");
         let labels = Label::sorted(root.at("metadata.labels"));
-        let affinity = NodeSelector::read(spec.at("nodeAffinity.required"));
+        let migrated = MIGRATED
+            .iter()
+            .find(|plugin| spec.get(plugin.source).exists());
+        let mut affinity = NodeSelector::read(spec.at("nodeAffinity.required"));
+        if let Some(affinity) = &mut affinity
+            && let Some(key) = migrated.and_then(|plugin| plugin.zone_key)
+        {
+            add_translated_terms(affinity, key);
+        }
+        let driver = spec
+            .at("csi.driver")
+            .str()
+            .or(migrated.map(|plugin| plugin.driver));
         Self {
             class: class_of(root).unwrap_or_default(),
             modes: spec.get("accessModes").texts(),
@@ -151,13 +253,18 @@ impl Volume {
                 true => Medium::Network,
                 false => Medium::named(spec.at("csi.driver").str().unwrap_or_default()),
             },
-            kept_for: spec.at("claimRef.name").text(),
+            kept_for: ClaimRef::read(root),
+            attachments: driver.map(resources::attachments_of),
             reach: affinity
                 .into_iter()
                 .chain(labels.iter().filter_map(zone_reach))
                 .collect(),
             labels,
         }
+    }
+
+    pub(crate) fn is_bound_to_its_claim(&self) -> bool {
+        self.kept_for.as_ref().is_some_and(|claim| claim.is_bound)
     }
 
     /// Why size, modes or labels forbid the binding. The class is not looked at.
@@ -258,8 +365,10 @@ impl StorageClass {
         let is_default = |note: Node<'_>| {
             note.name().ends_with("kubernetes.io/is-default-class") && note.is("true")
         };
+        let provisioner = root.get("provisioner").text_or_empty();
         Self {
-            provisioner: root.get("provisioner").text_or_empty(),
+            attachments: csi_driver(&provisioner).map(resources::attachments_of),
+            provisioner,
             is_default: root.at("metadata.annotations").entries().any(is_default),
             waits: root.get("volumeBindingMode").is("WaitForFirstConsumer"),
             topologies: (!terms.is_empty()).then(|| NodeSelector {
@@ -269,19 +378,117 @@ impl StorageClass {
         }
     }
 
-    /// A CSI driver's name has no slash. Other provisioners, such as rancher.io/local-path, register none.
     pub(crate) fn csi_driver(&self) -> Option<&str> {
-        let migrated = MIGRATED
-            .into_iter()
-            .find(|&(in_tree, _)| self.provisioner == in_tree)
-            .map(|(_, driver)| driver);
-        migrated.or(
-            (self.provisioner.contains('.') && !self.provisioner.contains('/'))
-                .then_some(&self.provisioner),
-        )
+        csi_driver(&self.provisioner)
     }
 
     pub(crate) fn provisions(&self) -> bool {
         self.provisioner != "kubernetes.io/no-provisioner"
+    }
+}
+
+/// A CSI driver's name has no slash. Other provisioners, such as rancher.io/local-path, register none.
+fn csi_driver(provisioner: &str) -> Option<&str> {
+    let migrated = MIGRATED
+        .iter()
+        .find(|plugin| plugin.provisioner == provisioner);
+    migrated
+        .map(|plugin| plugin.driver)
+        .or((provisioner.contains('.') && !provisioner.contains('/')).then_some(provisioner))
+}
+
+/// For a migrated disk, the scheduler reads the zone under the driver's key, and the region under
+/// today's. The driver's key repeats a node's zone, and stands in where a node has no other.
+fn add_translated_terms(affinity: &mut NodeSelector, driver_key: &str) {
+    let mut translated = Vec::new();
+    for term in &affinity.terms {
+        let mut current = term.clone();
+        for requirement in &mut current.requirements {
+            if let Some(key) = names::successor(&requirement.key) {
+                requirement.key = Text::new(key, requirement.key.span);
+            }
+        }
+        let mut by_driver = current.clone();
+        for requirement in by_driver
+            .requirements
+            .iter_mut()
+            .filter(|own| own.key == ZONE)
+        {
+            requirement.key = Text::new(driver_key, requirement.key.span);
+        }
+        let lacking = |key: &str| {
+            Requirement::new(
+                Text::new(key, term.span),
+                Operator::DoesNotExist,
+                Vec::new(),
+                term.span,
+            )
+        };
+        current
+            .requirements
+            .push(lacking("failure-domain.beta.kubernetes.io/zone"));
+        by_driver.requirements.push(lacking(ZONE));
+        if !term.requirements.is_empty() {
+            translated.extend([current, by_driver]);
+        }
+    }
+    affinity.terms.extend(translated);
+}
+
+impl ClaimRef {
+    fn read(root: Node<'_>) -> Option<Self> {
+        let reference = root.at("spec.claimRef");
+        let phase = root.at("status.phase");
+        Some(Self {
+            name: reference.get("name").text()?,
+            namespace: reference.get("namespace").text(),
+            uid: reference.get("uid").text(),
+            is_bound: phase.is("Bound"),
+            is_released: phase.is("Released") || phase.is("Failed"),
+        })
+    }
+
+    /// Whether a claim of the right name in this namespace gets the volume.
+    pub(crate) fn may_bind_in(&self, namespace: &str) -> Fit {
+        match self.namespace.as_ref().and_then(Text::known) {
+            _ if self.is_released => Fit::No,
+            Some(own) if !is_placeholder(namespace) => Fit::from(own == namespace),
+            _ => Fit::Unknown,
+        }
+    }
+
+    pub(crate) fn is_for(&self, claim: &Claim, namespace: &str) -> Fit {
+        let by_name = self
+            .name
+            .known()
+            .map_or(Fit::Unknown, |name| Fit::from(claim.name == name));
+        // A UID stands for one claim that existed, and not for a new one of the same name.
+        let by_uid = match (&self.uid, &claim.uid) {
+            (Some(own), Some(theirs)) => Fit::from(own == theirs),
+            (Some(_), None) if !self.is_bound => Fit::Unknown,
+            _ => Fit::Yes,
+        };
+        Fit::all([by_name, by_uid, self.may_bind_in(namespace)])
+    }
+}
+
+impl StorageCapacity {
+    pub(super) fn read(root: Node<'_>) -> Self {
+        Self {
+            class: root.get("storageClassName").text_or_empty(),
+            nodes: LabelSelector::read(root.get("nodeTopology")),
+            largest_volume: root
+                .get("maximumVolumeSize")
+                .or(root.get("capacity"))
+                .present()
+                .map(Amount::read),
+        }
+    }
+
+    pub(crate) fn size(&self) -> Quantity {
+        self.largest_volume
+            .as_ref()
+            .and_then(|size| size.quantity)
+            .unwrap_or_default()
     }
 }

@@ -6,6 +6,7 @@ use super::lifetime::{Lifetime, Phase};
 use super::pod::{Number, Pod, Role};
 use super::storage::Claim;
 use super::validation::{self, Validation};
+use crate::manifest::stage::Stage;
 use crate::source::Span;
 use crate::yaml::{Kind, Node, Text};
 
@@ -21,7 +22,15 @@ pub(crate) struct Workload {
     pub replicas: Option<Number>,
     pub lifetime: Lifetime,
     pub phase: Phase,
+    /// It makes no pods for now: it is suspended, paused, or left to another controller.
     pub suspended: bool,
+    /// A Job whose `managedBy` names another controller.
+    pub is_managed_elsewhere: bool,
+    /// It has the label of a Kueue queue.
+    pub is_queued: bool,
+    pub stage: Stage,
+    /// That of a StatefulSet's first pod.
+    pub first_ordinal: u64,
     /// It was read back from a cluster, and so has been through admission.
     pub is_live: bool,
     /// The kind and name of the controller that made this object.
@@ -117,6 +126,14 @@ impl Workload {
             .at("metadata.ownerReferences")
             .items()
             .find(|owner| owner.get("controller").boolean() != Some(false));
+        let is_managed_elsewhere = job
+            .get("managedBy")
+            .str()
+            .is_some_and(|name| name != "kubernetes.io/job-controller");
+        // A Job is handed to Kueue suspended, and Kueue starts it.
+        let is_job_suspended = job.get("suspend").is_true() && !is_queued(root);
+        let is_suspended =
+            is_job_suspended || (head.kind == "CronJob" && spec.get("suspend").is_true());
         let mut workload = Self {
             pod: Pod::with_claim_templates(
                 template.get("metadata"),
@@ -133,7 +150,12 @@ impl Workload {
             lifetime: Lifetime::read(head, pod_spec),
             phase: Phase::read(head),
             is_live: is_live(root),
-            suspended: is_job && spec.get("suspend").is_true(),
+            suspended: is_managed_elsewhere || spec.get("paused").is_true() || is_suspended,
+            is_managed_elsewhere,
+            stage: Stage::read(head),
+            first_ordinal: Number::read(spec.at("ordinals.start"))
+                .and_then(Number::count)
+                .unwrap_or(0),
             owner: owner.and_then(|owner| owner.get("kind").text().zip(owner.get("name").text())),
             selector: selector(head.kind, spec.get("selector")),
             rollout: Rollout::read(head.kind, spec),
@@ -155,6 +177,7 @@ impl Workload {
                 .into_iter()
                 .for_each(|name| workload.pod.name_its_job(&name));
         }
+        workload.pod.is_in_group |= is_job && job.get("scheduling").exists();
         workload.gap = workload.first_gap(head, pod_spec);
         if workload.gap.is_some() || has_patch_directive(root) {
             workload.merged_as(Form::Fragment);
@@ -216,6 +239,18 @@ pub(super) fn is_live(root: Node<'_>) -> bool {
     root.at("metadata.uid").exists() || root.get("status").entries().next().is_some()
 }
 
+pub(super) fn is_queued(root: Node<'_>) -> bool {
+    let places = [
+        "metadata.labels",
+        "metadata.annotations",
+        "spec.template.metadata.labels",
+        "spec.jobTemplate.metadata.labels",
+    ];
+    places
+        .iter()
+        .any(|path| root.at(path).get("kueue.x-k8s.io/queue-name").exists())
+}
+
 /// Such as `$patch: delete`.
 fn has_patch_directive(root: Node<'_>) -> bool {
     root.get("$patch").exists() || root.at("spec.$patch").exists()
@@ -223,7 +258,9 @@ fn has_patch_directive(root: Node<'_>) -> bool {
 
 /// A Job never runs more pods at once than it has completions.
 fn parallelism(job: Node<'_>) -> Option<Number> {
-    let parallelism = Number::read(job.get("parallelism"))?;
+    let none_wanted =
+        Number::read(job.get("completions")).filter(|completions| completions.value == Some(0));
+    let parallelism = Number::read(job.get("parallelism")).or(none_wanted)?;
     Some(
         Number::read(job.get("completions"))
             .filter(|completions| completions.value < parallelism.value)

@@ -32,7 +32,7 @@ fn check(admitted: &Admitted<'_>, contradiction: &Contradiction<'_>) -> Option<F
 }
 
 fn with_admission(admitted: &Admitted<'_>, own: &Requirement, added: &Added<'_>) -> Finding {
-    let by = explain::object(added.by);
+    let by = added.by;
     let message = format!(
         "{}: its selector {own} contradicts {}, which {by} adds",
         explain::refused(admitted),

@@ -99,7 +99,7 @@ fn too_little(cluster: &ClusterState<'_>, loser: WorkloadId, shortage: &Shortage
     let lower = if resource == "pods" {
         "lower the replicas"
     } else {
-        "lower the requests or replicas"
+        explain::lever(resource, "lower the requests or replicas")
     };
     let cures = [
         Some(lower),
@@ -154,11 +154,7 @@ fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {
         return None;
     };
     let (span, _, needed) = request(simulated.workload, resource);
-    let lever = if resource == "pods" {
-        "raise the kubelet's `maxPods`"
-    } else {
-        "lower the requests"
-    };
+    let lever = explain::lever(resource, "lower the requests");
     let cures = [
         lever,
         "keep other workloads off the nodes that this one needs",

@@ -178,6 +178,9 @@ fn breach(admitted: &Admitted<'_>, breach: &Breach<'_>) -> Finding {
 }
 
 fn claim(admitted: &Admitted<'_>, mount: &Mount<'_>) -> Option<Finding> {
+    if mount.exists {
+        return None;
+    }
     let size = mount.claim.size.as_ref()?;
     let wanted = size.quantity?;
     admitted.limit_ranges.iter().find_map(|&(object, range)| {

@@ -1,4 +1,4 @@
-//! A class, CSI driver, claim, ConfigMap or Secret does not exist.
+//! A class, CSI driver, claim, ConfigMap, Secret or ServiceAccount does not exist.
 
 use super::explain;
 use crate::manifest::admission::Context;
@@ -6,7 +6,6 @@ use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::policy::PriorityClass;
 use crate::manifest::references::Target;
 use crate::rules::{Check, Finding, PodContext, Rule, Scope};
-use crate::schedule::peers::PodIndex;
 use crate::severity::Severity;
 use crate::words;
 use crate::yaml::Text;
@@ -118,12 +117,17 @@ fn storage(pod: &PodContext<'_, '_>) -> Vec<Finding> {
                     .help("Name one that exists, or remove `storageClassName` if the cluster has a default."),
             ),
             (Supply::Provisioned(spare), _, Some((object, class))) if spare.is_empty() => {
-                let driver = class.csi_driver().filter(|driver| context.lacks(Target::CsiDriver, "", driver))?;
-                Some(
-                    finding(format!("the CSI driver {driver} of {}", explain::object(object)), class.provisioner.span)
-                        .help(what_exists(context, Target::CsiDriver, driver, &[]))
-                        .help("Install the driver, or use a class whose driver the cluster has."),
-                )
+                let driver = class.csi_driver()?;
+                let is_proved = context.lacks(Target::CsiDriver, "", driver);
+                let everything = context.everything;
+                let is_likely = everything.has_any_in_cluster(Target::CsiDriver) && !everything.has(Target::CsiDriver, "", driver);
+                if !is_proved && !is_likely {
+                    return None;
+                }
+                let finding = finding(format!("the CSI driver {driver} of {}", explain::object(object)), class.provisioner.span)
+                    .help(what_exists(context, Target::CsiDriver, driver, &[]))
+                    .help("Install the driver, or use a class whose driver the cluster has.");
+                Some(if is_proved { finding } else { finding.unproved_because("A driver needs no CSIDriver object, and may be on nodes that are not running now, so this is only a warning.") })
             }
             _ => None,
         }
@@ -139,24 +143,14 @@ fn storage(pod: &PodContext<'_, '_>) -> Vec<Finding> {
 /// In a cluster marked `complete`. A controller may still make them, so this proves nothing.
 fn in_namespace(pod: &PodContext<'_, '_>) -> Vec<Finding> {
     let PodContext {
-        admitted,
-        context,
-        everyone: others,
-        ..
+        admitted, context, ..
     } = *pod;
     let pod = admitted.pod;
     let namespace = admitted.deployed.namespace;
-    let is_templated = |name: &&Text| {
-        admitted
-            .spec
-            .claim_templates
-            .iter()
-            .any(|template| template.name == **name)
-    };
+
     let claims = pod
         .claim_names
         .iter()
-        .filter(|name| !is_templated(name))
         .map(|name| (Target::PersistentVolumeClaim, name));
     let mut missing: Vec<_> = claims
         .chain(
@@ -169,7 +163,8 @@ fn in_namespace(pod: &PodContext<'_, '_>) -> Vec<Finding> {
         context.lacks(target, namespace, name) && !PUBLISHED.contains(&name.as_str())
     });
     missing.retain(|&(target, name)| {
-        target != Target::PersistentVolumeClaim || !is_made_by(others, namespace, name)
+        target != Target::PersistentVolumeClaim
+            || !context.volumes.is_made_by_stateful_set(namespace, name)
     });
     missing.sort_by_key(|&(target, name)| (target, name.as_str()));
     missing.dedup();
@@ -178,23 +173,10 @@ fn in_namespace(pod: &PodContext<'_, '_>) -> Vec<Finding> {
         RULE.finding(message, name.span, "in no manifest of this cluster")
             .help(words::did_you_mean(
                 name,
-                context.everything.names(target, namespace),
+                context.everything.names_near(target, namespace, name),
             ))
             .help("Add it to the manifests. If a controller makes it, ignore this finding.")
             .unproved()
     };
     missing.into_iter().map(finding).collect()
-}
-
-/// A StatefulSet makes claims such as `data-db-0`.
-fn is_made_by(workloads: &PodIndex<'_>, namespace: &str, claim: &str) -> bool {
-    let stem = claim.trim_end_matches(|last: char| last.is_ascii_digit());
-    workloads.in_namespace(namespace).any(|set| {
-        let mut templates = set
-            .object
-            .workload()
-            .into_iter()
-            .flat_map(|workload| &workload.claim_templates);
-        templates.any(|template| stem == template.stem_in(&set.object.meta.name))
-    })
 }

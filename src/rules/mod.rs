@@ -7,6 +7,7 @@ pub(crate) mod colocated_replicas;
 pub(crate) mod dead_preference;
 pub(crate) mod deprecated_label;
 pub(crate) mod duplicate_key;
+pub(crate) mod early_hook;
 pub(crate) mod exceeds_allocatable;
 pub(crate) mod fragile_placement;
 pub(crate) mod host_port_conflict;
@@ -25,6 +26,7 @@ pub(crate) mod resource_quota;
 pub(crate) mod rollout_deadlock;
 pub(crate) mod suspicious_quantity;
 pub(crate) mod too_many_replicas;
+pub(crate) mod too_many_volumes;
 pub(crate) mod unbindable_volume;
 pub(crate) mod unknown_field;
 pub(crate) mod unknown_node;
@@ -62,11 +64,13 @@ pub(crate) static ALL: &[&Rule] = &[
     &untolerated_taint::RULE,
     &exceeds_allocatable::RULE,
     &volume_node_conflict::RULE,
+    &too_many_volumes::RULE,
     &missing_topology_key::RULE,
     &limit_range::RULE,
     &resource_quota::RULE,
     &pod_security::RULE,
     &missing_reference::RULE,
+    &early_hook::RULE,
     &unbindable_volume::RULE,
     &unknown_scheduler::RULE,
     &too_many_replicas::RULE,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::explain;
 use crate::manifest::admission::{Admitted, quota};
 use crate::manifest::pod::Container;
+use crate::manifest::policy::Quota;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::Amount;
 use crate::manifest::workload::Form;
@@ -82,8 +83,47 @@ fn one_pod(pod: &PodContext<'_, '_>) -> Vec<Finding> {
                 )));
             }
         }
+        findings.extend(
+            quota
+                .hard
+                .iter()
+                .filter_map(|hard| besides_pods(admitted, object, quota, hard)),
+        );
     }
     findings
+}
+
+/// The workload itself, or the claims of one pod, exceed a line.
+fn besides_pods(
+    admitted: &Admitted<'_>,
+    object: &Object,
+    quota: &Quota,
+    hard: &Amount,
+) -> Option<Finding> {
+    let usage = quota::usage_besides_pods(admitted, quota, hard);
+    if usage <= hard.quantity? {
+        return None;
+    }
+    let usage = usage.show(&hard.resource);
+    let claim = admitted
+        .mounts
+        .iter()
+        .find(|mount| quota::claim_usage(mount, hard) > Quantity::ZERO);
+    let (span, note) = match claim {
+        Some(mount) => (mount.span, "the pod needs this claim, which is refused"),
+        None => (explain::name(admitted), "counts toward the quota"),
+    };
+    let finding = RULE.finding(
+        format!(
+            "cannot start: {}, and it needs {usage}",
+            allowance(object, hard)
+        ),
+        span,
+        note,
+    );
+    Some(finding.note(hard.text.span, reach(object)).help(format!(
+        "Raise the quota to {usage} or more, or ask for less."
+    )))
 }
 
 /// A quota on CPU or memory demands that figure of every container.
@@ -198,12 +238,9 @@ fn totals(loser: &Consumer<'_, '_>, unmet: &Unmet<'_, '_>) -> Option<Finding> {
         "Raise the quota to {}, or ask for less.{order}",
         wanted.show(key)
     ));
-    Some(
-        if is_lasting(loser) || quota::object_usage(loser.admitted, account.hard) > account.most {
-            finding
-        } else {
-            finding
-                .unproved_because("Its pods end by themselves, so they may still get their turn.")
-        },
-    )
+    Some(if is_lasting(loser) {
+        finding
+    } else {
+        finding.unproved_because("Its pods end by themselves, so they may still get their turn.")
+    })
 }

@@ -10,7 +10,6 @@ use crate::rules::Finding;
 use crate::rules::explain::blocked::Blocked;
 use crate::rules::explain::simulated::Simulated;
 use crate::schedule::contradiction::Contradiction;
-use crate::schedule::peers::PodIndex;
 use crate::schedule::problems::Problem;
 use crate::schedule::supply::{Consumer, Unmet};
 use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId};
@@ -80,7 +79,7 @@ pub(crate) struct Written<'a> {
 pub(crate) struct PodContext<'s, 'a> {
     pub admitted: &'s Admitted<'a>,
     pub context: Context<'a>,
-    pub everyone: &'s PodIndex<'a>,
+
     pub config: &'s Config,
     /// Something that was not rendered may hold what seems to be missing.
     pub has_unrendered: bool,

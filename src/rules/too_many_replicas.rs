@@ -24,6 +24,10 @@ pub(crate) static RULE: Rule = Rule {
 fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) -> Option<Finding> {
     let workload = &cluster.workloads[id];
     let scale = workload.scale;
+    let is_job = matches!(
+        workload.deployed.object.meta.kind.as_str(),
+        "Job" | "CronJob"
+    );
     let scaler = scale.scaler.map(|(scaler, _)| explain::object(scaler));
     Some(match *problem {
         Problem::TooManyReplicas(bound) => {
@@ -32,7 +36,7 @@ fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) 
                     format!("the {} replicas that {scaler} keeps", scale.least),
                     "the minimum",
                 ),
-                None if workload.deployed.object.meta.kind.ends_with("Job") => (
+                None if is_job => (
                     format!("its {} parallel pods", scale.least),
                     "`parallelism`",
                 ),
@@ -41,14 +45,21 @@ fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) 
                     "`replicas`",
                 ),
             };
-            shortfall(
+            let finding = shortfall(
                 cluster,
                 workload,
                 bound,
                 &pods,
                 (scale.least, scale.span),
                 setting,
-            )
+            );
+            if is_job && bound.pods > 0 {
+                finding.unproved_because(
+                    "The rest start as the first ones end, so this is only a warning.",
+                )
+            } else {
+                finding
+            }
         }
         Problem::MaximumOutOfReach(bound) => {
             let (most, span) = scale.most()?;

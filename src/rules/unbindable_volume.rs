@@ -4,8 +4,12 @@ use super::explain;
 use crate::manifest::Object;
 use crate::manifest::admission::mounts::Mount;
 use crate::manifest::resources::described;
+use crate::manifest::storage::StorageCapacity;
+use crate::rules::explain::blocked::Blocked;
 use crate::rules::explain::simulated::{Blame, Simulated};
 use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::constraints::volumes;
+use crate::schedule::filter::Constraint;
 use crate::schedule::simulation::Obstacle;
 use crate::schedule::supply::{Consumer, Unmet};
 use crate::severity::Severity;
@@ -17,7 +21,11 @@ pub(crate) static RULE: Rule = Rule {
     severity: Severity::Warning,
     scope: Scope::Cluster,
     page: include_str!("../../rules/unbindable-volume.md"),
-    checks: &[Check::Supply(check), Check::Simulation(simulated)],
+    checks: &[
+        Check::Conflict(by_capacity),
+        Check::Supply(check),
+        Check::Simulation(simulated),
+    ],
 };
 
 fn check(_: &Consumer<'_, '_>, unmet: &Unmet<'_, '_>) -> Option<Finding> {
@@ -36,6 +44,57 @@ fn check(_: &Consumer<'_, '_>, unmet: &Unmet<'_, '_>) -> Option<Finding> {
         } => Some(finding(mount, wanted, bound, suitable)),
         _ => None,
     }
+}
+
+fn by_capacity(blocked: &Blocked<'_, '_>) -> Option<Finding> {
+    let Constraint::StorageCapacity(mount) = blocked.conflict.last.constraint else {
+        return None;
+    };
+    let is_near = |capacity: &&&StorageCapacity| {
+        !volumes::near_capacity(blocked.classes, capacity)
+            .possible
+            .is_disjoint(&blocked.conflict.left)
+    };
+    let largest = mount
+        .capacities?
+        .iter()
+        .find(is_near)
+        .and_then(|capacity| capacity.largest_volume.as_ref());
+    let room = largest.map_or("no room".to_owned(), |size| {
+        format!("room for only {}", size.text)
+    });
+    let message = format!(
+        "{}: claim {} asks for {}, and the driver of StorageClass {} has {room} on any node{}",
+        blocked.consequence(),
+        mount.claim.name,
+        described(mount.claim.quantity(), "storage"),
+        mount.class_name?,
+        blocked.qualifier()
+    );
+    let finding = RULE
+        .finding(
+            message,
+            mount.span,
+            "a pod stays Pending while its claim is unbound",
+        )
+        .notes(
+            mount
+                .claim
+                .size
+                .as_ref()
+                .map(|size| (size.text.span, "asks for this much".to_owned())),
+        )
+        .notes(largest.map(|size| {
+            (
+                size.text.span,
+                "the largest volume that could be made".to_owned(),
+            )
+        }));
+    Some(
+        finding
+            .help("Ask for less, or add storage and refresh the inventory.")
+            .unproved(),
+    )
 }
 
 fn named_in_vain(mount: &Mount<'_>, name: &Text, volume: &Object, why: &str) -> Finding {

@@ -3,8 +3,9 @@
 use super::explain::{self, Nodes, labels};
 use crate::inventory::classes::ClassId;
 use crate::inventory::pool::is_set_by_kubelet;
+use crate::manifest::admission::AddedBy;
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Value};
-use crate::manifest::{Object, names};
+use crate::manifest::names;
 use crate::rules::explain::blocked::{Blocked, place};
 use crate::rules::{Check, Finding, Rule, Scope};
 use crate::schedule::filter::{Constraint, Filter};
@@ -45,12 +46,10 @@ fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
     })
 }
 
-fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Object>) -> Finding {
+fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<AddedBy<'_>>) -> Finding {
     let classes = blocked.classes;
     let instead = labels::instead_of(classes, requirement);
-    let source = by.map_or(String::new(), |by| {
-        format!(", which {} adds", explain::object(by))
-    });
+    let source = by.map_or(String::new(), |by| format!(", which {by} adds"));
     let headline = instead
         .headline
         .as_ref()
@@ -61,7 +60,15 @@ fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Objec
         unmet(requirement)
     );
     let span = match &requirement.values[..] {
-        [value] if !labels::values(classes, requirement.column()).is_empty() => value.span,
+        [value]
+            if classes
+                .column(requirement.column())
+                .values()
+                .next()
+                .is_some() =>
+        {
+            value.span
+        }
         _ => requirement.span,
     };
     let finding = instead.add_to(pointing(
@@ -90,7 +97,7 @@ fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<&Objec
 fn pointing(
     blocked: &Blocked<'_, '_>,
     message: String,
-    by: Option<&Object>,
+    by: Option<AddedBy<'_>>,
     span: Span,
     note: String,
 ) -> Finding {
@@ -99,18 +106,14 @@ fn pointing(
     };
     let admitted = blocked.admitted;
     let meta = &blocked.admitted.deployed.object.meta;
-    let named = if by.meta.kind == "RuntimeClass" {
+    let named = if matches!(by, AddedBy::RuntimeClass(_)) {
         &admitted.pod.runtime_class
     } else {
         &meta.namespace
     };
     let adder = named.as_ref().map_or(meta.name.span, |name| name.span);
-    RULE.finding(
-        message,
-        adder,
-        format!("gets a selector from {}", explain::object(by)),
-    )
-    .note(span, note)
+    RULE.finding(message, adder, format!("gets a selector from {by}"))
+        .note(span, note)
 }
 
 fn unmet(requirement: &Requirement) -> String {
@@ -242,7 +245,7 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
     let described = |constraint| match constraint {
         Constraint::Label(requirement, None) => requirement.to_string(),
         Constraint::Label(requirement, Some(by)) => {
-            format!("{requirement} (from {})", explain::object(by))
+            format!("{requirement} (from {by})")
         }
         Constraint::NodeName(name) => format!("the name {name}"),
         _ => "a match for its node affinity".to_owned(),
@@ -292,12 +295,15 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
     }
 }
 
-fn added_to_daemon(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: &Object) -> Finding {
+fn added_to_daemon(
+    blocked: &Blocked<'_, '_>,
+    requirement: &Requirement,
+    by: AddedBy<'_>,
+) -> Finding {
     let lack = blocked.left().verb("it lacks", "they lack");
     let message = format!(
-        "{}: {} adds {requirement}, which {lack}",
-        blocked.consequence(),
-        explain::object(by)
+        "{}: {by} adds {requirement}, which {lack}",
+        blocked.consequence()
     );
     let note = "added to each pod, after the DaemonSet has chosen its node".to_owned();
     let example = blocked

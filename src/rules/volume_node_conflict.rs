@@ -43,7 +43,7 @@ fn finding(blocked: &Blocked<'_, '_>, mount: &Mount<'_>) -> Finding {
         ),
         Supply::Existing { volumes, .. } => (
             "would bind to",
-            volumes.first().map(|&(object, _)| object),
+            volumes.first().map(|(object, _)| object),
             volumes.first().and_then(|(_, volume)| volume.reach.first()),
             "add a volume that the pod can reach",
         ),

@@ -2,14 +2,19 @@
 
 use crate::inventory::classes::NodeAttributes;
 use crate::manifest::labels::{NodeSelector, Requirement};
+use crate::manifest::mutation::Mutation;
 use crate::manifest::names::{HOSTNAME, NODE_NAME, OS, ZONE};
 use crate::manifest::resources::Amount;
 use crate::manifest::{Body, Object};
 
-pub(crate) fn used_by<'a>(objects: impl Iterator<Item = &'a Object>) -> NodeAttributes<'a> {
+pub(crate) fn used_by<'a>(
+    objects: impl Iterator<Item = &'a Object>,
+    mutations: impl Iterator<Item = &'a Mutation>,
+) -> NodeAttributes<'a> {
     let mut attributes = NodeAttributes::default();
     attributes.keys.extend([HOSTNAME, NODE_NAME, OS, ZONE]);
     attributes.resources.extend(["cpu", "memory", "pods"]);
+    attributes.test(mutations.flat_map(|mutation| &mutation.node_selector));
     for object in objects {
         match &object.body {
             Body::Workload(workload) => {
@@ -43,10 +48,15 @@ pub(crate) fn used_by<'a>(objects: impl Iterator<Item = &'a Object>) -> NodeAttr
                 attributes.size(lists.flatten());
             }
             Body::Volume(volume) => {
-                attributes.test(volume.reach.iter().flat_map(NodeSelector::requirements))
+                attributes.test(volume.reach.iter().flat_map(NodeSelector::requirements));
+                attributes.resources.extend(volume.attachments.as_deref());
             }
             Body::StorageClass(class) => {
-                attributes.test(class.topologies.iter().flat_map(NodeSelector::requirements))
+                attributes.test(class.topologies.iter().flat_map(NodeSelector::requirements));
+                attributes.resources.extend(class.attachments.as_deref());
+            }
+            Body::StorageCapacity(capacity) => {
+                attributes.test(capacity.nodes.iter().flat_map(|nodes| &nodes.requirements))
             }
             _ => {}
         }

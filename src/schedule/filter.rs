@@ -3,29 +3,75 @@
 use super::constraints::{taints, volumes};
 use super::fits::Fits;
 use crate::fit::Fit;
-use crate::inventory::classes::{ClassId, ClassSet, Classes};
-use crate::manifest::admission::Admitted;
+use crate::inventory::classes::{ClassId, ClassSet, Classes, Mode};
+use crate::manifest::admission::attachments::Attachments;
+use crate::manifest::admission::caveats::Caveat;
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::admission::sizes::Total;
+use crate::manifest::admission::{AddedBy, Admitted};
 use crate::manifest::labels::{NodeSelector, Requirement, Value};
 use crate::manifest::names::NODE_NAME;
 use crate::manifest::pod::Peers;
+use crate::manifest::policies::Part;
+use crate::manifest::quantity::Quantity;
+use crate::manifest::resources;
 use crate::manifest::taint::Taint;
-use crate::manifest::{Object, resources};
+use crate::schedule::filter::volumes::VolumeReach;
 use crate::yaml::Text;
 
 /// In the order in which a conflict is named for its last member.
 #[derive(Clone, Copy)]
 pub(crate) enum Constraint<'a> {
     NodeName(&'a Text),
-    /// One test of a label, with the object that adds it if it is not the pod's own.
-    Label(&'a Requirement, Option<&'a Object>),
+    /// One test of a label, with what adds it if it is not the pod's own.
+    Label(&'a Requirement, Option<AddedBy<'a>>),
     /// Required node affinity with several terms.
     Terms(&'a NodeSelector),
     Taints,
     Resource(&'a Total<'a>),
     Volume(&'a Mount<'a>),
+    /// What a driver has left for a new volume.
+    StorageCapacity(&'a Mount<'a>),
+    Attachments(&'a Attachments<'a>),
     Topology(&'a Peers),
+}
+
+impl Constraint<'_> {
+    /// Why the pod may not be held to it in the end.
+    pub(crate) fn caveat<'s, 'a>(self, admitted: &'s Admitted<'a>) -> Option<&'s Caveat<'a>> {
+        let parts: &[Part] = match self {
+            _ if admitted.caveats.is_empty() => return None,
+            Self::Label(requirement, None)
+                if admitted
+                    .pod
+                    .node_selector
+                    .iter()
+                    .any(|own| std::ptr::eq(own, requirement)) =>
+            {
+                return admitted
+                    .caveats
+                    .iter()
+                    .find(|caveat| caveat.covers_key(&requirement.key));
+            }
+            Self::NodeName(_) | Self::Label(_, None) | Self::Terms(_) => &[Part::NodeAffinity],
+            Self::Label(_, Some(AddedBy::RuntimeClass(_))) => &[Part::Classes],
+            Self::Label(..) => &[],
+            Self::Taints => &[Part::Tolerations],
+            Self::Resource(total) if resources::is_extended(total.resource) => {
+                &[Part::Resources, Part::Devices]
+            }
+            Self::Resource(_) => &[Part::Resources],
+            Self::Volume(_) | Self::StorageCapacity(_) | Self::Attachments(_) => &[Part::Volumes],
+            Self::Topology(_) => &[Part::OtherPods],
+        };
+        admitted.caveat_on(parts)
+    }
+}
+
+/// A cluster's nodes, and what has been worked out of them once for all pods.
+pub(crate) struct Nodes<'a> {
+    pub classes: Classes<'a>,
+    pub volumes: VolumeReach,
 }
 
 pub(crate) struct Filter<'a> {
@@ -47,11 +93,27 @@ pub(crate) struct Placement<'a> {
     pub taints_if_admitted: Option<ClassSet>,
     /// Where the volumes in the input can serve the claims for which nothing provisions.
     with_known_volumes: Option<ClassSet>,
+    /// Something may add to its selectors, so no node is sure to be selected.
+    may_be_narrowed: bool,
 }
 
 impl<'a> Placement<'a> {
-    pub(crate) fn new(admitted: &'a Admitted<'a>, classes: &Classes<'_>) -> Self {
-        let filters = filters(admitted, classes);
+    pub(crate) fn new(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Self {
+        let classes = &nodes.classes;
+        let is_proof = classes.mode == Mode::Proof;
+        let is_open =
+            |constraint: Constraint<'_>| is_proof && constraint.caveat(admitted).is_some();
+        let mut filters = filters(admitted, nodes);
+        for filter in filters
+            .iter_mut()
+            .filter(|filter| is_open(filter.constraint))
+        {
+            filter.fits = Fits::everywhere(classes, Fit::Unknown);
+        }
+        let may_be_narrowed = is_proof
+            && admitted
+                .caveat_on(&[Part::NodeSelector, Part::NodeAffinity])
+                .is_some();
         let all_of = |test: &dyn Fn(&Filter<'_>) -> bool| {
             filters
                 .iter()
@@ -60,7 +122,11 @@ impl<'a> Placement<'a> {
                     all.and(&filter.fits)
                 })
         };
-        let plugin_unknown = classes.inventory.extended_resource_toleration.is_none();
+        let plugin_unknown = classes
+            .inventory
+            .plugins
+            .extended_resource_toleration
+            .is_none();
         let is_curable =
             |taint: &Taint| plugin_unknown && taints::is_for_its_device(admitted, taint);
         let wants_device = admitted
@@ -69,7 +135,7 @@ impl<'a> Placement<'a> {
             .iter()
             .any(|total| resources::is_extended(total.resource));
         let lenient = taints::filter(admitted, classes, |taint| {
-            taint.is_cordon() || is_curable(taint)
+            taint.is_cordon() || is_curable(taint) || is_open(Constraint::Taints)
         });
         let unprovisioned = admitted
             .mounts
@@ -78,13 +144,18 @@ impl<'a> Placement<'a> {
                 Supply::Existing {
                     volumes,
                     only: true,
-                } => Some(volumes::near_any(classes, volumes).possible),
+                } => Some(nodes.volumes.near_any(classes, volumes).possible),
                 _ => None,
             });
+        let mut selected = all_of(&|filter| filter.foreseen);
+        if may_be_narrowed {
+            selected.sure = classes.none();
+        }
         Self {
+            may_be_narrowed,
             with_known_volumes: unprovisioned.reduce(|all, next| &all & &next),
             fits: all_of(&|_| true),
-            selected: all_of(&|filter| filter.foreseen),
+            selected,
             room: all_of(&|filter| !matches!(filter.constraint, Constraint::Taints))
                 .and(&lenient)
                 .possible,
@@ -122,13 +193,19 @@ impl<'a> Placement<'a> {
                 Constraint::Label(..) | Constraint::Terms(_)
             )
         });
-        selecting.fold(Fits::everywhere(classes, Fit::Yes), |all, filter| {
+        let start = if self.may_be_narrowed {
+            Fit::Unknown
+        } else {
+            Fit::Yes
+        };
+        selecting.fold(Fits::everywhere(classes, start), |all, filter| {
             all.and(&filter.fits)
         })
     }
 }
 
-fn filters<'a>(admitted: &'a Admitted<'a>, classes: &Classes<'_>) -> Vec<Filter<'a>> {
+fn filters<'a>(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Vec<Filter<'a>> {
+    let classes = &nodes.classes;
     let pod = admitted.pod;
     let mut filters = Vec::new();
     let mut add = |constraint, fits, foreseen| {
@@ -197,16 +274,25 @@ fn filters<'a>(admitted: &'a Admitted<'a>, classes: &Classes<'_>) -> Vec<Filter<
     {
         add(
             Constraint::Resource(total),
-            super::constraints::resources::filter(classes, total),
+            super::constraints::resources::filter(classes, total.resource, total.quantity),
             false,
         );
     }
-    for (mount, fits) in admitted
-        .mounts
-        .iter()
-        .filter_map(|mount| Some((mount, volumes::filter(classes, mount)?)))
-    {
-        add(Constraint::Volume(mount), fits, false);
+    for mount in &admitted.mounts {
+        if let Some(fits) = nodes.volumes.filter(classes, mount) {
+            add(Constraint::Volume(mount), fits, false);
+        }
+        if let Some(fits) = nodes.volumes.by_capacity(classes, mount) {
+            add(Constraint::StorageCapacity(mount), fits, false);
+        }
+    }
+    for attachments in &admitted.attachments {
+        let count = Quantity::ONE.times(attachments.volumes.len() as u64);
+        add(
+            Constraint::Attachments(attachments),
+            super::constraints::resources::filter(classes, attachments.resource, count),
+            false,
+        );
     }
     let mut keyed: Vec<_> = pod
         .required_spread()

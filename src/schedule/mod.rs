@@ -8,6 +8,7 @@
 //! - [`simulation`] deploys a small cluster pod by pod, for what no bound shows.
 //! - [`supply`] holds workloads against quotas and existing volumes, which needs no nodes.
 
+pub(crate) mod adoption;
 pub(crate) mod attributes;
 pub(crate) mod capacity;
 mod cluster;

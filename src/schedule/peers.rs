@@ -8,6 +8,7 @@ use crate::manifest::Body;
 use crate::manifest::catalog::{Catalog, Deployed};
 use crate::manifest::labels::{Operator, Value};
 use crate::manifest::pod::{Peers, Pod, REVISION_LABELS};
+use crate::manifest::policy::Namespace;
 use crate::manifest::references::Target;
 use crate::yaml::is_placeholder;
 
@@ -89,21 +90,6 @@ impl<'a> PodIndex<'a> {
         judged.filter(move |&(place, fit)| fit != Fit::No && !is_same(owner, self.members[place].0))
     }
 
-    pub(crate) fn in_namespace<'s>(
-        &'s self,
-        namespace: &'s str,
-    ) -> impl Iterator<Item = Deployed<'a>> + 's {
-        let places = self
-            .by_namespace
-            .get(namespace)
-            .into_iter()
-            .flatten()
-            .chain(&self.vague);
-        places
-            .map(|&place| self.members[place].0)
-            .filter(move |member| member.namespace == namespace)
-    }
-
     /// A member that has the labels, but is in a namespace where the term does not look.
     pub(crate) fn elsewhere(&self, owner: Deployed<'a>, peers: &'a Peers) -> Option<Deployed<'a>> {
         let mut members = self
@@ -182,15 +168,13 @@ impl<'a> PodIndex<'a> {
         if peers.namespaces.is_empty() && peers.namespace_selector.is_none() {
             return is(owner.namespace);
         }
-        let label = |key: &str| match self
-            .catalog
-            .find(Target::Namespace, other.namespace, other)
-            .map(|object| &object.body)
-        {
-            _ if is_placeholder(other.namespace) => Value::Unknown,
-            _ if key == "kubernetes.io/metadata.name" => Value::Is(other.namespace),
-            Some(Body::Namespace(namespace)) => Value::of(&namespace.labels, key),
-            _ => Value::Unknown,
+        let label = |key: &str| {
+            let object = self.catalog.find(Target::Namespace, other.namespace, other);
+            let namespace = match object.map(|object| &object.body) {
+                Some(Body::Namespace(namespace)) => Some(&**namespace),
+                _ => None,
+            };
+            Namespace::label(namespace, other.namespace, key)
         };
         let selected = peers
             .namespace_selector

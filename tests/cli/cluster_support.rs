@@ -67,3 +67,20 @@ pub fn verdicts(nodes: &str, manifests: &str, args: &[&str]) -> Vec<String> {
         .map(|each| each["verdict"].as_str().unwrap().to_owned())
         .collect()
 }
+
+/// One object on one line. `fields` go beside `metadata`.
+pub fn object(api_version: &str, kind: &str, name: &str, fields: &str) -> String {
+    format!(
+        "---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}}}, {fields}}}\n"
+    )
+}
+
+/// A node of a dump, with 4 CPUs.
+pub fn node(name: &str, labels: &str) -> String {
+    object(
+        "v1",
+        "Node",
+        &format!("{name}, labels: {{kubernetes.io/hostname: {name}, {labels}}}"),
+        "status: {allocatable: {cpu: '4', memory: 8Gi, pods: '110'}}",
+    )
+}

@@ -111,7 +111,7 @@ fn a_job_can_keep_its_pods_apart_by_its_name() {
         job("once", &apart("job-name: once", HOST)).replace("parallelism: 1", "parallelism: 4");
     assert_eq!(
         judge(NODES, &[&manifest], &[]),
-        ["error too-many-replicas once"]
+        ["warning too-many-replicas once"]
     );
 }
 
@@ -166,5 +166,55 @@ fn a_target_with_no_pods_is_no_company() {
             vec![],
             vec!["warning unsatisfiable-pod-affinity web".to_owned()]
         )
+    );
+}
+
+#[test]
+fn a_controller_that_makes_no_pods_takes_no_room() {
+    let web = replicas("web", 1, &sized("3"));
+    let other =
+        deployment("other", 1, &sized("3")).replace("replicas: 1", "strategy: {type: Recreate}");
+    assert_eq!(
+        judge(ONE_NODE, &[&(web.clone() + &other)], &[]),
+        ["error insufficient-capacity other"]
+    );
+    for idle in [
+        other.replace("strategy", "paused: true\n  strategy"),
+        job("once", &sized("3")).replace("parallelism: 1", "managedBy: example.com/other"),
+    ] {
+        assert_eq!(judge(ONE_NODE, &[&(web.clone() + &idle)], &[]), NONE);
+    }
+}
+
+#[test]
+fn an_adopted_pod_is_one_of_the_replicas() {
+    let with = |app: &str| {
+        let orphan = pod(&format!("old, labels: {{app: {app}}}"), "", "");
+        judge(
+            ONE_NODE,
+            &[&(orphan + &replicas("web", 1, &sized("3")))],
+            &[],
+        )
+    };
+    assert_eq!(with("web"), NONE);
+    assert_eq!(with("other"), ["error insufficient-capacity web"]);
+}
+
+#[test]
+fn a_scaler_finds_its_target_by_kind_too() {
+    let set = deployment("web", 1, &apart("app: web", HOST)).replace("Deployment", "StatefulSet");
+    let hpa = scaler(
+        "HorizontalPodAutoscaler",
+        "",
+        "minReplicas: 4, maxReplicas: 4",
+    );
+    assert_eq!(judge(NODES, &[&(set.clone() + &hpa)], &[]), NONE);
+    assert_eq!(
+        judge(
+            NODES,
+            &[&(set + &hpa.replace("Deployment", "StatefulSet"))],
+            &[]
+        ),
+        ["error too-many-replicas web"]
     );
 }

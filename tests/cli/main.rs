@@ -6,6 +6,7 @@
 )]
 
 mod account;
+mod attach_limits;
 mod bad_input;
 mod baselines;
 mod changed;
@@ -22,6 +23,7 @@ mod generated;
 mod github;
 mod gitops_support;
 mod helm_values;
+mod hooks;
 mod ignores;
 mod input;
 mod inventories;
@@ -29,6 +31,7 @@ mod kustomize;
 mod layers;
 mod lifetimes;
 mod messages;
+mod mutations;
 mod not_as_written;
 mod plain_text;
 mod proofs;
@@ -36,6 +39,7 @@ mod readme;
 mod rule_pages;
 mod safe_fixes;
 mod support;
+mod unjudged;
 mod validation;
 mod versions;
 mod volumes;

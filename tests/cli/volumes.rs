@@ -116,3 +116,48 @@ fn a_job_that_comes_later_cannot_share_a_claim_for_one_pod() {
     );
     assert_eq!(judge(NODES, &[&format!("{once}{web}")], &[]), NONE);
 }
+
+/// A volume that no node reaches.
+fn stranded(spec: &str) -> String {
+    let term =
+        "{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [gone]}]}";
+    volume(&format!(
+        "nodeAffinity: {{required: {{nodeSelectorTerms: [{term}]}}}}, {spec}"
+    ))
+}
+
+#[test]
+fn only_the_claims_of_a_stateful_sets_own_ordinals_count() {
+    let storage = claim("data-db-0", "volumeName: disk") + &stranded("");
+    let with = |set: &str| judge(NODES, &[&(storage.clone() + set)], &[]);
+    assert_eq!(with(&stateful_set(1)), ["error volume-node-conflict db"]);
+    assert_eq!(with(&(stateful_set(1) + "  ordinals: {start: 1}\n")), NONE);
+}
+
+#[test]
+fn a_claim_template_replaces_the_volume_of_its_name() {
+    let storage = claim("data", "volumeName: disk") + &stranded("");
+    let with = |name: &str| {
+        let volumes = MOUNTS.replace("name: a", &format!("name: {name}"));
+        let set = stateful_set(1).replace(
+            "      containers",
+            &format!("      {volumes}\n      containers"),
+        );
+        judge(NODES, &[&(set + &storage)], &[])
+    };
+    assert_eq!(with("other"), ["error volume-node-conflict db"]);
+    assert_eq!(with("data"), NONE);
+}
+
+#[test]
+fn a_volume_that_is_kept_for_another_namespace_does_not_hold_the_pod() {
+    let user = replicas("web", 1, MOUNTS) + &claim("data", ONCE);
+    let with = |namespace: &str| {
+        let kept = stranded(&format!(
+            "{ONCE}, capacity: {{storage: 5Gi}}, claimRef: {{namespace: {namespace}, name: data}}"
+        ));
+        judge(NODES, &[&(kept + &user)], &[])
+    };
+    assert_eq!(with("default"), ["error volume-node-conflict web"]);
+    assert_eq!(with("other"), NONE);
+}

@@ -12,6 +12,7 @@ use crate::inventory::pool::{Machine, Pool};
 use crate::manifest::labels::Value;
 use crate::manifest::names::{HOSTNAME, NODE_NAME, ZONE};
 use crate::manifest::quantity::Quantity;
+use crate::manifest::resources;
 use crate::manifest::taint::Taint;
 
 /// All that the scheduler could read of a node.
@@ -305,6 +306,13 @@ fn is_per_node(key: &str) -> bool {
 }
 
 fn room_of(pool: &Pool, machine: &Machine, resource: &str, mode: Mode) -> Option<Quantity> {
+    if let Some(driver) = resources::attached_by(resource) {
+        let most = pool
+            .volume_limits
+            .get(driver)
+            .map_or(i128::MAX, |&(most, _)| most.into());
+        return Some(Quantity::from_units(most));
+    }
     let size = match machine.allocatable.get(resource) {
         Some(size) if mode == Mode::Proof => size.most?,
         Some(size) => size.likely,

@@ -5,15 +5,17 @@ mod set;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub(crate) use set::{ClassId, ClassSet};
 
 use super::Inventory;
 use super::pool::{Machine, Pool, Size};
 use crate::manifest::labels::Value;
+use crate::manifest::name_index::NameIndex;
 use crate::manifest::quantity::Quantity;
+pub(crate) use set::{ClassId, ClassSet};
 
 pub(crate) const UNBOUNDED: u64 = u64::MAX;
 
@@ -53,6 +55,25 @@ pub(crate) struct Class<'a> {
 pub(crate) struct Column<'a> {
     pub of_class: IndexVec<ClassId, Value<'a>>,
     pub by_value: BTreeMap<Value<'a>, ClassSet>,
+    spellings: OnceLock<NameIndex>,
+}
+
+impl<'a> Column<'a> {
+    /// The values that are known, each with the classes that have it.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&'a str, &ClassSet)> {
+        self.by_value.iter().filter_map(|(value, set)| match value {
+            Value::Is(text) => Some((*text, set)),
+            _ => None,
+        })
+    }
+
+    /// The values that `word` may be a slip for.
+    pub(crate) fn values_near(&self, word: &str) -> Vec<&str> {
+        let index = self
+            .spellings
+            .get_or_init(|| NameIndex::new(self.values().map(|(value, _)| value)));
+        index.names_near(word)
+    }
 }
 
 /// The room for one resource on a node of each class. Nothing stands for unknown.

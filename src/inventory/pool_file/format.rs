@@ -69,6 +69,7 @@ pub(crate) struct PoolFile {
 pub(super) struct Admission {
     pub(super) extended_resource_toleration: Option<bool>,
     pub(super) pod_node_selector: Option<bool>,
+    pub(super) pod_toleration_restriction: Option<bool>,
 }
 
 /// A group of equal nodes.
@@ -111,6 +112,10 @@ pub(super) struct Entry {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Option<Scalar>>")]
     pub(super) labels: BTreeMap<String, Spanned<Option<String>>>,
+    /// For each CSI driver, the most volumes that it attaches to one node.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, u32>")]
+    pub(super) volume_limits: BTreeMap<String, Spanned<u32>>,
     /// Labels of which each node has one of several values.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Vec<Scalar>>")]

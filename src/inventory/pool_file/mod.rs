@@ -5,7 +5,6 @@ pub(super) mod write;
 
 use std::collections::BTreeMap;
 
-pub(crate) use format::PoolFile;
 use format::{Entry, Karpenter, Quantities};
 use rustc_hash::FxHashSet;
 use serde_saphyr::Spanned;
@@ -15,6 +14,7 @@ use super::dump::{bad_quantity, bad_taint};
 use super::karpenter::{self, Offering};
 use super::pool::{Count, Machine, NodeLabel, Pool, STANDARD_RESOURCES};
 use crate::fatal::{Fatal, Result};
+use crate::manifest::admission::Plugins;
 use crate::manifest::names::{self, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::references::Target;
@@ -24,6 +24,7 @@ use crate::manifest::{Body, Meta, Object, resources};
 use crate::source::{Source, Span};
 use crate::words::did_you_mean;
 use crate::yaml::{Node, Text, typed};
+pub(crate) use format::PoolFile;
 
 const VERSION: u32 = 1;
 
@@ -90,14 +91,21 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         version(source, &file.kubelet_version)?.max(inventory.kubelet_version);
     inventory.feature_gates.extend(file.feature_gates);
     inventory.open |= file.open;
-    inventory.extended_resource_toleration = file
-        .admission
-        .extended_resource_toleration
-        .or(inventory.extended_resource_toleration);
-    inventory.pod_node_selector = file
-        .admission
-        .pod_node_selector
-        .or(inventory.pod_node_selector);
+    let earlier = inventory.plugins;
+    inventory.plugins = Plugins {
+        extended_resource_toleration: file
+            .admission
+            .extended_resource_toleration
+            .or(earlier.extended_resource_toleration),
+        pod_node_selector: file
+            .admission
+            .pod_node_selector
+            .or(earlier.pod_node_selector),
+        pod_toleration_restriction: file
+            .admission
+            .pod_toleration_restriction
+            .or(earlier.pod_toleration_restriction),
+    };
     Ok(())
 }
 
@@ -107,7 +115,7 @@ fn version(source: &Source, written: &Option<Spanned<String>>) -> Result<Option<
     text.value.parse().map(Some).map_err(fault)
 }
 
-fn named(target: Target, name: Text) -> Object {
+pub(super) fn named(target: Target, name: Text) -> Object {
     let meta = Meta {
         kind: Text::new(format!("{target:?}"), name.span),
         name: name.clone(),
@@ -139,6 +147,12 @@ impl Entry {
             limits: quantities(source, &self.limits)?,
             ..Pool::default()
         };
+        for (driver, most) in &self.volume_limits {
+            pool.volume_limits.insert(
+                driver.clone(),
+                (most.value.into(), typed::span(source, most.referenced)),
+            );
+        }
         for (key, value) in &self.labels {
             let value = Text::new(
                 value.value.as_deref().unwrap_or_default(),

@@ -33,6 +33,7 @@ impl Inventory {
             .filter_map(|object| match (&object.body, target) {
                 (Body::Named(own, name), _) if *own == target => Some(name.as_str()),
                 (Body::StorageClass(_), Target::StorageClass)
+                | (Body::CsiDriver(_), Target::CsiDriver)
                 | (Body::PriorityClass(_), Target::PriorityClass)
                 | (Body::RuntimeClass(_), Target::RuntimeClass) => Some(object.meta.name.as_str()),
                 // A claim may name the class of a volume, for which no StorageClass need exist.
@@ -78,10 +79,15 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
         (
             "ExtendedResourceToleration",
             inventory
+                .plugins
                 .extended_resource_toleration
                 .filter(|&is_on| !(is_on && shows_cloud)),
         ),
-        ("PodNodeSelector", inventory.pod_node_selector),
+        ("PodNodeSelector", inventory.plugins.pod_node_selector),
+        (
+            "PodTolerationRestriction",
+            inventory.plugins.pod_toleration_restriction,
+        ),
     ];
     lines.extend(mapping(
         "admission",
@@ -142,6 +148,12 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
     lines.extend(quantities("allocatable", stated_sizes(pool)));
     lines.extend(quantities("reserved", plain(&pool.reserved)));
     lines.extend(quantities("limits", plain(&pool.limits)));
+    lines.extend(mapping(
+        "volumeLimits",
+        pool.volume_limits
+            .iter()
+            .map(|(driver, (most, _))| (driver, most.to_string())),
+    ));
     lines.extend(mapping(
         "labels",
         labels

@@ -1,25 +1,35 @@
 //! A workload's pod as the scheduler gets it: after defaulting, and after what admission adds.
 
+mod additions;
+pub(crate) mod attachments;
+pub(crate) mod caveats;
 pub(crate) mod limit_range;
 pub(crate) mod mounts;
 pub(crate) mod quota;
 pub(crate) mod scale;
 pub(crate) mod sizes;
+pub(crate) mod volume_index;
 
-use mounts::{Mount, Supply};
+use additions::Additions;
+use attachments::Attachments;
+use caveats::Caveat;
+use mounts::Mount;
 use scale::Scale;
 use sizes::Sizes;
+use volume_index::VolumeIndex;
 
 use super::catalog::{Catalog, Deployed};
 use super::labels::Requirement;
 use super::lifetime::Lifetime;
 use super::pod::Pod;
+use super::policies::{self, Part, Policies};
 use super::policy::{LimitRange, Namespace, PriorityClass, RuntimeClass};
 use super::references::Target;
+use super::taint::Toleration;
+use super::version::Release;
 use super::workload::{Form, Workload};
-use super::{Body, Object};
-use crate::manifest::ObjectId;
-use crate::manifest::version::Release;
+use super::{Body, Object, ObjectId};
+pub(crate) use additions::{Added, AddedBy};
 
 /// What a workload is admitted among.
 #[derive(Clone, Copy)]
@@ -28,13 +38,25 @@ pub(crate) struct Context<'a> {
     pub catalog: &'a Catalog<'a>,
     /// All that was seen, to tell whether something is missing.
     pub everything: &'a Catalog<'a>,
+    /// The volumes among all that was seen.
+    pub volumes: &'a VolumeIndex<'a>,
+    pub policies: &'a Policies<'a>,
     /// The kinds of which the cluster has none but those in `everything`.
     pub listed: &'a [Target],
-    /// Whether the PodNodeSelector plugin is on.
-    pub selects_by_namespace: bool,
+    pub plugins: Plugins,
     pub release: Release<'a>,
+    /// Some node attaches only so many volumes.
+    pub has_volume_limits: bool,
     /// Whatever is open must be read in the pods' favour.
     pub is_for_proof: bool,
+}
+
+/// Admission plugins that are off upstream and often on: whether each is on, if that is known.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Plugins {
+    pub extended_resource_toleration: Option<bool>,
+    pub pod_node_selector: Option<bool>,
+    pub pod_toleration_restriction: Option<bool>,
 }
 
 impl Context<'_> {
@@ -42,20 +64,12 @@ impl Context<'_> {
     pub(crate) fn knows_all(&self, target: Target) -> bool {
         self.listed.contains(&target) && !self.everything.has_bare_names(target)
     }
+
     pub(crate) fn lacks(&self, target: Target, namespace: &str, name: &str) -> bool {
         self.listed.contains(&target)
             && !crate::yaml::is_placeholder(name)
             && !self.everything.has(target, namespace, name)
     }
-}
-
-/// A node selector that a namespace or a RuntimeClass puts on the pod.
-#[derive(Clone, Copy)]
-pub(crate) struct Added<'a> {
-    pub requirement: &'a Requirement,
-    pub by: &'a Object,
-    /// The DaemonSet controller knows of it, and makes no pod for a node that fails it.
-    pub foreseen: bool,
 }
 
 pub(crate) struct Admitted<'a> {
@@ -65,6 +79,9 @@ pub(crate) struct Admitted<'a> {
     pub pod: &'a Pod,
     pub namespace: Option<&'a Namespace>,
     pub added: Vec<Added<'a>>,
+    pub added_tolerations: Vec<&'a Toleration>,
+    /// Its namespace's defaults, if it is not known whether the plugin that adds them is on.
+    pub possible_tolerations: &'a [Toleration],
     pub runtime: Option<&'a RuntimeClass>,
     /// It may have tolerations that are not to be seen.
     pub tolerations_open: bool,
@@ -77,11 +94,13 @@ pub(crate) struct Admitted<'a> {
     pub priority_class: Option<&'a str>,
     pub preempts: bool,
     pub mounts: Vec<Mount<'a>>,
+    pub attachments: Vec<Attachments<'a>>,
     /// The claims that exist already for a StatefulSet's pods, each with the pod's ordinal.
     pub premade: Vec<(u64, Mount<'a>)>,
     pub scale: Scale<'a>,
     /// Its pods hold their room for good.
     pub is_lasting: bool,
+    pub caveats: Vec<Caveat<'a>>,
     /// Why the pod is not known in full.
     pub doubt: Option<&'static str>,
 }
@@ -94,22 +113,36 @@ impl<'a> Admitted<'a> {
     ) -> Self {
         let pod = &workload.pod;
         let find = |target, name| context.catalog.find(target, name, deployed);
-        let namespace =
-            find(Target::Namespace, deployed.namespace).and_then(|object| match &object.body {
-                Body::Namespace(namespace) => Some((object, &**namespace)),
-                _ => None,
-            });
-        let runtime = pod
+        let mut additions = Additions::default();
+        let mut namespace = None;
+        if let Some(object) = find(Target::Namespace, deployed.namespace)
+            && let Body::Namespace(own) = &object.body
+        {
+            additions.add_namespace(object, own, context);
+            namespace = Some(&**own);
+        }
+        let mut runtime = None;
+        if let Some(object) = pod
             .runtime_class
             .as_ref()
             .and_then(|name| find(Target::RuntimeClass, name))
-            .and_then(|object| match &object.body {
-                Body::RuntimeClass(class) => Some((object, &**class)),
-                _ => None,
-            });
-        let unknown_runtime = pod.runtime_class.is_some() && runtime.is_none();
+            && let Body::RuntimeClass(class) = &object.body
+        {
+            additions.add_runtime_class(object, class);
+            runtime = Some(&**class);
+        }
+        additions.add_mutations(
+            &context.policies.mutations(deployed.namespace),
+            deployed.namespace,
+            pod,
+        );
+        let rules = context.policies.matching(deployed, pod, namespace);
+        let mut caveats = caveats::of_workload(workload, context.release);
+        caveats.append(&mut additions.caveats);
+        caveats.extend(caveats::of_policies(&rules, &additions.stated));
+
         let limit_ranges = limit_range::applying(deployed, workload, context);
-        let overhead = runtime.map_or(&pod.overhead, |(_, class)| &class.overhead);
+        let overhead = runtime.map_or(&pod.overhead, |class| &class.overhead);
         let mounts = mounts::resolve(deployed, workload, context);
         let scale = Scale::new(deployed, workload, context);
         let (priority_class, class) = priority_class(deployed, pod, context);
@@ -117,14 +150,57 @@ impl<'a> Admitted<'a> {
             .iter()
             .find(|(name, _)| Some(*name) == priority_class)
             .map(|&(_, value)| value);
-        let stated = pod.priority.and_then(|priority| priority.value);
-        let unknown_volume = mounts.len() < pod.claim_names.len()
-            || mounts
-                .iter()
-                .any(|mount| matches!(mount.supply, Supply::Unknown));
-        let doubts = [
+        let of_class = class.and_then(|class| class.value).or(built_in);
+        let without_class = priority_class.is_none().then_some(0);
+        // Kueue, and whatever else lifts a gate, may add tolerations first.
+        let gets_tolerations = workload.is_queued
+            || pod.is_gated
+            || (pod.runtime_class.is_some() && runtime.is_none());
+        let mut admitted = Self {
+            deployed,
+            spec: workload,
+            pod,
+            namespace,
+            added: additions.selectors,
+            added_tolerations: additions.tolerations,
+            possible_tolerations: additions.possible_tolerations,
+            runtime,
+            tolerations_open: pod.tolerations_open
+                || gets_tolerations
+                || matches!(workload.form, Form::Fragment | Form::Values),
+            sizes: Sizes::new(pod, &limit_ranges, overhead),
+            limit_ranges,
+            priority: of_class
+                .or(pod.priority.and_then(|stated| stated.value))
+                .or(without_class),
+            given_priority: of_class.or(without_class),
+            priority_class,
+            preempts: class.is_none_or(|class| class.preempts),
+            attachments: attachments::count(deployed, workload, &mounts, scale, context),
+            mounts,
+            premade: mounts::premade(deployed, workload, scale.least, context),
+            scale,
+            is_lasting: !workload.is_transient()
+                || (workload.lifetime == Lifetime::Open && !context.is_for_proof),
+            caveats,
+            doubt: None,
+        };
+        let is_denied =
+            policies::may_deny(&rules).then_some("a ValidatingAdmissionPolicy may refuse it");
+        admitted.doubt = admitted
+            .unseen()
+            .or(admitted.unjudged(context))
+            .or(is_denied);
+        admitted
+    }
+
+    /// What of the pod is not to be seen.
+    fn unseen(&self) -> Option<&'static str> {
+        let pod = self.pod;
+        let states_priority = pod.priority.is_some() || pod.preemption_policy.is_some();
+        first_that_holds([
             (
-                workload.form == Form::Fragment,
+                self.spec.form == Form::Fragment,
                 "only a fragment of the pod is there",
             ),
             (pod.placeholder.is_some(), "a value is a placeholder"),
@@ -135,45 +211,57 @@ impl<'a> Admitted<'a> {
                 "its resources are not known in full",
             ),
             (
-                workload.validation.unjudged.is_some(),
-                workload.validation.unjudged.unwrap_or_default(),
+                pod.runtime_class.is_some() && self.runtime.is_none(),
+                "its RuntimeClass is not in the input",
             ),
-            (unknown_runtime, "its RuntimeClass is not in the input"),
-            (unknown_volume, "a claim or volume is not in the input"),
-        ];
-        Self {
-            deployed,
-            spec: workload,
-            pod,
-            namespace: namespace.map(|(_, namespace)| namespace),
-            added: added(namespace, runtime, context.selects_by_namespace),
-            runtime: runtime.map(|(_, class)| class),
-            tolerations_open: pod.tolerations_open
-                || unknown_runtime
-                || matches!(workload.form, Form::Fragment | Form::Values),
-            sizes: Sizes::new(pod, &limit_ranges, overhead),
-            limit_ranges,
-            priority: class
-                .and_then(|class| class.value)
-                .or(built_in)
-                .or(stated)
-                .or(priority_class.is_none().then_some(0)),
-            given_priority: class
-                .and_then(|class| class.value)
-                .or(built_in)
-                .or(priority_class.is_none().then_some(0)),
-            priority_class,
-            preempts: class.is_none_or(|class| class.preempts),
-            mounts,
-            premade: mounts::premade(deployed, workload, scale.least, context),
-            scale,
-            is_lasting: !workload.is_transient()
-                || (workload.lifetime == Lifetime::Open && !context.is_for_proof),
-            doubt: doubts
-                .into_iter()
-                .find(|(holds, _)| *holds)
-                .map(|(_, doubt)| doubt),
-        }
+            (
+                states_priority && self.given_priority.is_none() && !self.spec.is_live,
+                "it states a priority, and its PriorityClass is not in the input",
+            ),
+            (
+                mounts::is_any_unknown(pod, &self.mounts),
+                "a claim or volume is not in the input",
+            ),
+        ])
+    }
+
+    /// What could keep the pod out, and is not judged.
+    fn unjudged(&self, context: Context<'_>) -> Option<&'static str> {
+        let pod = self.pod;
+        let has_whitelist = self
+            .namespace
+            .is_some_and(|namespace| namespace.restricts_tolerations);
+        let own = first_that_holds([
+            (
+                pod.is_gated,
+                "a scheduling gate holds it until something lifts the gate",
+            ),
+            (
+                self.spec.is_managed_elsewhere,
+                "another controller manages the Job",
+            ),
+            (
+                pod.is_in_group,
+                "it is scheduled together with a group of pods",
+            ),
+            (
+                has_whitelist && context.plugins.pod_toleration_restriction != Some(false),
+                "its namespace allows only some tolerations",
+            ),
+            (
+                mounts::compete_for_volumes(&self.mounts),
+                "several of its claims must find existing volumes on one node",
+            ),
+            (
+                self.mounts.iter().any(|mount| mount.has_unknown_capacity),
+                "a CSI driver publishes its capacity, and the inventory has no CSIStorageCapacity",
+            ),
+        ]);
+        self.caveats
+            .iter()
+            .find_map(Caveat::doubt)
+            .or(own)
+            .or(self.spec.validation.unjudged)
     }
 
     pub(crate) fn id(&self) -> ObjectId {
@@ -185,7 +273,15 @@ impl<'a> Admitted<'a> {
         }
     }
 
-    /// Two selectors on one key with different values, one of them from admission, which then refuses the pod.
+    /// The first caveat on any of these parts.
+    pub(crate) fn caveat_on(&self, parts: &[Part]) -> Option<&Caveat<'a>> {
+        self.caveats
+            .iter()
+            .find(|caveat| caveat.parts.iter().any(|part| parts.contains(part)))
+    }
+
+    /// Two selectors on one key with different values, one of them from admission, which then
+    /// refuses the pod.
     pub(crate) fn selector_clash(&self) -> Option<(&'a Requirement, Added<'a>)> {
         self.added.iter().enumerate().find_map(|(index, &added)| {
             let mut earlier = self.pod.node_selector.iter().chain(
@@ -222,29 +318,11 @@ impl<'a> Admitted<'a> {
     }
 }
 
-fn added<'a>(
-    namespace: Option<(&'a Object, &'a Namespace)>,
-    runtime: Option<(&'a Object, &'a RuntimeClass)>,
-    selects_by_namespace: bool,
-) -> Vec<Added<'a>> {
-    let of_namespace = namespace.into_iter().flat_map(|(by, own)| {
-        [
-            (by, &own.node_selector, false),
-            (by, &own.project_selector, true),
-        ]
-    });
-    let lists = of_namespace
-        .filter(|&(_, _, is_openshift)| is_openshift || selects_by_namespace)
-        .chain(runtime.map(|(by, class)| (by, &class.node_selector, false)));
-    lists
-        .flat_map(|(by, list, foreseen)| {
-            list.iter().map(move |requirement| Added {
-                requirement,
-                by,
-                foreseen,
-            })
-        })
-        .collect()
+fn first_that_holds<const N: usize>(reasons: [(bool, &'static str); N]) -> Option<&'static str> {
+    reasons
+        .into_iter()
+        .find(|(holds, _)| *holds)
+        .map(|(_, reason)| reason)
 }
 
 /// The class that the pod names, or else the global default of least value.

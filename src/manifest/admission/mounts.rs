@@ -1,9 +1,14 @@
 //! Where each of a pod's claims gets its volume from.
 
+use rustc_hash::FxHashSet;
+
 use super::Context;
+use super::volume_index::{KnownVolume, VolumeId, Volumes};
+use crate::fit::Fit;
 use crate::manifest::catalog::Deployed;
+use crate::manifest::pod::Pod;
 use crate::manifest::references::Target;
-use crate::manifest::storage::{Claim, Medium, StorageClass, Volume};
+use crate::manifest::storage::{Claim, Medium, StorageCapacity, StorageClass, Volume};
 use crate::manifest::workload::Workload;
 use crate::manifest::{Body, Object};
 use crate::source::Span;
@@ -12,7 +17,8 @@ use crate::yaml::is_placeholder;
 /// What Kubernetes' documentation calls the classes of volumes that are made by hand.
 const HAND_MADE: [&str; 2] = ["manual", "local-storage"];
 
-pub(crate) type KnownVolume<'a> = (&'a Object, &'a Volume);
+/// The volumes of a class that are looked at for one that a claim was meant to bind to.
+const MOST_COMPARED: usize = 64;
 
 pub(crate) struct Mount<'a> {
     pub claim: &'a Claim,
@@ -20,6 +26,12 @@ pub(crate) struct Mount<'a> {
     pub span: Span,
     /// Every replica mounts this same claim. Otherwise each gets its own.
     pub is_shared: bool,
+    /// The cluster has the claim already, so admission does not judge it again.
+    pub exists: bool,
+    /// What its driver says it has room for, if the scheduler looks at that.
+    pub capacities: Option<&'a [&'a StorageCapacity]>,
+    /// The scheduler looks at that, and it is not to be seen.
+    pub has_unknown_capacity: bool,
     pub class_name: Option<&'a str>,
     pub class: Option<(&'a Object, &'a StorageClass)>,
     pub supply: Supply<'a>,
@@ -30,10 +42,10 @@ pub(crate) struct Mount<'a> {
 pub(crate) enum Supply<'a> {
     Bound(KnownVolume<'a>),
     /// A new volume is made, unless one of these is free.
-    Provisioned(Vec<KnownVolume<'a>>),
+    Provisioned(Volumes<'a>),
     /// It binds to one of these volumes. `only` if nothing makes more.
     Existing {
-        volumes: Vec<KnownVolume<'a>>,
+        volumes: Volumes<'a>,
         only: bool,
     },
     MissingClass,
@@ -53,7 +65,9 @@ impl Mount<'_> {
     pub(crate) fn medium(&self) -> Medium {
         match (&self.supply, self.class) {
             (Supply::Bound((_, volume)), _) => volume.medium,
-            (Supply::Existing { volumes, .. }, _) if !volumes.is_empty() => volumes[0].1.medium,
+            (Supply::Existing { volumes, .. }, _) if let Some((_, first)) = volumes.first() => {
+                first.medium
+            }
             (_, Some((_, class))) => Medium::named(&class.provisioner),
             _ => Medium::named(self.class_name.unwrap_or_default()),
         }
@@ -66,7 +80,11 @@ pub(super) fn resolve<'a>(
     workload: &'a Workload,
     context: Context<'a>,
 ) -> Vec<Mount<'a>> {
-    let resolver = Resolver { deployed, context };
+    let resolver = Resolver {
+        deployed,
+        first_ordinal: workload.first_ordinal,
+        context,
+    };
 
     let named = workload.pod.claim_names.iter().filter_map(|name| {
         match &context
@@ -94,7 +112,11 @@ pub(super) fn premade<'a>(
     replicas: u64,
     context: Context<'a>,
 ) -> Vec<(u64, Mount<'a>)> {
-    let resolver = Resolver { deployed, context };
+    let resolver = Resolver {
+        deployed,
+        first_ordinal: workload.first_ordinal,
+        context,
+    };
     let mut found = Vec::new();
     for template in &workload.claim_templates {
         let stem = template.stem_in(&deployed.object.meta.name);
@@ -111,13 +133,39 @@ pub(super) fn premade<'a>(
                 _ => None,
             }
         };
-        found.extend((0..replicas).map_while(claim));
+        let first = workload.first_ordinal;
+        found.extend((first..first.saturating_add(replicas)).map_while(claim));
     }
     found
 }
 
+pub(super) fn is_any_unknown(pod: &Pod, mounts: &[Mount<'_>]) -> bool {
+    mounts.iter().filter(|mount| mount.is_shared).count() < pod.claim_names.len()
+        || mounts
+            .iter()
+            .any(|mount| matches!(mount.supply, Supply::Unknown))
+}
+
+/// Whether two claims of one pod draw on the same volumes, which not every node reaches.
+pub(super) fn compete_for_volumes(mounts: &[Mount<'_>]) -> bool {
+    let mut classes = FxHashSet::default();
+    mounts.iter().any(|mount| match &mount.supply {
+        Supply::Existing {
+            volumes,
+            only: true,
+        } => {
+            volumes
+                .first()
+                .is_some_and(|(_, first)| !first.reach.is_empty())
+                && !classes.insert(mount.class_name)
+        }
+        _ => false,
+    })
+}
+
 struct Resolver<'a> {
     deployed: Deployed<'a>,
+    first_ordinal: u64,
     context: Context<'a>,
 }
 
@@ -154,17 +202,65 @@ impl<'a> Resolver<'a> {
             .class
             .as_deref()
             .or(class.map(|(object, _)| object.meta.name.as_str()));
-        let supply = self.supply(claim, is_shared, class_name, class.map(|(_, class)| class));
+        let name = if is_shared {
+            claim.name.to_string()
+        } else {
+            format!(
+                "{}{}",
+                claim.stem_in(&self.deployed.object.meta.name),
+                self.first_ordinal
+            )
+        };
+        let Context {
+            everything,
+            volumes,
+            ..
+        } = self.context;
+        let namespace = self.deployed.namespace;
+        let is_premade =
+            !is_shared && everything.has(Target::PersistentVolumeClaim, namespace, &name);
+        let exists = claim.uid.is_some()
+            || everything.is_in_cluster(Target::PersistentVolumeClaim, namespace, &name);
+        let supply = if is_premade && claim.volume.is_none() {
+            Supply::Unknown
+        } else {
+            self.supply(claim, is_shared, class_name, class.map(|(_, class)| class))
+        };
+        let needs_capacity = !exists
+            && matches!(supply, Supply::Provisioned(_))
+            && class.is_some_and(|(_, class)| self.tracks_capacity(class));
+        let capacities = class_name
+            .and_then(|name| volumes.capacities.get(name))
+            .map_or(&[][..], Vec::as_slice);
+        let is_published = !volumes.capacities.is_empty();
         let misfit = self.misfit(claim, class_name, &supply);
         Mount {
             claim,
             span,
             is_shared,
+            exists,
+            capacities: (needs_capacity && is_published).then_some(capacities),
+            has_unknown_capacity: needs_capacity && !is_published,
             class_name,
             class,
             supply,
             misfit,
         }
+    }
+
+    /// Whether the scheduler holds a new volume of the class against CSIStorageCapacity objects.
+    fn tracks_capacity(&self, class: &StorageClass) -> bool {
+        let is_object = |body: &Body| matches!(body, Body::CsiDriver(_));
+        let driver = self.context.catalog.find_where(
+            Target::CsiDriver,
+            &class.provisioner,
+            self.deployed,
+            is_object,
+        );
+        class.waits
+            && driver.is_some_and(
+                |driver| matches!(&driver.body, Body::CsiDriver(own) if own.publishes_capacity),
+            )
     }
 
     fn misfit(
@@ -174,10 +270,11 @@ impl<'a> Resolver<'a> {
         supply: &Supply<'a>,
     ) -> Option<(&'a Object, &'static str)> {
         let why = |volume: &Volume| match &volume.kept_for {
-            Some(name) => name
-                .known()
-                .filter(|name| claim.name != *name)
-                .map(|_| "is kept for another claim"),
+            Some(kept) if kept.is_for(claim, self.deployed.namespace) != Fit::No => None,
+            Some(kept) if kept.is_released => {
+                Some("is Released, and still refers to the claim that it had")
+            }
+            Some(_) => Some("is kept for another claim"),
             None => volume.misfit(claim),
         };
         match supply {
@@ -194,15 +291,13 @@ impl<'a> Resolver<'a> {
                 ))
             }
             Supply::Existing { only: true, .. } => {
-                let volumes = self
+                let mut of_class = self
                     .context
-                    .everything
-                    .all(Target::PersistentVolume, self.deployed);
-                let mut of_class = volumes
-                    .into_iter()
-                    .filter_map(as_volume)
-                    .filter(|(_, volume)| volume.class == class.unwrap_or_default());
-                of_class.find_map(|(object, volume)| Some((object, why(volume)?)))
+                    .volumes
+                    .of_class(class.unwrap_or_default())
+                    .iter()
+                    .take(MOST_COMPARED);
+                of_class.find_map(|&(object, volume)| Some((object, why(volume)?)))
             }
             _ => None,
         }
@@ -225,7 +320,7 @@ impl<'a> Resolver<'a> {
     ) -> Supply<'a> {
         let Context {
             catalog,
-            everything,
+            volumes: index,
             ..
         } = self.context;
         if let Some(name) = &claim.volume {
@@ -234,50 +329,35 @@ impl<'a> Resolver<'a> {
                 .and_then(as_volume)
                 .map_or(Supply::Unknown, Supply::Bound);
         }
-        let stem = claim.stem_in(&self.deployed.object.meta.name);
-        let is_premade = !is_shared
-            && everything.has(
-                Target::PersistentVolumeClaim,
-                self.deployed.namespace,
-                &format!("{stem}0"),
-            );
-        if is_premade || class_name.is_some_and(is_placeholder) {
+        if class_name.is_some_and(is_placeholder) {
             return Supply::Unknown;
         }
-        let is_own = |name: &str| {
-            if is_shared {
-                claim.name == name
-            } else {
-                name.starts_with(&stem)
-            }
-        };
-        let mut kept = catalog
-            .all(Target::PersistentVolume, self.deployed)
-            .into_iter()
-            .filter_map(as_volume);
-        if let Some(volume) =
-            kept.find(|(_, volume)| is_shared && volume.kept_for.as_deref().is_some_and(is_own))
+        let kept = self.kept_for(claim, is_shared);
+        let mut bindable = kept.iter().map(|&(id, fit)| (index.volumes[id], fit));
+        if is_shared
+            && let Some(((object, volume), fit)) = bindable.find(|((_, volume), _)| {
+                volume.is_bound_to_its_claim() || volume.misfit(claim).is_none()
+            })
         {
-            return Supply::Bound(volume);
+            let relied_on =
+                catalog.find(Target::PersistentVolume, &object.meta.name, self.deployed);
+            let is_certain =
+                fit == Fit::Yes && relied_on.is_some_and(|found| std::ptr::eq(found, object));
+            return if is_certain {
+                Supply::Bound((object, volume))
+            } else {
+                Supply::Unknown
+            };
         }
-        let mut volumes: Vec<_> = everything
-            .all(Target::PersistentVolume, self.deployed)
-            .into_iter()
-            .filter_map(as_volume)
-            .collect();
+        let kept: Vec<_> = kept.into_iter().map(|(id, _)| id).collect();
         let name = class_name.unwrap_or_default();
-        volumes.retain(|(_, volume)| {
-            volume
-                .kept_for
-                .as_deref()
-                .map_or(volume.class == name, is_own)
-        });
+        let has_volumes = !kept.is_empty() || index.has_free(name);
         let is_missing = !name.is_empty() && self.context.lacks(Target::StorageClass, "", name);
-        if is_missing && volumes.is_empty() {
+        if is_missing && !has_volumes {
             return Supply::MissingClass;
         }
-        let is_hand_made = class.is_none() && !volumes.is_empty() && HAND_MADE.contains(&name);
-        volumes.retain(|(_, volume)| volume.misfit(claim).is_none());
+        let is_hand_made = class.is_none() && has_volumes && HAND_MADE.contains(&name);
+        let volumes = index.suiting(claim, name, &kept);
         let only = is_missing
             || is_hand_made
             || class.map_or(
@@ -289,6 +369,32 @@ impl<'a> Resolver<'a> {
             return Supply::Existing { volumes, only };
         }
         Supply::Provisioned(volumes)
+    }
+
+    /// The volumes whose `claimRef` may be the claim, or one that is made from it as a template.
+    fn kept_for(&self, claim: &Claim, is_shared: bool) -> Vec<(VolumeId, Fit)> {
+        let index = self.context.volumes;
+        let namespace = self.deployed.namespace;
+        let name = if is_shared {
+            claim.name.to_string()
+        } else {
+            claim.stem_in(&self.deployed.object.meta.name)
+        };
+        let fit = |&id: &VolumeId| {
+            let kept = index.volumes[id].1.kept_for.as_ref()?;
+            let fit = if is_shared {
+                kept.is_for(claim, namespace)
+            } else {
+                kept.may_bind_in(namespace)
+            };
+            (fit != Fit::No).then_some((id, fit))
+        };
+        let candidates = if is_shared {
+            index.kept_for(&name)
+        } else {
+            index.kept_for_stem(&name)
+        };
+        candidates.iter().filter_map(fit).collect()
     }
 
     /// A class that is known only by its name might be the default.

@@ -1,15 +1,17 @@
 //! What a pod counts for in a namespace's ResourceQuotas.
 
+use rustc_hash::FxHashSet;
+
 use super::sizes::{Side, Total};
 use super::{Admitted, Context};
 use crate::fit::Fit;
+use crate::manifest::admission::Mount;
 use crate::manifest::labels::{Requirement, Value};
 use crate::manifest::pod::Container;
 use crate::manifest::policy::Quota;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::references::Target;
 use crate::manifest::resources::{self, Amount};
-use crate::manifest::storage::Claim;
 use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
 
@@ -101,27 +103,57 @@ pub(crate) fn pod_total<'a>(
 /// What the workload itself adds under a key such as `count/deployments.apps`.
 pub(crate) fn object_usage(admitted: &Admitted<'_>, hard: &Amount) -> Quantity {
     let kind = &admitted.deployed.object.meta.kind;
-    let counted = hard
+    let key = hard
         .resource
         .strip_prefix("count/")
-        .and_then(|key| key.strip_suffix("s.apps").or(key.strip_suffix("s.batch")));
-    if counted.is_some_and(|counted| counted.eq_ignore_ascii_case(kind)) {
+        .unwrap_or(&hard.resource);
+    let counted = key
+        .trim_end_matches(".apps")
+        .trim_end_matches(".batch")
+        .strip_suffix('s')
+        .unwrap_or_default();
+    let is_its_kind = counted != "pod" && counted.eq_ignore_ascii_case(kind);
+    // A Deployment makes its pods through a ReplicaSet.
+    let is_made = counted == "replicaset" && *kind == "Deployment";
+    if is_its_kind || is_made {
         Quantity::ONE
     } else {
         Quantity::ZERO
     }
 }
 
-pub(crate) fn claim_usage(claim: &Claim, class: Option<&str>, hard: &Amount) -> Quantity {
+/// What one claim adds. One that exists is left out, since it is never refused.
+pub(crate) fn claim_usage(mount: &Mount<'_>, hard: &Amount) -> Quantity {
     let key = match hard.resource.split_once(".storageclass.storage.k8s.io/") {
-        Some((counted_class, key)) if Some(counted_class) == class => key,
+        Some((class, key)) if Some(class) == mount.class_name => key,
         _ => &hard.resource,
     };
     match key {
-        "requests.storage" => claim.quantity(),
+        _ if mount.exists => Quantity::ZERO,
+        "requests.storage" => mount.claim.quantity(),
         "persistentvolumeclaims" | "count/persistentvolumeclaims" => Quantity::ONE,
         _ => Quantity::ZERO,
     }
+}
+
+/// What a workload adds with its first pod, besides that pod. A quota with a scope counts only pods.
+pub(crate) fn usage_besides_pods(
+    admitted: &Admitted<'_>,
+    quota: &Quota,
+    hard: &Amount,
+) -> Quantity {
+    if !quota.scopes.is_empty() {
+        return Quantity::ZERO;
+    }
+    let mut seen = FxHashSet::default();
+    let claims = admitted
+        .mounts
+        .iter()
+        .filter(|mount| seen.insert(std::ptr::from_ref(mount.claim)));
+    claims
+        .map(|mount| claim_usage(mount, hard))
+        .sum::<Quantity>()
+        + object_usage(admitted, hard)
 }
 
 /// A quota on CPU or memory demands that figure of every container, unless the pod is sized as a whole.

@@ -1,12 +1,12 @@
 //! How many pods a workload has, once an autoscaler has had its say.
 
 use super::Context;
-use crate::manifest::catalog::Deployed;
+use crate::manifest::catalog::{Catalog, Deployed};
 use crate::manifest::lifetime::Phase;
 use crate::manifest::pod::Number;
 use crate::manifest::references::Target;
 use crate::manifest::workload::{Form, Workload};
-use crate::manifest::{Body, Object};
+use crate::manifest::{Autoscaler, Body, Object};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug)]
@@ -39,17 +39,26 @@ impl<'a> Scale<'a> {
             scaler: None,
             idle,
         };
-        let Some(object) = context
-            .catalog
-            .find(Target::Autoscaler, &meta.name, deployed)
-        else {
-            return fixed;
+        let is_for_it = |body: &Body| matches!(body, Body::Autoscaler(scaler) if meta.kind == scaler.target_kind.as_str());
+        let find = |catalog: &Catalog<'a>| {
+            catalog.find_where(Target::Autoscaler, &meta.name, deployed, is_for_it)
+        };
+        let Some(object) = find(context.catalog) else {
+            // One that may not be relied on could still scale it down to one pod.
+            let least = if context.is_for_proof && find(context.everything).is_some() {
+                least.min(1)
+            } else {
+                least
+            };
+            return Self { least, ..fixed };
+        };
+        let wakes_it = |scaler: &Autoscaler| {
+            scaler.wakes && !workload.suspended && workload.phase != Phase::Finished
         };
         match &object.body {
             Body::Autoscaler(scaler)
-                if meta.kind == scaler.target_kind.as_str()
-                    && (scaler.wakes || !idle)
-                    && workload.form == Form::Whole =>
+                if (!idle || wakes_it(scaler))
+                    && matches!(workload.form, Form::Whole | Form::Custom) =>
             {
                 let least = scaler.min.count().unwrap_or(0);
                 let most = scaler.max.and_then(Number::count).unwrap_or(u64::MAX);

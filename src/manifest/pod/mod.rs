@@ -60,6 +60,10 @@ pub(crate) struct Pod {
     pub preemption_policy: Option<Text>,
     pub runtime_class: Option<Text>,
     pub scheduler: Option<Text>,
+    /// It has a scheduling gate.
+    pub is_gated: bool,
+    /// It belongs to a group of pods that is scheduled as one.
+    pub is_in_group: bool,
     pub os: Option<Text>,
     pub claim_names: Vec<Text>,
     /// Claims that are made and deleted with the pod.
@@ -139,6 +143,16 @@ impl Pod {
             .items()
             .chain(main.items())
             .map(|container| container.get("resources"));
+        let mut references = references::used(volumes.clone(), init.items().chain(main.items()));
+        // Every namespace has a default account.
+        let account = field("serviceAccountName")
+            .text()
+            .or(field("serviceAccount").text())
+            .filter(|name| *name != "default");
+        references.extend(account.map(|name| Reference {
+            target: references::Target::ServiceAccount,
+            name,
+        }));
         Self {
             labels: Label::sorted(labels),
             labels_open: labels.is_placeholder()
@@ -176,10 +190,12 @@ impl Pod {
             scheduler: field("schedulerName")
                 .text()
                 .filter(|name| *name != "default-scheduler"),
+            is_gated: field("schedulingGates").children().next().is_some(),
+            is_in_group: field("schedulingGroup").or(field("workloadRef")).exists(),
             os: field("os").get("name").text(),
             claim_names: claim_names.filter_map(Node::text).collect(),
             ephemeral_claims: ephemeral.map(Claim::read).collect(),
-            references: references::used(volumes.clone(), init.items().chain(main.items())),
+            references,
             violations: security::violations(metadata, &field, volumes),
             placeholder: placing
                 .into_iter()

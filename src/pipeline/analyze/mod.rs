@@ -20,7 +20,9 @@ use crate::inventory::Inventory;
 use crate::inventory::classes::{Classes, Mode, NodeAttributes};
 use crate::manifest::Object;
 use crate::manifest::admission::Context;
+use crate::manifest::admission::volume_index::VolumeIndex;
 use crate::manifest::catalog::{Catalog, Deployed};
+use crate::manifest::policies::Policies;
 use crate::manifest::references::Target;
 use crate::manifest::version::{KnownVersion, Release};
 use crate::manifest::workload::Form;
@@ -35,6 +37,8 @@ use crate::pipeline::project::Project;
 use crate::pipeline::table::Table;
 use crate::rules::Finding;
 use crate::schedule::attributes;
+use crate::schedule::constraints::volumes::VolumeReach;
+use crate::schedule::filter::Nodes;
 use crate::schedule::peers::PodIndex;
 use crate::source::{FileId, Span};
 
@@ -106,6 +110,23 @@ fn analyze_group(
         Some(&existing),
         true,
     );
+    let deployed = || {
+        instances.iter().map(|instance| instance.deployed).chain(
+            in_inventory
+                .iter()
+                .map(|object| in_cluster(object, namespace)),
+        )
+    };
+    let mutations = || {
+        project.config.mutations.iter().chain(
+            group
+                .cluster
+                .into_iter()
+                .flat_map(|cluster| &cluster.mutations),
+        )
+    };
+    let volumes = VolumeIndex::new(deployed());
+    let policies = Policies::new(deployed(), mutations());
     let pods = instances
         .iter()
         .filter(|instance| instance.form() != Some(Form::Values));
@@ -120,16 +141,10 @@ fn analyze_group(
             .as_ref()
             .map(|columns| columns.of_pool.clone())
             .unwrap_or_default(),
-        ..attributes::used_by(
-            instances
-                .iter()
-                .map(|instance| instance.deployed.object)
-                .chain(in_inventory),
-        )
+        ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())
     };
     let listed = listed(group, inventory);
-    let selects_by_namespace =
-        inventory.and_then(|inventory| inventory.pod_node_selector) != Some(false);
+
     let group_context = GroupContext {
         project,
         instances: &instances,
@@ -138,8 +153,13 @@ fn analyze_group(
         context: Context {
             catalog: &everything,
             everything: &everything,
+            volumes: &volumes,
+            policies: &policies,
             listed: &listed,
-            selects_by_namespace,
+            plugins: inventory
+                .map(|inventory| inventory.plugins)
+                .unwrap_or_default(),
+            has_volume_limits: inventory.is_some_and(Inventory::has_volume_limits),
             release,
             is_for_proof: false,
         },
@@ -150,23 +170,26 @@ fn analyze_group(
     };
 
     let with_nodes = inventory.filter(|inventory| !inventory.pools.is_empty());
+    let nodes = |inventory, mode| Nodes {
+        classes: Classes::new(inventory, &attributes, mode),
+        volumes: VolumeReach::new(&volumes),
+    };
     let prove = || {
-        let classes = with_nodes
+        let nodes = with_nodes
             .filter(|inventory| !inventory.open)
-            .map(|closed| Classes::new(closed, &attributes, Mode::Proof));
+            .map(|closed| nodes(closed, Mode::Proof));
         let clusters = certain_sets(&instances, group.is_together);
         clusters
             .par_iter()
-            .map(|members| pass::run(&group_context, members, classes.as_ref(), Mode::Proof))
+            .map(|members| pass::run(&group_context, members, nodes.as_ref(), Mode::Proof))
             .collect()
     };
     let estimate = || {
-        let classes =
-            with_nodes.map(|inventory| Classes::new(inventory, &attributes, Mode::Likely));
+        let nodes = with_nodes.map(|inventory| nodes(inventory, Mode::Likely));
         pass::run(
             &group_context,
             &once_each(&instances, instances.indices()),
-            classes.as_ref(),
+            nodes.as_ref(),
             Mode::Likely,
         )
     };
@@ -223,6 +246,7 @@ fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
             Target::PersistentVolumeClaim,
             Target::ConfigMap,
             Target::Secret,
+            Target::ServiceAccount,
         ]);
     }
     listed

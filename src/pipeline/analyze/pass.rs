@@ -9,21 +9,34 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{table, together, verdict};
 use crate::manifest::admission::{Admitted, Context};
 use crate::manifest::lifetime::Lifetime;
+use crate::manifest::policies::Part;
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::table::Columns;
 use crate::pipeline::analyze::together::Findings;
 use crate::pipeline::analyze::verdict::{PodResult, Progress};
 use crate::pipeline::analyze::written::Validity;
-use crate::pipeline::analyze::{Catalog, Classes, Deployed, Form, Mode};
+use crate::pipeline::analyze::{Catalog, Deployed, Form, Mode};
 use crate::pipeline::outcome::Verdict;
 use crate::pipeline::project::Project;
 use crate::pipeline::table::Table;
-use crate::rules::explain::capped;
-use crate::rules::{Finding, PodContext, anti_affinity_conflict, run};
+use crate::rules::explain::{capped, caveats};
+use crate::rules::{Finding, PodContext, Scope, anti_affinity_conflict, resource_quota, run};
+use crate::schedule::adoption::{self, Adoption};
+use crate::schedule::filter::Nodes;
 use crate::schedule::peers::PodIndex;
 use crate::schedule::supply::{Account, Consumer, Unmet};
 use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId, supply};
 use crate::severity::Severity;
+
+/// The parts of a pod that decide what it takes from others.
+const SHARED_PARTS: [Part; 6] = [
+    Part::Resources,
+    Part::Devices,
+    Part::OtherPods,
+    Part::HostPorts,
+    Part::Volumes,
+    Part::Replicas,
+];
 
 /// What all passes over a group share.
 pub(crate) struct GroupContext<'a> {
@@ -65,9 +78,10 @@ struct Members<'a> {
 pub(crate) fn run(
     group: &GroupContext<'_>,
     objects: &[InstanceId],
-    classes: Option<&Classes<'_>>,
+    nodes: Option<&Nodes<'_>>,
     mode: Mode,
 ) -> Pass {
+    let classes = nodes.map(|nodes| &nodes.classes);
     let instances = group.instances;
     let is_proof = mode == Mode::Proof;
     let deployed = objects.iter().map(|&id| instances[id].deployed);
@@ -93,14 +107,14 @@ pub(crate) fn run(
         let pod = PodContext {
             admitted,
             context,
-            everyone: group.everyone,
             config: &group.project.config,
             has_unrendered: group.has_unrendered,
         };
-        verdict::judge(&instances[id], group.validity[id], &pod, classes, &index)
+        verdict::judge(&instances[id], group.validity[id], &pod, nodes, &index)
     });
     let results: Vec<_> = results.collect();
 
+    let adoption = adoption::find(&members.admitted);
     let is_distinct = distinct(instances, &members, mode);
     let mut pass = Pass::default();
     let mut findings = Findings::new();
@@ -130,22 +144,26 @@ pub(crate) fn run(
                 doubt,
             });
         }
-        if is_distinct[id] && progress != Progress::Refused && admitted.scale.least > 0 {
+        // What may turn out otherwise is not held against its neighbours, nor they against it.
+        let is_uncertain = is_proof
+            && (adoption[id] == Adoption::Adopts || admitted.caveat_on(&SHARED_PARTS).is_some());
+        let is_distinct = is_distinct[id] && adoption[id] != Adoption::IsAdopted && !is_uncertain;
+        if is_distinct && progress != Progress::Refused && admitted.scale.least > 0 {
             consumers.push(Consumer::new(id, admitted, placed, context));
         }
         if let Some(placement) = placement {
             workloads.push(ClusterWorkload {
                 admitted,
                 placement,
-                runs: progress == Progress::MayRun,
-                is_distinct: is_distinct[id],
+                runs: progress == Progress::MayRun && !is_uncertain,
+                is_distinct,
             });
         }
     }
 
     let accounts = supply::accounts(&consumers, context);
     findings.extend(worded(accounts.iter().filter_map(Account::overrun)));
-    let unbound = worded(supply::unbound_claims(&consumers));
+    let unbound = worded(supply::unbound_claims(&consumers, context.volumes));
     if let Some(classes) = classes {
         let mut cluster = ClusterState::new(classes, workloads, index, group.everyone);
         if !is_proof && let Some(columns) = group.columns {
@@ -180,7 +198,15 @@ pub(crate) fn run(
         findings.retain(|(_, finding)| finding.rule != &anti_affinity_conflict::RULE);
     }
     for (id, finding) in findings {
-        let finding = capped(finding, &members.admitted[id]);
+        let admitted = &members.admitted[id];
+        // If it holds whatever the caveat, the proof has it too.
+        let is_shared = !is_proof
+            && (finding.rule.scope == Scope::Neighbours || finding.rule == &resource_quota::RULE);
+        let caveat = admitted
+            .caveats
+            .iter()
+            .find(|caveat| is_shared && caveat.parts != [Part::Security]);
+        let finding = capped(caveats::with(finding, caveat), admitted);
         pass.findings
             .extend(finding.map(|finding| (members.instances[id], finding)));
     }

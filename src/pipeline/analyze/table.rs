@@ -153,6 +153,8 @@ fn reason(constraint: Constraint<'_>, taint: Option<&Taint>) -> String {
         },
         Constraint::Resource(total) => short(total.resource).to_owned(),
         Constraint::Volume(_) => "volume".to_owned(),
+        Constraint::StorageCapacity(_) => "storage capacity".to_owned(),
+        Constraint::Attachments(_) => "volume limit".to_owned(),
         Constraint::Topology(peers) => format!("key {}", short(&peers.topology_key)),
     }
 }

@@ -3,19 +3,18 @@
 //! The verdict follows from the findings, so that the two cannot disagree: a failure needs a proof,
 //! and `fits` needs a node and nothing that keeps the pod from it, not even as a warning.
 
-use crate::inventory::classes::Classes;
 use crate::manifest::admission::mounts::Mount;
 use crate::manifest::workload::Form;
 use crate::pipeline::analyze::Instance;
 use crate::pipeline::analyze::written::Validity;
 use crate::pipeline::outcome::Verdict;
 use crate::rules::explain::blocked::Blocked;
-use crate::rules::explain::{capped, how_to_apply, why_unproved};
+use crate::rules::explain::{capped, caveats, how_to_apply, why_unproved};
 use crate::rules::{Finding, PodContext, run};
 use crate::schedule::conflict;
 use crate::schedule::constraints::pod_affinity;
 use crate::schedule::contradiction::Contradiction;
-use crate::schedule::filter::Placement;
+use crate::schedule::filter::{Nodes, Placement};
 use crate::schedule::peers::PodIndex;
 use crate::severity::Severity;
 
@@ -42,11 +41,12 @@ pub(crate) fn judge<'a>(
     instance: &Instance<'_>,
     validity: Validity,
     pod: &PodContext<'a, 'a>,
-    classes: Option<&'a Classes<'a>>,
+    nodes: Option<&'a Nodes<'a>>,
     index: &PodIndex<'a>,
 ) -> PodResult<'a> {
     let admitted = pod.admitted;
-    let placement = classes.map(|classes| Placement::new(admitted, classes));
+    let classes = nodes.map(|nodes| &nodes.classes);
+    let placement = nodes.map(|nodes| Placement::new(admitted, nodes));
     let contradiction = Contradiction::find(admitted);
     let mut refusals: Vec<_> = run::on_admission(pod)
         .into_iter()
@@ -72,6 +72,14 @@ pub(crate) fn judge<'a>(
     } else {
         Progress::MayRun
     };
+    let with_caveats = |findings: Vec<Finding>| -> Vec<_> {
+        findings
+            .into_iter()
+            .map(|finding| caveats::of_pod(finding, admitted))
+            .collect()
+    };
+    let refusals = with_caveats(refusals);
+    let mut waits = with_caveats(waits);
     if let (Some(placement), Some(classes)) = (&placement, classes) {
         for conflict in &conflict::of_pod(classes, admitted, placement, contradiction.as_ref()) {
             waits.extend(run::on_conflict(&Blocked {
@@ -91,14 +99,17 @@ pub(crate) fn judge<'a>(
     };
     let refusals = complete(refusals);
     let waits = complete(waits);
-    let doubt = match validity {
-        Validity::Unknown(reason) => admitted.doubt.or(Some(reason)),
-        _ => admitted.doubt,
-    };
     let has_a_node = progress == Progress::MayRun
         && placement
             .as_ref()
             .is_some_and(|placement| !placement.fits.sure.is_empty());
+    let doubt = admitted.doubt.or(match validity {
+        Validity::Unknown(reason) => Some(reason),
+        _ if !has_a_node && progress == Progress::MayRun && !admitted.possible_tolerations.is_empty() => {
+            Some("its namespace has default tolerations (say under `admission:` in a pool file whether PodTolerationRestriction is on)")
+        }
+        _ => None,
+    });
     let is_in_doubt = !refusals.is_empty()
         || !waits.is_empty()
         || doubt.is_some()
@@ -125,7 +136,7 @@ pub(crate) fn judge<'a>(
     let mut findings = refusals;
     findings.extend(waits);
     findings.extend(
-        run::on_pod(pod)
+        with_caveats(run::on_pod(pod))
             .into_iter()
             .filter_map(|finding| capped(finding, admitted)),
     );

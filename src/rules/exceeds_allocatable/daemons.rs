@@ -3,7 +3,7 @@
 use super::RULE;
 use crate::inventory::classes::{ClassId, ClassSet};
 use crate::rules::Finding;
-use crate::rules::exceeds_allocatable::Quantity;
+use crate::rules::exceeds_allocatable::{Quantity, resources};
 use crate::rules::explain::{self, Nodes, room};
 use crate::schedule::problems::Problem;
 use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId};
@@ -119,6 +119,9 @@ fn cure(
         .unwrap_or_default();
     if resource == "pods" {
         return "Raise the kubelet's `maxPods`, or run fewer DaemonSets.".to_owned();
+    }
+    if resources::attached_by(resource).is_some() {
+        return "Mount fewer volumes, or add a node that attaches more.".to_owned();
     }
     if left <= Quantity::ZERO {
         return "Lower the DaemonSets' requests, or add a larger node.".to_owned();

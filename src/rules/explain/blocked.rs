@@ -4,6 +4,7 @@ use super::{Nodes, taints};
 use crate::inventory::classes::{ClassId, Classes};
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::sizes::Side;
+use crate::manifest::policies::Part;
 use crate::manifest::workload::Form;
 use crate::rules::{Finding, explain};
 use crate::schedule::ClusterWorkload;
@@ -27,6 +28,16 @@ impl<'a> Blocked<'_, 'a> {
             .narrowing
             .iter()
             .fold(finding, |finding, filter| self.mark(finding, filter));
+        let mut caveat = self
+            .conflict
+            .members()
+            .find_map(|filter| filter.constraint.caveat(self.admitted));
+        if self.conflict.is_per_node {
+            caveat = caveat.or(self
+                .admitted
+                .caveat_on(&[Part::NodeSelector, Part::NodeAffinity]));
+        }
+        let finding = explain::caveats::with(finding, caveat);
         if self.conflict.is_cured_by_admission(self.placement) {
             return finding.unproved_because(
                 "The ExtendedResourceToleration plugin would add the toleration, so this is only a warning. \
@@ -128,7 +139,8 @@ pub(crate) fn place(admitted: &Admitted<'_>, filter: &Filter<'_>) -> Span {
         Constraint::Terms(selector) => selector.span,
         Constraint::Taints => explain::name(admitted),
         Constraint::Resource(total) => explain::parts(admitted, total, Side::Request).0.0,
-        Constraint::Volume(mount) => mount.span,
+        Constraint::Volume(mount) | Constraint::StorageCapacity(mount) => mount.span,
+        Constraint::Attachments(attachments) => attachments.volumes[0],
         Constraint::Topology(peers) => peers.span,
     }
 }

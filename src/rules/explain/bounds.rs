@@ -179,17 +179,15 @@ fn by_resource(
                 _ => format!("the largest of its {count} nodes"),
             };
             let has = format!("{which} has {} free", explain::amount(free, resource));
-            let (cause, lever) =
+            let cause =
                 match needs(workload).find(|&(own, _)| own == resource && resource != "pods") {
-                    Some((_, need)) => (
-                        format!(
-                            "each pod needs {needed}, and {has}, enough for {}",
-                            free.holds(need)
-                        ),
-                        "lower the request",
+                    Some((_, need)) => format!(
+                        "each pod needs {needed}, and {has}, enough for {}",
+                        free.holds(need)
                     ),
-                    None => (has, "raise the kubelet's `maxPods`"),
+                    None => has,
                 };
+            let lever = explain::lever(resource, "lower the request");
             Explanation {
                 cause,
                 cures: vec![lever.to_owned(), "add nodes".to_owned()],

@@ -39,6 +39,15 @@ fn in_gibibytes(quantity: Quantity, resource: &str) -> String {
     }
 }
 
+/// How to need less of a resource, or to have more of it on a node. `usual` is for a request.
+pub(crate) fn lever(resource: &str, usual: &'static str) -> &'static str {
+    match resource {
+        "pods" => "raise the kubelet's `maxPods`",
+        _ if resources::attached_by(resource).is_some() => "mount fewer volumes",
+        _ => usual,
+    }
+}
+
 pub(crate) fn side(side: Side) -> &'static str {
     if side == Side::Request {
         "request"
@@ -135,6 +144,18 @@ pub(crate) fn parts(
 
 /// The line that sets most of a pod's request, a note for it, and the request in words.
 pub(crate) fn request(admitted: &Admitted<'_>, resource: &str) -> (Span, String, String) {
+    if let Some(attachments) = admitted
+        .attachments
+        .iter()
+        .find(|own| own.resource == resource)
+    {
+        let needed = described(Quantity::ONE.times(attachments.unshared), resource);
+        return (
+            attachments.volumes[0],
+            "is attached to the pod's node".to_owned(),
+            needed,
+        );
+    }
     match admitted
         .sizes
         .requests

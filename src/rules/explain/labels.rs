@@ -1,5 +1,7 @@
 //! What nodes have where a pod wants a label, and which label was probably meant.
 
+use std::borrow::Cow;
+
 use super::Nodes;
 use crate::inventory::classes::{ClassId, ClassSet, Classes};
 use crate::manifest::labels::{Operator, Requirement, Value};
@@ -31,17 +33,6 @@ impl Instead {
     }
 }
 
-/// The values that nodes have under a key.
-pub(crate) fn values<'a>(classes: &Classes<'a>, key: &str) -> Vec<(&'a str, ClassSet)> {
-    let mut values = Vec::new();
-    for (value, set) in &classes.column(key).by_value {
-        if let Value::Is(text) = value {
-            values.push((*text, set.clone()));
-        }
-    }
-    values
-}
-
 fn shown(value: &str) -> &str {
     if value.is_empty() { "\"\"" } else { value }
 }
@@ -57,7 +48,8 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
     if matches!(requirement.column(), HOSTNAME | NODE_NAME) {
         return other_name(classes, key, wanted.map_or("", |wanted| wanted.as_str()));
     }
-    let held = values(classes, key);
+    let column = classes.column(key);
+    let held: Vec<_> = column.values().collect();
     let mut firsts: Vec<_> = classes
         .classes
         .indices()
@@ -76,8 +68,9 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
         };
     }
     let known = held.iter().map(|&(value, _)| value);
+    let near = wanted.map_or(Vec::new(), |wanted| column.values_near(wanted));
     let guesses = wanted
-        .map(|wanted| words::guesses(wanted, known.clone()))
+        .map(|wanted| words::guesses(wanted, near.iter().copied()))
         .unwrap_or_default();
     let (value, set) = held
         .iter()
@@ -103,12 +96,12 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
         .map(|(_, set)| Nodes::of(classes, set).whole().brief())
         .collect();
     let is_one_pool = classes.inventory.pools.len() == 1;
+    // Only the first few are shown, so the rest are not worded.
     let each = known
-        .clone()
         .enumerate()
         .map(|(index, value)| match places.get(index) {
-            Some(place) if !is_one_pool => format!("{} ({place})", shown(value)),
-            _ => shown(value).to_owned(),
+            Some(place) if !is_one_pool => Cow::Owned(format!("{} ({place})", shown(value))),
+            _ => Cow::Borrowed(shown(value)),
         });
     let facts = if held.len() > 1 {
         format!("Nodes have {key}={}.", words::either(each))
@@ -126,32 +119,21 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
         },
         facts,
         guess: wanted
-            .map(|wanted| words::did_you_mean(wanted, known))
+            .map(|wanted| words::did_you_mean(wanted, near))
             .unwrap_or_default(),
     }
 }
 
 /// For a node's name, or for its hostname if that is the key.
 pub(crate) fn other_name(classes: &Classes<'_>, key: &str, wanted: &str) -> Instead {
-    let names = classes
-        .inventory
-        .pools
-        .iter()
-        .filter(|pool| pool.is_node)
-        .map(|node| {
-            let label = node
-                .labels
-                .get(key)
-                .and_then(|label| Some((label.values.first()?.as_str(), label.span)));
-            label.unwrap_or((&node.name, node.span))
-        });
-    let known = names.clone().map(|(name, _)| name);
+    let names = classes.inventory.node_names_near(key == HOSTNAME, wanted);
+    let known = names.iter().map(|&(name, _)| name);
     match words::guesses(wanted, known.clone()).first() {
         Some(guess) => Instead {
             note: names
-                .clone()
+                .iter()
                 .find(|(name, _)| name == guess)
-                .map(|(_, span)| (span, "a similar name".to_owned())),
+                .map(|&(_, span)| (span, "a similar name".to_owned())),
             guess: words::did_you_mean(wanted, known),
             ..Instead::default()
         },

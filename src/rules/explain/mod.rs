@@ -2,6 +2,7 @@
 
 pub(crate) mod blocked;
 pub(super) mod bounds;
+pub(crate) mod caveats;
 mod figures;
 pub(super) mod labels;
 mod nodes;
@@ -11,7 +12,7 @@ pub(crate) mod simulated;
 pub(super) mod taints;
 pub(super) mod versions;
 
-pub(super) use figures::{amount, holder, named_amount, origin, parts, request, side, sum};
+pub(super) use figures::{amount, holder, lever, named_amount, origin, parts, request, side, sum};
 pub(crate) use nodes::Nodes;
 pub(super) use nodes::{leaves, matches, one_node, unit};
 

@@ -56,7 +56,7 @@ pub(crate) fn phrases(cluster: &ClusterState<'_>, exclusion: &Exclusion<'_>) -> 
                     "is kept out by",
                     format!("that rules out {nodes}, and leaves {}", room_for(*room)),
                     String::new(),
-                    true,
+                    *room == 0 || loser.is_lasting,
                 ),
             }
         }

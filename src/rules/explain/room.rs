@@ -5,6 +5,7 @@ use crate::inventory::classes::{ClassId, ClassSet, Classes, Mode};
 use crate::manifest::admission::sizes::Total;
 use crate::manifest::pod::Role;
 use crate::manifest::quantity::Quantity;
+use crate::manifest::resources;
 use crate::schedule::constraints::resources::need_of;
 use crate::schedule::{ClusterState, ClusterWorkload, WorkloadId};
 use crate::source::Span;
@@ -46,6 +47,12 @@ pub(crate) fn size_notes(
     resource: &str,
 ) -> Vec<(Span, String)> {
     let own = &classes.classes[class];
+    if let Some(driver) = resources::attached_by(resource) {
+        let limit = own.pool().volume_limits.get(driver);
+        return Vec::from_iter(
+            limit.map(|&(most, span)| (span, format!("{} attaches at most {most}", one_node(own)))),
+        );
+    }
     let reserved = own.pool().reserved.get(resource);
     let left = classes.room(resource).of_class[class].unwrap_or_default();
     let whole = amount(

@@ -1,5 +1,7 @@
 //! The taints that keep a pod out, in words, and the tolerations that would let it in.
 
+use rustc_hash::FxHashMap;
+
 use crate::inventory::classes::ClassSet;
 use crate::manifest::taint::{Taint, Toleration};
 use crate::rules::explain::Nodes;
@@ -15,6 +17,7 @@ pub(crate) fn repelling<'a>(
     among: &ClassSet,
 ) -> Vec<(Vec<&'a Taint>, ClassSet)> {
     let mut kinds: Vec<(Vec<&Taint>, ClassSet)> = Vec::new();
+    let mut places = FxHashMap::default();
     for here in blocked.classes.taints.iter().map(|(_, set)| set & among) {
         let Some(pool) = here
             .first()
@@ -27,13 +30,9 @@ pub(crate) fn repelling<'a>(
             .iter()
             .filter(|taint| repels(blocked.admitted, blocked.classes, taint))
             .collect();
-        let is_same = |known: &[&Taint]| {
-            known
-                .iter()
-                .map(|own| own.identity())
-                .eq(taints.iter().map(|own| own.identity()))
-        };
-        match kinds.iter_mut().find(|(known, _)| is_same(known)) {
+        let identities: Vec<_> = taints.iter().map(|taint| taint.identity()).collect();
+        let place = *places.entry(identities).or_insert(kinds.len());
+        match kinds.get_mut(place) {
             Some((_, set)) => set.union_with(&here),
             None => kinds.push((taints, here)),
         }
@@ -89,12 +88,11 @@ pub(crate) fn near_miss<'a>(
             .any(|taint| toleration.tolerates(taint))
     };
     let explain = |toleration: &Toleration, taint: &Taint| match toleration.key.as_deref()? {
-        key if key != taint.key && is_idle(&toleration) => {
+        key if key != taint.key => {
             let is_near = crate::manifest::names::successor(key) == Some(&taint.key)
                 || !words::near_misses(key, [taint.key.as_str()]).is_empty();
-            is_near.then(|| format!("the taint's key is {}", taint.key))
+            (is_near && is_idle(&toleration)).then(|| format!("the taint's key is {}", taint.key))
         }
-        key if key != taint.key => None,
         _ if toleration
             .effect
             .as_deref()

@@ -3,21 +3,31 @@
 use crate::fit::Fit;
 use crate::inventory::classes::Classes;
 use crate::manifest::admission::Admitted;
-use crate::manifest::admission::sizes::Total;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
 use crate::schedule::fits::Fits;
 
-/// What a pod needs of a node: its requests, and one pod slot.
+/// What each pod needs of a node: its requests, one pod slot, and room for volumes of its own.
 pub(crate) fn needs<'a>(admitted: &Admitted<'a>) -> impl Iterator<Item = (&'a str, Quantity)> {
     let requests = admitted
         .sizes
         .requests
         .iter()
         .filter(|total| resources::is_schedulable(total.resource));
+    let attached = admitted
+        .attachments
+        .iter()
+        .filter(|attachments| attachments.unshared > 0);
+    let volumes = attached.map(|attachments| {
+        (
+            attachments.resource,
+            Quantity::ONE.times(attachments.unshared),
+        )
+    });
     requests
         .map(|total| (total.resource, total.quantity))
         .chain([("pods", Quantity::ONE)])
+        .chain(volumes)
 }
 
 pub(crate) fn need_of(admitted: &Admitted<'_>, resource: &str) -> Option<Quantity> {
@@ -26,14 +36,14 @@ pub(crate) fn need_of(admitted: &Admitted<'_>, resource: &str) -> Option<Quantit
         .map(|(_, need)| need)
 }
 
-pub(crate) fn filter(classes: &Classes<'_>, total: &Total<'_>) -> Fits {
-    let room = classes.room(total.resource);
+pub(crate) fn filter(classes: &Classes<'_>, resource: &str, need: Quantity) -> Fits {
+    let room = classes.room(resource);
     let all = Fits::everywhere(classes, Fit::Yes);
-    if room.least.is_some_and(|least| least >= total.quantity) {
+    if room.least.is_some_and(|least| least >= need) {
         return all;
     }
     let possible = classes.those(&all.sure, |class| {
-        room.of_class[class].is_none_or(|room| room >= total.quantity)
+        room.of_class[class].is_none_or(|room| room >= need)
     });
     Fits {
         sure: classes.those(&possible, |class| room.of_class[class].is_some()),

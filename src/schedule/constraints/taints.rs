@@ -19,18 +19,35 @@ pub(crate) fn repels(admitted: &Admitted<'_>, classes: &Classes<'_>, taint: &Tai
         taint.keeps_out()
     };
     let inventory = classes.inventory;
-    let by_plugin = (inventory.extended_resource_toleration == Some(true)
+    let by_plugin = (inventory.plugins.extended_resource_toleration == Some(true)
         && is_for_its_device(admitted, taint))
         || (inventory.is_gke && is_for_its_platform(admitted, taint));
     let tolerates = |toleration: &Toleration| toleration.tolerates(taint);
     let is_added = if per_node {
         daemons_tolerate(taint, admitted.pod.host_network)
     } else {
-        admitted
-            .runtime
-            .is_some_and(|class| class.tolerations.iter().any(tolerates))
+        is_tolerated_by_default(taint) || admitted.added_tolerations.iter().copied().any(tolerates)
     };
     applies && !by_plugin && !is_added && !admitted.pod.tolerations.iter().any(tolerates)
+}
+
+/// Whether the taint keeps the pod off a node even if its namespace's default tolerations are added.
+fn surely_repels(admitted: &Admitted<'_>, classes: &Classes<'_>, taint: &Taint) -> bool {
+    let may_be_added = !admitted.spec.per_node
+        && admitted
+            .possible_tolerations
+            .iter()
+            .any(|toleration| toleration.tolerates(taint));
+    !may_be_added && repels(admitted, classes, taint)
+}
+
+/// What the DefaultTolerationSeconds plugin gives every pod a toleration for.
+fn is_tolerated_by_default(taint: &Taint) -> bool {
+    taint.effect == NO_EXECUTE
+        && matches!(
+            taint.key.as_str(),
+            "node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable"
+        )
 }
 
 /// What the DaemonSet controller gives each of its pods a toleration for.
@@ -104,14 +121,19 @@ pub(crate) fn filter(
         .iter()
         .any(|any| any.key.is_none() && any.effect.is_none() && any.takes_any_value());
     let parts = classes.taints.iter().map(|(pool, part)| {
-        let is_repelled = pool
+        let mut taints = pool
             .taints
             .iter()
-            .any(|taint| !overlooked(taint) && repels(admitted, classes, taint));
-        let fit = match is_repelled {
-            true if !admitted.tolerations_open => Fit::No,
-            false if !pool.taints_open || tolerates_all => Fit::Yes,
-            _ => Fit::Unknown,
+            .filter(|taint| !overlooked(taint) && repels(admitted, classes, taint))
+            .peekable();
+        let fit = if taints.peek().is_none() && (!pool.taints_open || tolerates_all) {
+            Fit::Yes
+        } else if !admitted.tolerations_open
+            && taints.any(|taint| surely_repels(admitted, classes, taint))
+        {
+            Fit::No
+        } else {
+            Fit::Unknown
         };
         (fit, part)
     });

@@ -280,7 +280,7 @@ impl<'a> Builder<'_, 'a> {
             Supply::Existing {
                 volumes,
                 only: true,
-            } if classes.mode == Mode::Likely && !volumes.is_empty() => volumes.clone(),
+            } if classes.mode == Mode::Likely && !volumes.is_empty() => volumes.iter().collect(),
             Supply::Provisioned(_)
                 if mount.is_shared
                     && mount

@@ -1,14 +1,19 @@
 //! Binds claims to the volumes in the input, where nothing provisions more.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::manifest::admission::mounts::Supply;
+use crate::manifest::admission::volume_index::VolumeIndex;
 use crate::schedule::supply::{Consumer, Shortfalls, Unmet};
 
 /// The largest claims choose first, each the smallest volume that suits it.
-pub(crate) fn unbound_claims<'s, 'a>(consumers: &'s [Consumer<'s, 'a>]) -> Shortfalls<'s, 'a> {
+pub(crate) fn unbound_claims<'s, 'a>(
+    consumers: &'s [Consumer<'s, 'a>],
+    index: &VolumeIndex<'_>,
+) -> Shortfalls<'s, 'a> {
     let mut claims = Vec::new();
     for consumer in consumers {
         claims.extend(
@@ -20,7 +25,7 @@ pub(crate) fn unbound_claims<'s, 'a>(consumers: &'s [Consumer<'s, 'a>]) -> Short
         );
     }
     claims.sort_by_key(|(_, mount)| Reverse(mount.claim.quantity()));
-    let mut taken = FxHashSet::default();
+    let mut free: BTreeSet<_> = index.volumes.indices().collect();
     let mut seen = FxHashSet::default();
     let mut named_by = FxHashMap::default();
     let mut unbound = Vec::new();
@@ -54,12 +59,18 @@ pub(crate) fn unbound_claims<'s, 'a>(consumers: &'s [Consumer<'s, 'a>]) -> Short
         else {
             continue;
         };
-        let mut volumes = volumes.clone();
-        volumes.sort_by_key(|(_, volume)| volume.size);
-        let free = volumes
-            .iter()
-            .filter(|(object, _)| taken.insert(object.meta.name.as_str()));
-        let bound = free.take(wanted.try_into().unwrap_or(usize::MAX)).count() as u64;
+        let mut bound = 0;
+        while bound < wanted {
+            let firsts = volumes
+                .ranges
+                .iter()
+                .filter_map(|range| free.range(range.clone()).next().copied());
+            let Some(smallest) = firsts.min_by_key(|&id| volumes.get(id).1.size) else {
+                break;
+            };
+            free.remove(&smallest);
+            bound += 1;
+        }
         if bound < wanted {
             unbound.push((
                 consumer,

@@ -93,16 +93,21 @@ pub(crate) fn accounts<'s, 'a>(
                 .filter_map(|hard| Some((hard, hard.quantity?)))
             {
                 let key = (admitted.deployed.namespace, hard.text.span);
-                let claims = admitted.mounts.iter().filter(|mount| {
-                    !mount.is_shared || counted_claims.insert((key, mount.claim.name.span))
-                });
-                let stored = claims.map(|mount| {
-                    quota::claim_usage(mount.claim, mount.class_name, hard)
-                        .times(if mount.is_shared { 1 } else { consumer.pods })
-                });
-                let share = quota::pod_usage(admitted, hard).times(consumer.pods)
-                    + stored.sum()
-                    + quota::object_usage(admitted, hard);
+                let mut share = quota::pod_usage(admitted, hard).times(consumer.pods);
+                // A quota with a scope counts only pods.
+                if quota.scopes.is_empty() {
+                    let claims = admitted.mounts.iter().filter(|mount| {
+                        !mount.is_shared || counted_claims.insert((key, mount.claim.name.span))
+                    });
+                    let stored = claims.map(|mount| {
+                        quota::claim_usage(mount, hard).times(if mount.is_shared {
+                            1
+                        } else {
+                            consumer.pods
+                        })
+                    });
+                    share += stored.sum::<Quantity>() + quota::object_usage(admitted, hard);
+                }
                 if share > Quantity::ZERO {
                     accounts
                         .entry(key)

@@ -1,0 +1,182 @@
+//! Policies and webhooks that change a pod before the scheduler sees it.
+
+use crate::cluster_support::*;
+use crate::support::{Folder, NODES};
+
+const TAINTED: &str = "pools: [{name: batch, count: 2, labels: {pool: batch}, allocatable: {cpu: 4}, \
+    taints: [batch:NoSchedule]}]";
+const TOLERATION: &str = "tolerations: [{key: batch, operator: Exists}]";
+const ERROR: [&str; 1] = ["error untolerated-taint web"];
+const WARNING: [&str; 1] = ["warning untolerated-taint web"];
+
+fn kyverno(selection: &str, patch: &str) -> String {
+    let rule =
+        format!("{{name: a, {selection}, mutate: {{patchStrategicMerge: {{spec: {{{patch}}}}}}}}}");
+    object(
+        "kyverno.io/v1",
+        "ClusterPolicy",
+        "place",
+        &format!("spec: {{rules: [{rule}]}}"),
+    )
+}
+
+fn matching(resources: &str) -> String {
+    format!("match: {{any: [{{resources: {{{resources}}}}}]}}")
+}
+
+fn beside(policy: &str) -> Vec<String> {
+    judge(TAINTED, &[&(replicas("web", 1, "") + policy)], &[])
+}
+
+fn with_config(mutation: &str, manifests: &str) -> serde_json::Value {
+    let config = format!("nodes: nodes.yaml\nmutations: [{{{mutation}}}]");
+    let files = [
+        ("nodes.yaml", TAINTED),
+        ("podlint.yaml", &config),
+        ("web.yaml", manifests),
+    ];
+    Folder::with(&files).report(&[])
+}
+
+#[test]
+fn each_engines_rule_may_add_a_toleration() {
+    let pods = "resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]";
+    let patch = r#"[JSONPatch{op: "add", path: "/spec/tolerations/-", value: {"key": "batch"}}]"#;
+    for policy in [
+        kyverno(&matching("kinds: [Pod]"), TOLERATION),
+        object(
+            "mutations.gatekeeper.sh/v1",
+            "Assign",
+            "place",
+            "spec: {applyTo: [{groups: [''], kinds: [Pod], versions: [v1]}], location: spec.tolerations}",
+        ),
+        object(
+            "admissionregistration.k8s.io/v1beta1",
+            "MutatingAdmissionPolicy",
+            "place",
+            &format!(
+                "spec: {{matchConstraints: {{{pods}}}, mutations: [{{jsonPatch: {{expression: '{patch}'}}}}]}}"
+            ),
+        ),
+    ] {
+        assert_eq!(beside(&policy), WARNING, "{policy}");
+        assert_eq!(
+            verdicts(TAINTED, &(replicas("web", 1, "") + &policy), &[]),
+            ["unknown"]
+        );
+    }
+}
+
+#[test]
+fn a_rule_for_other_objects_excuses_nothing() {
+    let excluded =
+        matching("kinds: [Pod]") + ", exclude: {any: [{resources: {namespaces: [default]}}]}";
+    for selection in [
+        matching("kinds: [Service]"),
+        matching("kinds: [Pod], namespaces: ['team-*']"),
+        matching("kinds: [Pod], selector: {matchLabels: {app: other}}"),
+        excluded,
+    ] {
+        assert_eq!(
+            beside(&kyverno(&selection, TOLERATION)),
+            ERROR,
+            "{selection}"
+        );
+    }
+    let selection =
+        matching("kinds: [Pod], namespaces: ['def*'], selector: {matchLabels: {app: web}}");
+    assert_eq!(beside(&kyverno(&selection, TOLERATION)), WARNING);
+}
+
+#[test]
+fn a_rule_excuses_only_what_it_could_cure() {
+    let pods = matching("kinds: [Pod]");
+    assert_eq!(beside(&kyverno(&pods, "dnsPolicy: Default")), ERROR);
+    let selecting = replicas("web", 1, "nodeSelector: {disktype: hdd}");
+    let with = |patch| judge(NODES, &[&selecting, &kyverno(&pods, patch)], &[]);
+    for patch in [
+        TOLERATION,
+        "nodeSelector: {pool: a}",
+        "nodeSelector: {+(disktype): ssd}",
+    ] {
+        assert_eq!(with(patch), ["error unsatisfiable-selector web"], "{patch}");
+    }
+    assert_eq!(
+        with("nodeSelector: {disktype: ssd}"),
+        ["warning unsatisfiable-selector web"]
+    );
+}
+
+#[test]
+fn the_config_states_what_a_webhook_adds() {
+    let verdict = |mutation: &str| {
+        with_config(mutation, &replicas("web", 1, ""))["workloads"][0]["verdict"].clone()
+    };
+    assert_eq!(
+        verdict(&format!("namespaces: ['def*'], {TOLERATION}")),
+        "fits"
+    );
+    assert_eq!(
+        verdict(&format!(
+            "namespaces: ['*'], podLabels: {{app: web}}, {TOLERATION}"
+        )),
+        "fits"
+    );
+    for other in [
+        "namespaces: [shop]",
+        "namespaces: ['*'], podLabels: {app: db}",
+        "namespaces: ['*'], nodeSelector: {pool: gpu}",
+    ] {
+        assert_eq!(
+            verdict(&format!("{other}, {TOLERATION}")),
+            "unschedulable",
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn a_stated_effect_replaces_the_doubt_of_a_policy() {
+    let manifests =
+        replicas("web", 1, "") + &kyverno(&matching("kinds: [Pod]"), "nodeSelector: {pool: batch}");
+    let report = with_config(
+        &format!("namespaces: ['*'], nodeSelector: {{pool: batch}}, {TOLERATION}"),
+        &manifests,
+    );
+    assert_eq!(report["workloads"][0]["verdict"], "fits");
+}
+
+#[test]
+fn a_namespace_may_give_its_pods_tolerations() {
+    let annotation = r#"scheduler.alpha.kubernetes.io/defaultTolerations: '[{"key": "KEY", "operator": "Exists"}]'"#;
+    let namespace = |key| {
+        object(
+            "v1",
+            "Namespace",
+            &format!(
+                "default, annotations: {{{}}}",
+                annotation.replace("KEY", key)
+            ),
+            "",
+        )
+    };
+    assert_eq!(
+        verdicts(
+            TAINTED,
+            &(replicas("web", 1, "") + &namespace("batch")),
+            &[]
+        ),
+        ["unknown"]
+    );
+    assert_eq!(beside(&namespace("other")), ERROR);
+    let with_plugin = |state| {
+        let nodes = format!("{TAINTED}\nadmission: {{PodTolerationRestriction: {state}}}");
+        judge(
+            &nodes,
+            &[&(replicas("web", 1, "") + &namespace("batch"))],
+            &[],
+        )
+    };
+    assert_eq!(with_plugin("true"), NONE);
+    assert_eq!(with_plugin("false"), ERROR);
+}
