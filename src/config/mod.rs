@@ -54,11 +54,11 @@ pub(crate) struct Cluster {
     pub nodes: Vec<PathBuf>,
     pub paths: Patterns,
     pub complete: bool,
-    #[expect(dead_code, reason = "read, and not yet acted on")]
+
     pub destinations: Vec<String>,
-    #[expect(dead_code, reason = "read, and not yet acted on")]
+
     pub labels: BTreeMap<String, String>,
-    #[expect(dead_code, reason = "read, and not yet acted on")]
+
     pub variables: BTreeMap<String, Text>,
 
     pub mutations: Vec<Mutation>,
@@ -175,6 +175,15 @@ impl Config {
     pub(crate) fn claims(&self, cluster: &Cluster, file: &Path) -> bool {
         self.folder()
             .is_some_and(|home| cluster.paths.matches(home, file))
+    }
+
+    /// The text with which each path starts that the cluster claims.
+    pub(crate) fn starts_of<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = PathBuf> {
+        cluster
+            .paths
+            .starts
+            .iter()
+            .filter_map(|start| Some(self.folder()?.join(start)))
     }
 
     /// An entry goes with the last of its values files that any cluster claims, or else with its chart.

@@ -5,7 +5,11 @@ use std::path::Path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Patterns(Option<Gitignore>);
+pub(crate) struct Patterns {
+    matcher: Option<Gitignore>,
+    /// Each path that matches starts with one of these.
+    pub starts: Vec<String>,
+}
 
 impl Patterns {
     /// With `anchored`, even a bare name matches only at the top.
@@ -15,10 +19,11 @@ impl Patterns {
     ) -> Result<Self, String> {
         let mut patterns = patterns.into_iter().peekable();
         if patterns.peek().is_none() {
-            return Ok(Self(None));
+            return Ok(Self::default());
         }
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);
+        let mut starts = Vec::new();
         for pattern in patterns {
             let (negation, rest) = pattern
                 .strip_prefix('!')
@@ -32,18 +37,25 @@ impl Patterns {
                 Some(rest) => format!("{negation}/{rest}"),
                 None => pattern.to_owned(),
             };
+            let fixed = line
+                .strip_prefix('/')
+                .and_then(|rest| rest.split(['*', '?', '[', '{', '\\', ' ']).next());
+            if negation.is_empty() {
+                starts.push(fixed.unwrap_or_default().trim_end_matches('/').to_owned());
+            }
             builder
                 .add_line(None, &line)
                 .map_err(|error| error.to_string())?;
         }
-        Ok(Self(Some(
-            builder.build().map_err(|error| error.to_string())?,
-        )))
+        Ok(Self {
+            matcher: Some(builder.build().map_err(|error| error.to_string())?),
+            starts,
+        })
     }
 
     /// Whether the file, or a folder above it, matches when seen from `base`.
     pub(crate) fn matches(&self, base: &Path, file: &Path) -> bool {
-        self.0.as_ref().is_some_and(|patterns| {
+        self.matcher.as_ref().is_some_and(|patterns| {
             file.strip_prefix(base).is_ok_and(|relative| {
                 patterns
                     .matched_path_or_any_parents(relative, false)

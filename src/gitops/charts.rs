@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::manifest::{Head, Meta};
+use super::location::{Reference, SourceRef, string};
 use crate::source::paths;
 use crate::yaml::{Node, Text};
 
@@ -28,16 +28,13 @@ pub(crate) struct Remote {
 #[derive(Clone, Debug)]
 pub(crate) enum ChartSource {
     Folder(PathBuf),
-    /// A path from the top of the repository.
-    InRepository(Text),
+    /// A folder in a git repository.
+    Path(SourceRef, Text),
     Remote(Remote),
-    /// A Flux source of this kind and name, with the chart's name and version.
-    Flux {
-        kind: String,
-        source: String,
-        namespace: Option<Text>,
-        chart: Remote,
-    },
+    /// A HelmRepository, with the chart's name and version.
+    Repository(Reference, Remote),
+    /// An OCIRepository or a HelmChart.
+    Reference(Reference),
     /// Kustomize runs Helm itself, and looks in this folder before it downloads.
     Kustomize {
         folder: PathBuf,
@@ -46,25 +43,7 @@ pub(crate) enum ChartSource {
     Unknown,
 }
 
-/// A Flux HelmRepository, OCIRepository or HelmChart.
-#[derive(Clone, Debug)]
-pub(crate) struct Repository {
-    pub meta: Meta,
-    pub source: ChartSource,
-}
-
-fn string(node: Node<'_>) -> String {
-    node.str().unwrap_or_default().to_owned()
-}
-
 impl Remote {
-    /// The folder of a dependency that is named by `file://`.
-    pub(super) fn local_folder(&self, chart: &Path) -> Option<PathBuf> {
-        self.url
-            .strip_prefix("file://")
-            .map(|path| paths::join(chart, path))
-    }
-
     pub(super) fn new(url: Node<'_>, name: Node<'_>, version: Node<'_>) -> Self {
         Self {
             url: string(url),
@@ -73,70 +52,50 @@ impl Remote {
             plain_http: false,
         }
     }
-}
 
-impl Chart {
-    pub(super) fn read(folder: &Path, root: Node<'_>) -> Option<Self> {
+    /// Those of a `Chart.yaml`, a `requirements.yaml` or their lock files.
+    pub(super) fn dependencies(root: Node<'_>) -> Vec<Self> {
         let dependency = |entry: Node<'_>| {
-            Remote::new(
+            Self::new(
                 entry.get("repository"),
                 entry.get("name"),
                 entry.get("version"),
             )
         };
+        root.get("dependencies").items().map(dependency).collect()
+    }
+
+    /// The folder of a dependency that is named by `file://`.
+    pub(super) fn local_folder(&self, chart: &Path) -> Option<PathBuf> {
+        self.url
+            .strip_prefix("file://")
+            .map(|path| paths::join(chart, path))
+    }
+}
+
+impl Chart {
+    pub(super) fn read(folder: &Path, root: Node<'_>) -> Option<Self> {
         Some(Self {
             folder: folder.to_owned(),
             name: root.get("name").text()?,
             is_library: root.get("type").is("library"),
-            dependencies: root.get("dependencies").items().map(dependency).collect(),
+            dependencies: Remote::dependencies(root),
         })
+    }
+
+    pub(super) fn local_dependencies(&self) -> impl Iterator<Item = PathBuf> {
+        self.dependencies
+            .iter()
+            .filter_map(|other| other.local_folder(&self.folder))
     }
 }
 
 impl ChartSource {
-    /// Where the chart is on disk, or would be.
-    pub(crate) fn folder(&self) -> Option<&PathBuf> {
+    pub(super) fn reference(&self) -> Option<&Reference> {
         match self {
-            Self::Folder(folder) | Self::Kustomize { folder, .. } => Some(folder),
+            Self::Path(source, _) => source.reference(),
+            Self::Repository(reference, _) | Self::Reference(reference) => Some(reference),
             _ => None,
         }
-    }
-}
-
-impl Repository {
-    pub(super) fn read(head: Head<'_>) -> Self {
-        let spec = head.root.get("spec");
-        let mut remote = Remote {
-            plain_http: spec.get("insecure").is_true(),
-            ..Remote::new(
-                spec.get("url"),
-                spec.absent(),
-                spec.at("ref.semver").or(spec.at("ref.tag")),
-            )
-        };
-        if let Some(digest) = spec.at("ref.digest").str() {
-            (remote.url, remote.version) = (format!("{}@{digest}", remote.url), String::new());
-        }
-        Self {
-            meta: head.meta(),
-            source: if head.kind == "HelmChart" {
-                flux_source(spec, spec.get("sourceRef"))
-            } else {
-                ChartSource::Remote(remote)
-            },
-        }
-    }
-}
-
-pub(super) fn flux_source(chart: Node<'_>, reference: Node<'_>) -> ChartSource {
-    match (reference.get("kind").str(), chart.get("chart").text()) {
-        (Some("GitRepository" | "Bucket"), Some(path)) => ChartSource::InRepository(path),
-        (Some(kind), _) => ChartSource::Flux {
-            kind: kind.to_owned(),
-            source: string(reference.get("name")),
-            namespace: reference.get("namespace").text(),
-            chart: Remote::new(chart.absent(), chart.get("chart"), chart.get("version")),
-        },
-        (None, _) => ChartSource::Unknown,
     }
 }

@@ -65,6 +65,26 @@ impl Doubt {
         help: "These are the chart's defaults, which a helmfile or an ApplicationSet may override, so this is only a warning. Give the real values under `charts:` in podlint.yaml.",
         summary: "only its chart's defaults are known (give the real values under `charts`)",
     };
+    pub(crate) const PINNED: Self = Self {
+        help: "The app is pinned to a tag or a commit, which may differ from the working tree, so this is only a warning.",
+        summary: "it is pinned to a tag or a commit (check that revision out to prove it)",
+    };
+    pub(crate) const LOOKUP: Self = Self {
+        help: "The chart places its pods by what `lookup` finds in the cluster, so this is only a warning.",
+        summary: "its chart places it by `lookup` (set its placement in the values)",
+    };
+    pub(crate) const MAY_GO_ELSEWHERE: Self = Self {
+        help: "An ApplicationSet that could not be expanded may send this to another cluster, so it is only a warning.",
+        summary: "its cluster is not known (claim it with a cluster's `paths`)",
+    };
+    pub(crate) const FROM_OUTSIDE: Self = Self {
+        help: "A command or the environment decides a part of the helmfile, so this is only a warning.",
+        summary: "its helmfile asks a command or the environment (pipe `helmfile template` to `podlint -`)",
+    };
+    pub(crate) const BASE: Self = Self {
+        help: "An overlay changes this where it is deployed, so it is only a warning. It holds if the base is applied by itself.",
+        summary: "it is a base (name an overlay)",
+    };
     pub(crate) const OPEN_SWITCH: Self = Self {
         help: "A placeholder in the values turns a part of the chart on or off, so this is only a warning.",
         summary: "a placeholder in its values switches parts of it (define it under the cluster's `variables`)",

@@ -1,59 +1,141 @@
-//! Kustomizations, charts, Flux and Argo CD: what is deployed together, and rendering it.
+//! What Kustomize, Helm, Flux, Argo CD and Helmfile deploy, and rendering it.
+//!
+//! Each tool's folder reads its objects into a [`Declaration`]. [`expand`] follows those from the
+//! roots down, and gives a [`units::Unit`] for each thing that is deployed. [`trace`] leads from
+//! rendered text back to the line that a person edits.
 
-mod application_set;
-mod artifact;
-mod changes;
-pub(crate) mod charts;
+mod argo;
+mod charts;
 pub(crate) mod doubt;
+pub(crate) mod expand;
+mod flux;
+pub(crate) mod gap;
+mod helmfile;
 pub(crate) mod install;
-pub(crate) mod kustomization;
+pub(crate) mod kustomize;
+mod location;
 mod other_tools;
-pub(crate) mod release;
+mod release;
 pub(crate) mod render;
 mod repo;
-pub(crate) mod sync;
+mod store;
+mod sync;
+mod template;
 pub(crate) mod trace;
 pub(crate) mod units;
 pub(crate) mod values;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use application_set::ApplicationSet;
-use artifact::Artifact;
-use charts::{Chart, Repository};
-use kustomization::Kustomization;
+use argo::settings::RegisteredCluster;
+use charts::Chart;
+use flux::sources::FluxSource;
+pub(crate) use helmfile::of_helmfile;
+use kustomize::Kustomization;
 use release::Release;
 pub(crate) use repo::Repo;
 use sync::Sync;
+use values::Layer;
 
-use crate::manifest::Head;
+use crate::manifest::{Head, Meta};
 use crate::source::{FileSystem, Span, paths};
 use crate::yaml::{Node, Text};
 
 /// Something that says what is deployed, and is not itself a workload.
 #[derive(Clone, Debug)]
 pub(crate) enum Declaration {
-    Kustomization(Box<Kustomization>),
-    Sync(Box<Sync>),
-    Release(Box<Release>),
-    Repository(Box<Repository>),
-    Chart(Box<Chart>),
-    Artifact(Box<Artifact>),
-    /// The repo keeps the Applications that it generates in its place.
-    ApplicationSet(Box<ApplicationSet>),
+    Kustomization(Arc<Kustomization>),
+    Chart(Arc<Chart>),
+    Sync(Arc<Sync>),
+    Release(Arc<Release>),
+    Generator(Arc<Generator>),
+    Source(Arc<FluxSource>),
+    /// What Argo CD is told of a cluster.
+    Cluster(Arc<RegisteredCluster>),
+    /// Argo CD's `kustomize.buildOptions` let a kustomization read files outside its folder.
+    NoLoadRestrictions,
+    /// What a CustomResourceDefinition adds, each as `group/version/Kind`.
+    Apis(Vec<String>),
     /// A URL in the settings of a Kustomize transformer or generator.
     Download(Text),
 }
 
+/// A template for further objects. Its text is read again when it is expanded.
+#[derive(Debug)]
+pub(crate) struct Generator {
+    pub kind: GeneratorKind,
+    pub meta: Meta,
+    pub place: Layer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum GeneratorKind {
+    ApplicationSet,
+    /// An Application's `managedNamespaceMetadata`.
+    Namespace,
+    ResourceSet,
+    /// The Flux Operator's, which installs controllers that no file shows.
+    FluxInstance,
+    Helmfile,
+}
+
+impl Generator {
+    fn declared(kind: GeneratorKind, head: Head<'_>, document: Span) -> Declaration {
+        let place = Layer {
+            document,
+            node: head.root.span(),
+        };
+        Declaration::Generator(Arc::new(Self {
+            kind,
+            meta: head.meta(),
+            place,
+        }))
+    }
+}
+
 impl Declaration {
     /// The charts that it installs. An Application's path may yet turn out to hold none.
-    pub(crate) fn releases(&self) -> &[Release] {
+    fn releases(&self) -> &[Arc<Release>] {
         match self {
             Self::Release(release) => std::slice::from_ref(release),
             Self::Kustomization(kustomization) => &kustomization.releases,
-            Self::Sync(sync) => sync.release.as_slice(),
+            Self::Sync(sync) => sync.release().map_or(&[], std::slice::from_ref),
             _ => &[],
         }
+    }
+
+    fn meta(&self) -> Option<&Meta> {
+        match self {
+            Self::Sync(sync) => Some(&sync.meta),
+            Self::Release(release) => Some(&release.meta),
+            Self::Generator(generator) => Some(&generator.meta),
+            Self::Source(source) => Some(&source.meta),
+            _ => None,
+        }
+    }
+
+    /// Whether it may apply other files of the repository.
+    fn applies_files(&self) -> bool {
+        matches!(self, Self::Sync(_) | Self::Generator(_))
+    }
+
+    /// Whether what runs pods is counted by way of it.
+    pub(crate) fn deploys(&self) -> bool {
+        self.meta().is_some()
+    }
+
+    /// Whether any release or Application of its cluster may depend on it.
+    pub(crate) fn is_shared(&self) -> bool {
+        matches!(
+            self,
+            Self::Apis(_) | Self::Cluster(_) | Self::NoLoadRestrictions
+        )
+    }
+
+    /// Whether a later step may read its text again, or point into it.
+    pub(crate) fn needs_its_text(&self) -> bool {
+        !matches!(self, Self::Apis(_))
     }
 }
 
@@ -64,13 +146,11 @@ pub(crate) fn of_file(
     root: Node<'_>,
     document: Span,
 ) -> Option<Declaration> {
+    let folder = paths::folder(path);
     match paths::file_name(path) {
-        "Chart.yaml" => Some(Declaration::Chart(Box::new(Chart::read(
-            paths::folder(path),
-            root,
-        )?))),
-        name if kustomization::NAMES.contains(&name) => Some(Declaration::Kustomization(Box::new(
-            Kustomization::read(fs, paths::folder(path), root, document)?,
+        "Chart.yaml" => Some(Declaration::Chart(Arc::new(Chart::read(folder, root)?))),
+        name if kustomize::NAMES.contains(&name) => Some(Declaration::Kustomization(Arc::new(
+            Kustomization::read(fs, folder, root, document)?,
         ))),
         _ => None,
     }
@@ -78,42 +158,57 @@ pub(crate) fn of_file(
 
 /// What a Kubernetes object declares.
 pub(crate) fn of_object(head: Head<'_>, document: Span) -> Vec<Declaration> {
+    let generator = |kind| Generator::declared(kind, head, document);
     match (head.group, head.kind) {
-        ("kustomize.toolkit.fluxcd.io", "Kustomization") => {
-            vec![Declaration::Sync(Box::new(Sync::flux(head)))]
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![Declaration::Sync(Arc::new(
+            flux::kustomization(head, document),
+        ))],
+        ("helm.toolkit.fluxcd.io", "HelmRelease") => vec![Declaration::Release(Arc::new(
+            flux::helm_release(head, document),
+        ))],
+        ("source.toolkit.fluxcd.io" | "source.extensions.fluxcd.io", _) => {
+            flux::sources::read(head)
         }
-        ("helm.toolkit.fluxcd.io", "HelmRelease") => {
-            vec![Declaration::Release(Box::new(Release::flux(
-                head, document,
-            )))]
+        ("fluxcd.controlplane.io", "FluxInstance") => [
+            vec![generator(GeneratorKind::FluxInstance)],
+            flux::operator::sync_of_instance(head, document),
+        ]
+        .concat(),
+        ("fluxcd.controlplane.io", "ResourceSet") => vec![generator(GeneratorKind::ResourceSet)],
+        ("argoproj.io", "Application") => argo::application(head, document),
+        ("argoproj.io", "ApplicationSet") => vec![generator(GeneratorKind::ApplicationSet)],
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+            vec![Declaration::Apis(apis(head.root.get("spec")))]
         }
-        ("source.toolkit.fluxcd.io", "HelmRepository" | "OCIRepository" | "HelmChart") => {
-            vec![Declaration::Repository(Box::new(Repository::read(head)))]
-        }
-        ("argoproj.io", "Application") => {
-            sync::application(head.meta(), head.root.get("spec"), document)
-        }
-        ("argoproj.io", "ApplicationSet") => {
-            vec![Declaration::ApplicationSet(Box::new(ApplicationSet::read(
-                head, document,
-            )))]
-        }
-        ("source.extensions.fluxcd.io", "ArtifactGenerator") => {
-            let artifacts = head.root.at("spec.artifacts").items();
-            artifacts
-                .map(|entry| Declaration::Artifact(Box::new(Artifact::read(entry))))
-                .collect()
+        (_, "ConfigMap" | "Secret" | "ExternalSecret" | "SealedSecret" | "ArgoCD") => {
+            Vec::from_iter(argo::settings::read(head, document))
         }
         _ if head.api_version == "builtin" => {
             let url = head
                 .root
                 .get("repo")
                 .text()
-                .or_else(|| kustomization::first_url(head.root));
-            url.map(Declaration::Download).into_iter().collect()
+                .or_else(|| kustomize::first_url(head.root));
+            Vec::from_iter(url.map(Declaration::Download))
         }
         _ => Vec::new(),
     }
+}
+
+fn apis(spec: Node<'_>) -> Vec<String> {
+    let served = spec
+        .get("versions")
+        .items()
+        .filter(|version| version.get("served").boolean() != Some(false));
+    let api = |version: Node<'_>| {
+        Some(format!(
+            "{}/{}/{}",
+            spec.get("group").str()?,
+            version.get("name").str()?,
+            spec.at("names.kind").str()?
+        ))
+    };
+    served.filter_map(api).collect()
 }
 
 /// Whether a file is one of a chart's templates, which are no YAML until Helm has run.

@@ -9,7 +9,6 @@ use crate::source::{Source, paths};
 pub(crate) struct OtherTools {
     /// Each folder, with why what is below it may not be deployed as it is written.
     reaches: Vec<(PathBuf, Doubt)>,
-    has_helmfile: bool,
 }
 
 impl OtherTools {
@@ -18,7 +17,7 @@ impl OtherTools {
         let folder = paths::folder(path);
         let text = source.text();
         let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        self.has_helmfile |= name.starts_with("helmfile.") || folder.ends_with("helmfile.d");
+
         let reach = match name {
             _ if name.starts_with(".argocd-source") && !sets_only_images(text) => {
                 (folder, Doubt::ARGO_CD_OVERRIDES)
@@ -44,11 +43,6 @@ impl OtherTools {
             .iter()
             .find(|(folder, _)| path.starts_with(folder))
             .map(|&(_, doubt)| doubt)
-    }
-
-    /// Whether something may install a chart with values that podlint does not read.
-    pub(super) fn may_install_charts(&self) -> bool {
-        self.has_helmfile
     }
 }
 

@@ -1,170 +1,136 @@
-//! A Flux Kustomization or an Argo CD Application: a path in a repository that is applied to a cluster.
+//! A Flux Kustomization or a source of an Application: a path that is applied to a cluster.
 
-use std::path::Path;
+use std::sync::Arc;
 
-use globset::{Glob, GlobMatcher};
 use serde_json::{Map, Value};
 
-use super::Declaration;
-use super::changes::Changes;
+use super::argo::ArgoSource;
+use super::flux::PostBuild;
+use super::kustomize::changes::Changes;
+use super::location::{Destination, Reference, SourceRef};
 use super::release::Release;
-use crate::manifest::{Head, Meta};
+use crate::manifest::Meta;
 use crate::source::Span;
 use crate::yaml::{Node, Text};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Sync {
     pub meta: Meta,
-    /// Nothing, if it cannot be in this repository.
-    pub path: Option<Text>,
-    /// The Flux artifact in which the path starts.
-    pub artifact: Option<Text>,
-    /// A program of the user's makes its manifests.
-    pub has_plugin: bool,
+    /// The document that declares it.
+    pub document: Span,
+    pub source: SourceRef,
+    pub path: Text,
+    pub destination: Destination,
     pub changes: Changes,
-    /// The same changes, as the fields of a kustomization.
-    pub overlay: Map<String, Value>,
+    /// The same changes, as fields for the folder's kustomization.
+    pub edits: Map<String, Value>,
+    pub ignores_missing_components: bool,
     /// For objects that name none.
     pub default_namespace: Option<Text>,
-    /// Nothing for Flux, which takes all the YAML below a folder that has no kustomization.
-    directory: Option<Directory>,
-    /// How to install it, should the path hold a chart.
-    pub release: Option<Release>,
+    pub tool: Tool,
 }
 
-/// The files that Argo CD takes from a folder that has no kustomization.
-#[derive(Clone, Debug)]
-struct Directory {
-    recurses: bool,
-    include: Option<GlobMatcher>,
-    exclude: Option<GlobMatcher>,
-}
-
-impl Directory {
-    fn read(node: Node<'_>) -> Self {
-        let glob = |field| Some(Glob::new(&node.get(field).text()?).ok()?.compile_matcher());
-        Self {
-            recurses: node.get("recurse").is_true(),
-            include: glob("include"),
-            exclude: glob("exclude"),
-        }
-    }
-}
-
-fn overlay(node: Node<'_>) -> Map<String, Value> {
-    const FIELDS: [&str; 9] = [
-        "namespace",
-        "targetNamespace",
-        "namePrefix",
-        "nameSuffix",
-        "commonLabels",
-        "replicas",
-        "patches",
-        "patchesStrategicMerge",
-        "patchesJson6902",
-    ];
-    let fields = node
-        .entries()
-        .filter(|entry| FIELDS.contains(&entry.name()) && entry.exists());
-    let labels = node.at("commonMetadata.labels").present();
-    fields
-        .map(|entry| {
-            (
-                entry.name().replace("targetNamespace", "namespace"),
-                entry.to_json(),
-            )
-        })
-        .chain(labels.map(|labels| {
-            (
-                "labels".to_owned(),
-                serde_json::json!([{"pairs": labels.to_json()}]),
-            )
-        }))
-        .collect()
+#[derive(Debug)]
+pub(crate) enum Tool {
+    Flux(PostBuild),
+    ArgoCd(ArgoSource),
 }
 
 impl Sync {
-    pub(super) fn flux(head: Head<'_>) -> Self {
-        let spec = head.root.get("spec");
-        let source = head.root.at("spec.sourceRef");
-        let path = spec
-            .get("path")
-            .text()
-            .unwrap_or(Text::new(".", head.root.get("kind").place()));
-        let artifact = source
-            .get("name")
-            .text()
-            .filter(|_| source.get("kind").is("ExternalArtifact"));
-        // Every repository has a top, so that says nothing of which one is meant.
-        let is_top = path.trim_matches(['.', '/']).is_empty();
-        Self {
-            meta: head.meta(),
-            path: (!is_top || artifact.is_some() || source.get("name").is("flux-system"))
-                .then_some(path),
-            artifact,
-            has_plugin: false,
-            changes: Changes::read(spec),
-            overlay: overlay(spec),
-            default_namespace: None,
-            directory: None,
-            release: None,
+    pub(super) fn post_build(&self) -> Option<&PostBuild> {
+        match &self.tool {
+            Tool::Flux(post_build) => Some(post_build),
+            Tool::ArgoCd(_) => None,
+        }
+    }
+
+    pub(super) fn argo(&self) -> Option<&ArgoSource> {
+        match &self.tool {
+            Tool::Flux(_) => None,
+            Tool::ArgoCd(source) => Some(source),
         }
     }
 
     pub(super) fn is_flux(&self) -> bool {
-        self.directory.is_none()
+        self.post_build().is_some()
     }
 
-    /// Whether it applies a file, given from its folder, if that has no kustomization.
-    pub(super) fn takes(&self, file: &Path) -> bool {
-        let Some(Directory {
-            recurses,
-            include,
-            exclude,
-        }) = &self.directory
-        else {
-            return file.extension().is_none_or(|extension| extension != "json");
+    /// How to install it, should the path hold a chart.
+    pub(super) fn release(&self) -> Option<&Arc<Release>> {
+        self.argo().map(|source| &source.release)
+    }
+
+    /// Every repository has a top, so that path says nothing of which one is meant.
+    pub(super) fn is_at_top(&self) -> bool {
+        self.path.trim_matches(['.', '/']).is_empty()
+    }
+
+    /// Equal for two that do the same with one folder. `namespace` is its own.
+    pub(super) fn effect(&self, namespace: Option<&Text>) -> String {
+        let components: Vec<_> = self.changes.components.iter().map(Text::as_str).collect();
+        let places = [&self.destination, &self.default_namespace].map(Option::as_deref);
+        let own = match &self.tool {
+            Tool::Flux(post_build) => {
+                let variables: Vec<_> = post_build
+                    .variables
+                    .iter()
+                    .map(|(name, value)| (name, value.as_str()))
+                    .collect();
+                let sources = post_build.sources.iter().map(|source| {
+                    (
+                        &source.object.kind,
+                        &source.object.name,
+                        namespace.map(Text::as_str),
+                    )
+                });
+                format!(
+                    "{variables:?} {:?} {}",
+                    Vec::from_iter(sources),
+                    post_build.always
+                )
+            }
+            // Its name is that of its release, should the folder hold a chart.
+            Tool::ArgoCd(argo) => format!(
+                "{} {} {}",
+                self.meta.name,
+                argo.position,
+                argo.directory.patterns()
+            ),
         };
-        (*recurses || file.components().count() == 1)
-            && include.as_ref().is_none_or(|glob| glob.is_match(file))
-            && !exclude.as_ref().is_some_and(|glob| glob.is_match(file))
+        format!(
+            "{components:?} {places:?} {} {own}",
+            Value::Object(self.edits.clone())
+        )
     }
 
-    /// Why what it applies cannot be seen, given that its folder was not found.
-    pub(crate) fn why_unseen(&self) -> &'static str {
-        match &self.path {
-            Some(path) if path.known().is_none() => "its path has a placeholder",
-            _ => "its path is not in this repository",
+    /// The other objects that must be known before it is applied.
+    pub(super) fn references(&self) -> impl Iterator<Item = &Reference> {
+        let variables = self
+            .post_build()
+            .into_iter()
+            .flat_map(|post_build| &post_build.sources);
+        self.source
+            .reference()
+            .into_iter()
+            .chain(variables.map(|source| &source.object))
+    }
+}
+
+impl SourceRef {
+    pub(super) fn reference(&self) -> Option<&Reference> {
+        match self {
+            Self::Flux(reference) => Some(reference),
+            Self::Url(_) => None,
         }
     }
 }
 
-/// One declaration for each source of an Application.
-pub(super) fn application(meta: Meta, spec: Node<'_>, document: Span) -> Vec<Declaration> {
-    let declare = |source: Node<'_>| {
-        let release = Release::argo(meta.clone(), spec, source, document);
-        if source.get("chart").exists() {
-            return Some(Declaration::Release(Box::new(release)));
-        }
-        Some(Declaration::Sync(Box::new(Sync {
-            meta: meta.clone(),
-            path: Some(source.get("path").text()?),
-            artifact: None,
-            has_plugin: source.get("plugin").exists(),
-            changes: Changes::read(source.get("kustomize")),
-            overlay: overlay(source.get("kustomize")),
-            default_namespace: spec.at("destination.namespace").text(),
-            directory: Some(Directory::read(source.get("directory"))),
-            release: Some(release),
-        })))
-    };
-    // With `sources`, Argo CD ignores `source`.
-    let lone = spec
-        .get("source")
-        .present()
-        .filter(|_| spec.get("sources").items().next().is_none());
-    lone.into_iter()
-        .chain(spec.get("sources").items())
-        .filter_map(declare)
+/// Copies those of an object's fields that a kustomization has too.
+pub(super) fn kustomize_fields(node: Node<'_>, names: &[&str]) -> Map<String, Value> {
+    let fields = node
+        .entries()
+        .filter(|entry| names.contains(&entry.name()) && entry.exists() && !entry.is(""));
+    fields
+        .map(|entry| (entry.name().to_owned(), entry.to_json()))
         .collect()
 }

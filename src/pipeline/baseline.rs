@@ -13,7 +13,7 @@ use crate::pipeline::Options;
 use crate::pipeline::outcome::{Outcome, Skipped};
 use crate::rules::Finding;
 use crate::severity::Severity;
-use crate::source::{FileId, FileSystem, Source, Sources, paths};
+use crate::source::{FileId, FileSystem, Source, Sources, Span, paths};
 use crate::yaml::typed;
 
 const VERSION: u32 = 1;
@@ -63,9 +63,13 @@ fn name_from(folder: &Path, source: &Source) -> String {
 impl Identity {
     /// The file is named as seen from `folder`.
     pub(crate) fn of(finding: &Finding, sources: &Sources, folder: &Path) -> Self {
+        Self::at(finding.primary.span, finding, sources, folder)
+    }
+
+    fn at(span: Span, finding: &Finding, sources: &Sources, folder: &Path) -> Self {
         const MOST_CHARACTERS: usize = 80;
-        let source = &sources[finding.primary.span.file];
-        let text = source.slice(finding.primary.span);
+        let source = &sources[span.file];
+        let text = source.slice(span);
         // The key says all of a duplicate, whose value may be a secret.
         let text = if finding.rule == &crate::rules::duplicate_key::RULE {
             text.split(':').next().unwrap_or(text)
@@ -135,14 +139,20 @@ pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -
     }));
     let before = outcome.findings.len();
     outcome.findings.retain(|finding| {
-        let own = Identity::of(finding, sources, folder);
-        let at_worst = Identity {
-            severity: Severity::Error,
-            ..own.clone()
-        };
-        !accepted
-            .range_mut(own..=at_worst)
-            .any(|(_, left)| take_one(left))
+        // An older baseline has a finding at its place in rendered text.
+        let mut places = [finding.primary.span]
+            .into_iter()
+            .chain(finding.rendered_at);
+        !places.any(|span| {
+            let own = Identity::at(span, finding, sources, folder);
+            let at_worst = Identity {
+                severity: Severity::Error,
+                ..own.clone()
+            };
+            accepted
+                .range_mut(own..=at_worst)
+                .any(|(_, left)| take_one(left))
+        })
     });
     outcome.accepted += before - outcome.findings.len();
 

@@ -24,6 +24,10 @@ pub(crate) use options::Options;
 
 use crate::fatal::{Fatal, Result};
 use crate::pipeline::outcome::Outcome;
+use crate::pipeline::plan::Extent;
+use crate::pipeline::project::Project;
+use crate::rules;
+use crate::rules::Finding;
 use crate::source::Sources;
 
 pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
@@ -38,10 +42,7 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
     for project in project::projects(options, &sources.fs.clone())? {
         let project = project.open(options, sources)?;
         outcome.can_fix &= !project.renders();
-        let loaded = load::load(&project, sources)?;
-        let plan = plan::plan(&project, loaded)?;
-        let analysis = analyze::analyze(&project, &plan);
-        let mut own = triage::triage(&project, &plan, analysis);
+        let mut own = check(&project, sources, Extent::WhatIsAffected)?;
         if options.with_baseline
             && let Some(path) = project.baseline()?
         {
@@ -51,5 +52,28 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
         outcome.append(own);
     }
     outcome.sort(sources);
+    Ok(outcome)
+}
+
+fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result<Outcome> {
+    let loaded = load::load(project, sources)?;
+    let plan = plan::plan(project, loaded, extent)?;
+    let analysis = analyze::analyze(project, &plan);
+    let outcome = triage::triage(project, &plan, analysis);
+    // What seems to be missing may come from a chart that was left unrendered.
+    let says_missing = |finding: &Finding| {
+        [
+            &rules::missing_reference::RULE,
+            &rules::unknown_scheduler::RULE,
+        ]
+        .contains(&finding.rule)
+    };
+    if plan.is_partial
+        && extent == Extent::WhatIsAffected
+        && plan.selection.streams.is_empty()
+        && outcome.findings.iter().any(says_missing)
+    {
+        return check(project, sources, Extent::Everything);
+    }
     Ok(outcome)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::target::Target;
 use crate::config::{self, Cluster, Config};
 use crate::fatal::Result;
+use crate::gitops::kustomize;
 use crate::inventory::Inventory;
 use crate::manifest::version::Version;
 use crate::pipeline::{Fatal, Options};
@@ -17,6 +18,8 @@ pub(crate) struct Project<'a> {
     pub options: &'a Options,
     pub config: Config,
     pub targets: Vec<Target>,
+    /// Of a commit's files, those that are no manifests and may go into one, such as a `.tpl`.
+    pub other_inputs: Vec<PathBuf>,
     pub fs: FileSystem,
     /// The part of `fs` that the repository may name.
     pub checkout: FileSystem,
@@ -89,6 +92,7 @@ impl ProjectPaths {
             options,
             config,
             targets: self.targets,
+            other_inputs: Vec::new(),
             fs,
             checkout,
             settings,
@@ -111,19 +115,29 @@ impl ProjectPaths {
             roots.insert(fs.git_top(path).unwrap_or(home));
             // A commit's files are not the user's choice.
             if !options.changed && (fs.git_top(path).is_none() || target.file().is_some()) {
-                roots.insert(path);
+                roots.insert(whole_of(fs, path));
             }
         }
         roots.into_iter().map(Path::to_owned).collect()
     }
 }
 
+/// A kustomization, or a part of a chart, stands for its folder.
+fn whole_of<'p>(fs: &FileSystem, path: &'p Path) -> &'p Path {
+    if kustomize::NAMES.contains(&paths::file_name(path)) || path.ends_with("Chart.yaml") {
+        return paths::folder(path);
+    }
+    gitops::chart_of(fs, path).unwrap_or(path)
+}
+
 impl Project<'_> {
     /// Some files say nothing by themselves, and stand for a folder.
     fn widen_targets(&mut self) {
+        let renders = self.renders();
         let Self {
             config,
             targets,
+            other_inputs,
             fs,
             settings,
             ..
@@ -142,17 +156,32 @@ impl Project<'_> {
             });
             targets.push(folder(config.folder().unwrap_or(fs.working_folder())));
         }
-        if self.options.changed {
-            targets.retain(|target| target.file().is_none_or(walk::is_wanted));
-        }
+
         // Without a config, nothing else would bring in the rest of a chart.
         if config.path.is_none() {
-            for target in targets {
+            for target in targets.iter_mut() {
                 if let Some(chart) = target.file().and_then(|path| gitops::chart_of(fs, path)) {
                     *target = folder(chart);
                 }
             }
         }
+        if self.options.changed {
+            let others = targets.extract_if(.., |target| {
+                target.file().is_some_and(|path| !walk::is_wanted(path))
+            });
+            other_inputs.extend(others.filter_map(|target| target.file().map(Path::to_owned)));
+            if !renders {
+                other_inputs.clear();
+            }
+        }
+    }
+
+    /// All that was asked about.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.targets
+            .iter()
+            .filter_map(Target::path)
+            .chain(self.other_inputs.iter().map(PathBuf::as_path))
     }
 
     /// A pattern may be written from the config's folder, from the working directory, or from a

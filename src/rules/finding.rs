@@ -44,6 +44,7 @@ impl Rule {
             fix: None,
             under_kustomize: None,
             condition: None,
+            rendered_at: None,
         }
     }
 }
@@ -67,6 +68,8 @@ pub(crate) struct Finding {
     pub under_kustomize: Option<Severity>,
     /// It holds only in some releases of Kubernetes. [`Finding::on_release`] decides.
     pub condition: Option<Condition>,
+    /// Its place in rendered text, if no line of the user's holds the value and it points at the declaration.
+    pub rendered_at: Option<Span>,
 }
 
 /// A place, and what to say of it.

@@ -3,6 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Source, Span, filled_lines};
+use crate::source::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Document {
@@ -44,6 +45,20 @@ pub(crate) fn documents(source: &Source) -> Vec<Document> {
     }
     push(&text[start..], bad_separator);
     found
+}
+
+/// The document that holds a span, found without splitting the rest.
+pub(crate) fn document_around(source: &Source, span: Span) -> Span {
+    let text = source.text();
+    let Range { start, end } = span.range();
+    let after_line = |at: usize| {
+        text[at + 1..start]
+            .find('\n')
+            .map_or(start, |length| at + 1 + length)
+    };
+    let first = text[..start].rfind("\n---").map_or(0, after_line);
+    let next = memchr::memmem::find(&text.as_bytes()[end.saturating_sub(1)..], b"\n---");
+    source.span(first..next.map_or(text.len(), |at| end + at))
 }
 
 /// JSON objects may stand in a row with nothing between them. Returns where they end.

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::paths::file_name;
 use super::{FileKind, FileSystem};
+use crate::source::paths;
 
 const DATA: [&str; 3] = ["yaml", "yml", "json"];
 const TEMPLATES: [&str; 6] = ["j2", "jinja", "jinja2", "gotmpl", "tmpl", "tpl"];
@@ -54,19 +55,60 @@ pub(crate) fn walk_for(
     depth: Option<usize>,
     is_wanted: fn(&Path) -> bool,
 ) -> Listing {
-    let top = fs.git_top(root);
-    let above = root.ancestors().skip(1);
-    let above = above.take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
-    let ignores: Vec<_> = above
-        .filter_map(|folder| ignore_file(fs, &folder.join(".gitignore")))
-        .collect();
-    let walker = Walker {
+    Walker {
         fs,
         checkout,
         is_wanted,
-        is_in_git: top.is_some(),
+        enters_hidden: false,
+        is_in_git: fs.git_top(root).is_some(),
+    }
+    .start(root, depth)
+}
+
+/// Every file below a folder that a commit would hold, hidden ones too, in order.
+pub(crate) fn all_files(fs: &FileSystem, root: &Path) -> Vec<PathBuf> {
+    let walker = Walker {
+        fs,
+        checkout: fs,
+        is_wanted: |_| true,
+        enters_hidden: true,
+        is_in_git: fs.git_top(root).is_some(),
     };
-    walker.list(root, depth.unwrap_or(usize::MAX), &Vec::from_iter(&ignores))
+    let mut files = walker.start(root, None).files;
+    files.sort();
+    files
+}
+
+/// The file that a path names from `folder`, or those that a pattern with `*` matches, in order.
+pub(crate) fn matching(fs: &FileSystem, folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let parts: Vec<_> = pattern.split('/').collect();
+    let (fixed, rest) = parts.split_at(
+        parts
+            .iter()
+            .take_while(|part| !part.contains(['*', '?', '[']))
+            .count(),
+    );
+    let start = paths::join(folder, fixed.join("/"));
+    if rest.is_empty() {
+        return if fs.is_file(&start) {
+            vec![start]
+        } else {
+            Vec::new()
+        };
+    }
+    let Ok(glob) = globset::GlobBuilder::new(&rest.join("/"))
+        .literal_separator(true)
+        .build()
+    else {
+        return Vec::new();
+    };
+    let glob = glob.compile_matcher();
+    let mut files = all_files(fs, &start);
+    files.retain(|file| {
+        file.strip_prefix(&start)
+            .is_ok_and(|path| glob.is_match(path))
+    });
+    files
 }
 
 /// The patterns of a file in the format of `.gitignore`. As in git, a bad line is passed over.
@@ -85,10 +127,27 @@ struct Walker<'a> {
     fs: &'a FileSystem,
     checkout: &'a FileSystem,
     is_wanted: fn(&Path) -> bool,
+    enters_hidden: bool,
     is_in_git: bool,
 }
 
 impl Walker<'_> {
+    fn start(&self, root: &Path, depth: Option<usize>) -> Listing {
+        let top = self.fs.git_top(root);
+        let above = root
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+        let ignores: Vec<_> = above
+            .filter_map(|folder| ignore_file(self.fs, &folder.join(".gitignore")))
+            .collect();
+        self.list(root, depth.unwrap_or(usize::MAX), &Vec::from_iter(&ignores))
+    }
+
+    fn enters(&self, folder: &Path) -> bool {
+        let name = file_name(folder);
+        !name.starts_with('.') || (self.enters_hidden && name != ".git")
+    }
     /// `outer` has the `.gitignore` files above the folder, the nearest first.
     fn list(&self, folder: &Path, depth: usize, outer: &[&Gitignore]) -> Listing {
         let mut listing = Listing::default();
@@ -119,10 +178,7 @@ impl Walker<'_> {
                 if (self.is_wanted)(&path) && !is_ignored(&ignores, &path, false) {
                     self.add_file(path, kind, &mut listing);
                 }
-            } else if depth > 1
-                && !file_name(&path).starts_with('.')
-                && !is_ignored(&ignores, &path, true)
-            {
+            } else if depth > 1 && self.enters(&path) && !is_ignored(&ignores, &path, true) {
                 folders.push(path);
             }
         }

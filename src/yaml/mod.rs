@@ -4,6 +4,7 @@ mod build;
 #[cfg(test)]
 mod differential;
 pub(crate) mod edit;
+pub(crate) mod emit;
 mod error;
 mod node;
 mod scalar;

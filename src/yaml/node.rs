@@ -208,7 +208,8 @@ impl<'a> Node<'a> {
             let start = source.text()[..span.start as usize]
                 .trim_end_matches(' ')
                 .len();
-            return Tree::parse(source, source.span(start..span.end as usize)).ok();
+            let block = &source.text()[start..span.end as usize];
+            return Tree::parse(source, source.span_of(first_document(block))).ok();
         }
         let mut tree = build::tree(source, text, 0).ok()?;
         tree.slots
@@ -267,4 +268,31 @@ impl<'a> Node<'a> {
                 .zip(other.children())
                 .all(|(a, b)| a.name() == b.name() && a.same_as(b))
     }
+}
+
+/// A `---` that is set in with its block is no separator to the parser.
+fn first_document(block: &str) -> &str {
+    let margin = block.len() - block.trim_start_matches(' ').len();
+    let mut start = 0;
+    let mut at = 0;
+    let mut has_content = false;
+    for line in block.split_inclusive('\n') {
+        let is_separator = line
+            .get(margin..)
+            .is_some_and(|rest| rest.starts_with("---"))
+            && line
+                .split('#')
+                .next()
+                .is_some_and(|own| own.trim() == "---");
+        if is_separator && has_content {
+            break;
+        }
+        at += line.len();
+        if is_separator {
+            start = at;
+        } else {
+            has_content |= !line.trim().is_empty() && !line.trim_start().starts_with('#');
+        }
+    }
+    &block[start..at]
 }

@@ -58,6 +58,18 @@ fn a_link_is_neither_read_nor_fixed() {
 }
 
 #[test]
+fn a_kustomization_stays_inside() {
+    let folder = beside_a_secret();
+    for path in [
+        "../outside",
+        folder.path("outside/zebra.yaml").to_str().unwrap(),
+    ] {
+        folder.write("repo/kustomization.yaml", format!("resources: [{path}]"));
+        assert_stays_inside(&folder, &[]);
+    }
+}
+
+#[test]
 fn no_output_is_written_through_a_link() {
     let folder = beside_a_secret();
     symlink("../outside/new.json", folder.path("repo/out")).unwrap();
@@ -91,6 +103,19 @@ fn an_inventory_outside_is_used_and_never_quoted() {
         refused.code == 2 && !refused.stderr.contains("hunter2"),
         "{}",
         refused.stderr
+    );
+}
+
+#[test]
+fn a_link_loop_ends_with_a_message() {
+    let folder = beside_a_secret();
+    folder.write("repo/kustomization.yaml", "resources: [web.yaml, again]");
+    symlink(".", folder.path("repo/again")).unwrap();
+    let report = run(&folder, &["--format", "json"]).json();
+    assert_eq!(report["workloads"].as_array().unwrap().len(), 1);
+    assert!(
+        unchecked(&report)[0].contains("includes itself"),
+        "{report}"
     );
 }
 

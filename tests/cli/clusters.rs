@@ -162,7 +162,7 @@ fn an_application_set_brings_in_what_it_generates() {
         (
             "git: {directories: [{path: apps/*}, {path: apps/old, exclude: true}]}",
             "{{path}}",
-            "{{ .path.basename }}",
+            "{{ path.basename }}",
         ),
         (
             "list: {elements: [{app: web}]}",
@@ -171,7 +171,7 @@ fn an_application_set_brings_in_what_it_generates() {
         ),
         (
             "matrix: {generators: [{clusters: {}}, {list: {elements: [{app: web}]}}]}",
-            "apps/{{.app}}",
+            "apps/{{app}}",
             "web",
         ),
     ] {
@@ -197,15 +197,24 @@ fn a_path_that_cannot_be_followed_is_unchecked() {
     for (source, reason) in [
         ("{path: elsewhere}", "its path is not in this repository"),
         ("{path: ../..}", "its path is not in this repository"),
-        ("{path: '{{ app }}'}", "its path has a placeholder"),
-        ("{path: jsonnet}", "it is applied, and holds no manifests"),
+        (
+            "{path: '{{ app }}'}",
+            "its path or address has a placeholder",
+        ),
+        ("{path: jsonnet}", "it is Jsonnet"),
+        ("{path: empty}", "it is applied, and holds no manifests"),
     ] {
         let application = application("web", &format!("source: {source}"));
         let folder = two_clusters(&[
             ("clusters/fast/web.yaml", &application),
             ("jsonnet/main.jsonnet", "{}"),
+            ("empty/README.md", ""),
         ]);
-        assert_eq!(unchecked(&folder.report(&[])), [reason]);
+        let report = folder.report(&[]);
+        assert!(
+            matches!(unchecked(&report)[..], [own] if own.starts_with(reason)),
+            "{report}"
+        );
     }
 }
 

@@ -65,7 +65,7 @@ pub fn workloads(report: &Value) -> Vec<String> {
         .collect()
 }
 
-/// The reasons for what was not checked at all.
+/// The reasons for what was not checked at all, each with its cure.
 pub fn unchecked(report: &Value) -> Vec<&str> {
     let skipped = report["summary"]["skipped"].as_array().unwrap().iter();
     skipped

@@ -267,7 +267,10 @@ fn what_was_not_seen_fails_the_gate() {
     );
     assert_eq!(
         unchecked(&folder.report(&gate)),
-        ["it is a remote base", "it is included, and does not exist"]
+        [
+            "it is a remote base (use --fetch-charts)",
+            "it is included, and does not exist (correct the path)"
+        ]
     );
 }
 

@@ -19,7 +19,11 @@ pools:
     labels: {kubernetes.io/os: linux, disktype: ssd}
 ";
 
-pub struct Folder(TempDir);
+pub struct Folder {
+    files: TempDir,
+    /// So that no test reads or fills the user's own.
+    pub cache: TempDir,
+}
 
 pub struct Run {
     pub code: i32,
@@ -61,7 +65,10 @@ pub fn assert_current(name: &str, wanted: &str) {
 
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
+        let folder = Self {
+            files: tempfile::tempdir().unwrap(),
+            cache: tempfile::tempdir().unwrap(),
+        };
         files
             .iter()
             .for_each(|(name, text)| folder.write(name, text));
@@ -69,7 +76,7 @@ impl Folder {
     }
 
     pub fn root(&self) -> &Path {
-        self.0.path()
+        self.files.path()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -91,6 +98,7 @@ impl Folder {
         command
             .args(args)
             .current_dir(self.root())
+            .env("PODLINT_CACHE_DIR", self.cache.path())
             .env_remove("GITHUB_ACTIONS")
             .env_remove("GITHUB_STEP_SUMMARY");
         command

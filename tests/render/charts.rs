@@ -30,7 +30,7 @@ fn defaults_prove_nothing_beside_an_installer_that_cannot_be_followed() {
     let generated = "generators: [{clusters: {}}]\ntemplate: {spec: {source: {path: '{{chart}}'}}}";
     let set = object("argoproj.io/v1alpha1", "ApplicationSet", "all", generated);
     for installer in [
-        ("helmfile.yaml", "releases: [{name: web, chart: ./web}]"),
+        ("helmfile.yaml", "bases: [absent.yaml]"),
         ("set.yaml", &set),
     ] {
         let folder = with_chart(&[
@@ -90,9 +90,10 @@ fn the_config_says_how_to_install() {
         ]
     );
     assert_eq!(workloads(&report(&folder)), ["shop/store unschedulable"]);
+    // One value may switch on a part whose fault is written in another file.
     assert_eq!(
         folder.findings(&with_nodes(&["--render", "c.yaml"])),
-        ["error exceeds-allocatable c.yaml:1"]
+        rendered(&folder)
     );
 }
 
@@ -150,7 +151,6 @@ fn a_finding_points_at_stored_values() {
 fn a_release_that_is_not_known_in_full_proves_nothing() {
     for unknown in [
         "}\nvaluesFrom: [{kind: Secret, name: elsewhere}]",
-        "}\npostRenderers: [{kustomize: {}}]",
         ", enabled: '${ON}'}",
     ] {
         let folder = with_chart(&[(
@@ -280,5 +280,5 @@ fn a_chart_that_fails_has_its_values_checked() {
             .unwrap()
             .contains("set a password")
     );
-    assert_eq!(unchecked(&report), ["it failed to render"]);
+    assert_eq!(unchecked(&report), [crate::FAILED]);
 }

@@ -7,6 +7,8 @@ use crate::server::Server;
 use crate::support::{Folder, Run};
 use crate::{report, with_chart};
 
+const NOT_DOWNLOADED: &str = "it could not be downloaded (see its `render-failed` finding)";
+
 /// With every cache inside the folder.
 fn fetched(folder: &Folder) -> Value {
     let mut command = folder.command(&with_nodes(&[
@@ -148,8 +150,6 @@ fn nothing_else_is_downloaded() {
         "{{apiVersion: builtin, kind: PatchTransformer, metadata: {{name: a}}, path: '{url}'}}"
     );
     for kustomization in [
-        format!("resources: ['{url}']"),
-        format!("resources: ['{}/org/repo.git//base']", server.url()),
         format!("patches: [{{path: '{url}'}}]"),
         format!("configMapGenerator: [{{name: a, files: ['a={url}']}}]"),
         "transformers: [transformer.yaml]".to_owned(),
@@ -161,7 +161,7 @@ fn nothing_else_is_downloaded() {
         ]);
         assert_eq!(
             unchecked(&fetched(&folder)),
-            ["it is a remote base"],
+            ["kustomize would download it (keep a copy in the repository)"],
             "{kustomization}"
         );
     }
@@ -193,7 +193,11 @@ fn a_name_is_no_option_and_stays_in_the_cache() {
         )]);
         assert_eq!(
             unchecked(&fetched(&folder)),
-            ["it failed to render"],
+            [if url.starts_with("http") && chart == "web" {
+                NOT_DOWNLOADED
+            } else {
+                crate::FAILED
+            }],
             "{url} {chart} {version}"
         );
         assert!(

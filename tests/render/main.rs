@@ -32,6 +32,8 @@ const CHART: [(&str, &str); 3] = [
     ("web/templates/web.yaml", TEMPLATE),
 ];
 
+const FAILED: &str = "it failed to render (see its `render-failed` finding)";
+
 const TEMPLATE: &str = "\
 apiVersion: apps/v1
 kind: Deployment

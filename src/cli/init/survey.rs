@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::gitops::{self, kustomization};
+use crate::gitops::{self, kustomize};
 use crate::inventory::pool::Pool;
 use crate::inventory::{self, Inventory};
 use crate::manifest::names::HOSTNAME;
@@ -53,7 +53,7 @@ pub(super) fn survey(sources: &mut Sources) -> Survey {
             path.extension().and_then(|extension| extension.to_str()),
         ) {
             ("Chart.yaml", _) => survey.charts += 1,
-            (name, _) if kustomization::NAMES.contains(&name) => survey.kustomizations += 1,
+            (name, _) if kustomize::NAMES.contains(&name) => survey.kustomizations += 1,
             (_, Some("tf" | "tofu")) => {
                 let text = text();
                 survey.terraform.extend(

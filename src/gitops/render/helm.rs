@@ -1,21 +1,57 @@
 //! `helm template`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
 
-use super::{Failure, Rendered, Renderer, process};
-use crate::gitops::charts::{ChartSource, Remote};
-use crate::gitops::install::Install;
-use crate::gitops::release::{Parameter, Release};
+use super::stage::{STAGE, Stage};
+use super::{Failure, Renderer};
+use crate::gitops::doubt::Doubt;
+use crate::gitops::gap;
+use crate::gitops::install::{Install, Setting};
+use crate::gitops::release::{Release, Syntax};
+use crate::gitops::template::data;
+use crate::gitops::values::Layer;
 use crate::manifest::names;
-use crate::source::{FileKind, FileSystem, paths};
-use crate::yaml::is_placeholder;
+use crate::manifest::version::Version;
+use crate::source::{FileSystem, Sources, Span};
+use crate::yaml::{emit, is_placeholder};
 
-/// Local charts that depend on each other in a circle must end somewhere.
-const MOST_NESTED_CHARTS: usize = 6;
+/// In a cluster a chart also sees each built-in API with its kind. From `kubectl api-resources`.
+const BUILT_IN_KINDS: [(&str, &str); 12] = [
+    (
+        "v1",
+        "ConfigMap Namespace PersistentVolumeClaim Pod Secret Service ServiceAccount",
+    ),
+    (
+        "admissionregistration.k8s.io/v1",
+        "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingWebhookConfiguration",
+    ),
+    ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+    ("apiregistration.k8s.io/v1", "APIService"),
+    ("apps/v1", "DaemonSet Deployment ReplicaSet StatefulSet"),
+    ("autoscaling/v2", "HorizontalPodAutoscaler"),
+    ("batch/v1", "CronJob Job"),
+    ("networking.k8s.io/v1", "Ingress IngressClass NetworkPolicy"),
+    ("policy/v1", "PodDisruptionBudget"),
+    (
+        "rbac.authorization.k8s.io/v1",
+        "ClusterRole ClusterRoleBinding Role RoleBinding",
+    ),
+    ("scheduling.k8s.io/v1", "PriorityClass"),
+    ("storage.k8s.io/v1", "CSIDriver StorageClass"),
+];
+
+/// What a chart can learn of its cluster.
+pub(crate) struct Capabilities<'a> {
+    /// Nothing, if none is stated.
+    pub version: Option<Version>,
+    /// Each as `group/version/Kind`.
+    pub apis: &'a BTreeSet<String>,
+    /// For a release that names none.
+    pub namespace: &'a str,
+}
 
 /// Helm takes these as arguments, and kustomize hands them on unchecked.
 pub(super) fn check_names(release: &Release) -> Result<(), Failure> {
@@ -25,200 +61,216 @@ pub(super) fn check_names(release: &Release) -> Result<(), Failure> {
     match names
         .find(|name| name.starts_with('-') || !(names::is_subdomain(name) || is_placeholder(name)))
     {
-        Some(name) => Err(Failure::Failed {
-            program: "helm",
-            output: format!("`{name}` is no name for a release or a namespace"),
-        }),
+        Some(name) => Err(failed(format!(
+            "`{name}` is no name for a release or a namespace"
+        ))),
         None => Ok(()),
     }
 }
 
-impl Renderer<'_> {
-    pub(crate) fn helm(&self, install: &Install) -> Rendered {
-        let release = &install.release;
-        let scratch = tempfile::tempdir()?;
-        check_names(release)?;
-        let chart = match &release.source {
-            ChartSource::Folder(folder) if self.missing_dependencies(folder).is_empty() => {
-                folder.clone()
-            }
-            ChartSource::Folder(folder) => {
-                self.copy_whole(folder, scratch.path().join("chart"), 0)?
-            }
-            ChartSource::Remote(remote) => self.fetch(remote)?,
-            _ => {
-                return Err(Failure::Unavailable(
-                    "its chart's source is not in the repository".to_owned(),
-                ));
-            }
-        };
-        let mut command = Command::new("helm");
-        let namespace = install
-            .namespace()
-            .map_or(self.namespace, |namespace| namespace.as_str());
-        // A chart's tests are no part of what is deployed.
-        command
-            .current_dir(scratch.path())
-            .args(["template", "--skip-tests"]);
-        command.arg(format!("--kube-version={}.0", self.version));
-        command.arg(format!("--namespace={namespace}"));
-        // Helm would download a schema that another refers to.
-        command.args(
-            (self.downloads.is_none() && may_refer_to_a_url(&self.repo.fs, &chart))
-                .then_some("--skip-schema-validation"),
-        );
-        // Copies, since helm reads a name with a comma as two, and one with a scheme as a URL.
-        for (index, values) in self.values(install, &chart)?.into_iter().enumerate() {
-            fs::write(scratch.path().join(format!("values-{index}.yaml")), values)?;
-            command.arg(format!("--values=values-{index}.yaml"));
-        }
-        command
-            .args(release.parameters.iter().map(flag))
-            .arg("--")
-            .arg(release_name(&release.name))
-            .arg(chart);
-        process::run("helm", &mut command, self.time_limit)
-    }
-
-    /// The text of each values file, but for the chart's own, which helm reads itself.
-    fn values(&self, install: &Install, chart: &Path) -> Result<Vec<Vec<u8>>, Failure> {
-        let mut files = Vec::new();
-        for path in install
-            .chart_values
-            .iter()
-            .map(|path| paths::join(chart, path))
-        {
-            if !(path.starts_with(chart) && self.repo.fs.is_file(&path)) {
-                return Err(Failure::Unavailable(
-                    "a values file is not in its chart".to_owned(),
-                ));
-            }
-            files.push(self.repo.fs.read_bytes(&path)?);
-        }
-        let own = install
-            .release
-            .source
-            .folder()
-            .and_then(|folder| self.repo.file(&folder.join("values.yaml")));
-        let has_own = install
-            .layers
-            .first()
-            .is_some_and(|layer| Some(layer.node.file) == own);
-        for layer in &install.layers[usize::from(has_own)..] {
-            let unreadable = || Failure::Failed {
-                program: "helm",
-                output: format!(
-                    "the values in {} are not valid YAML",
-                    self.sources[layer.node.file].name
-                ),
-            };
-            let values = layer
-                .read(self.sources, |values| values.to_json())
-                .ok_or_else(unreadable)?;
-            files.extend((!values.is_null()).then(|| values.to_string().into_bytes()));
-        }
-        Ok(files)
-    }
-
-    /// Those that are not in its `charts` folder, unpacked or as `name-1.2.3.tgz`.
-    fn missing_dependencies(&self, folder: &Path) -> Vec<&Remote> {
-        let present: Vec<_> = subcharts(&self.repo.fs, folder)
-            .into_iter()
-            .map(|(path, _)| path)
-            .collect();
-        let is_present = |name: &str| {
-            let is_version = |rest: &str| {
-                rest.trim_start_matches('v')
-                    .starts_with(|next: char| next.is_ascii_digit())
-            };
-            let mut rests = present
-                .iter()
-                .filter_map(|path| paths::file_name(path).strip_prefix(name));
-            rests.any(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_version))
-        };
-        let all = self
-            .repo
-            .chart(folder)
-            .into_iter()
-            .flat_map(|chart| &chart.dependencies);
-        all.filter(|dependency| !dependency.url.is_empty() && !is_present(&dependency.name))
-            .collect()
-    }
-
-    /// Makes a copy of a chart that has all of its dependencies.
-    fn copy_whole(&self, folder: &Path, copy: PathBuf, depth: usize) -> Result<PathBuf, Failure> {
-        self.copy_folder(folder, &copy)?;
-        let mut seen = FxHashSet::default();
-        // One chart may be named several times, under aliases.
-        for (index, dependency) in self
-            .missing_dependencies(folder)
-            .into_iter()
-            .enumerate()
-            .filter(|(_, each)| seen.insert(*each))
-        {
-            let place = copy.join(format!("charts/dependency-{index}"));
-            match dependency.local_folder(folder) {
-                Some(local)
-                    if depth < MOST_NESTED_CHARTS
-                        && self.repo.fs.is_file(&local.join("Chart.yaml")) =>
-                {
-                    self.copy_whole(&local, place, depth + 1)?;
-                }
-                // Helm says what is missing.
-                Some(_) => {}
-                None => self.copy_folder(&self.fetch(dependency)?, &place)?,
-            }
-        }
-        Ok(copy)
+fn failed(output: String) -> Failure {
+    Failure::Failed {
+        program: "helm",
+        output,
     }
 }
 
-/// Helm allows 53 characters. Flux shortens a longer name, too.
+impl Renderer {
+    /// What the chart prints, and why that may not be what it deploys.
+    pub(crate) fn helm(
+        &self,
+        fs: &FileSystem,
+        sources: &Sources,
+        folder: &Path,
+        install: &Install,
+        cluster: &Capabilities<'_>,
+    ) -> Result<(String, Option<Doubt>), Failure> {
+        let release = &install.release;
+        check_names(release)?;
+        let chart = self.chart(fs, folder)?;
+        let mut stage = Stage::default();
+        stage.put_all(Path::new("chart"), &chart.files);
+        let version = release.version.or(cluster.version);
+        let namespace = install
+            .namespace()
+            .map_or(cluster.namespace, |namespace| namespace.as_str());
+        // A chart's tests are no part of what is deployed.
+        let mut options = vec![
+            "--skip-tests".to_owned(),
+            format!("--kube-version={}.0", version.unwrap_or(Version::DEFAULT)),
+            format!("--namespace={namespace}"),
+        ];
+        // Helm would download a schema that another refers to, and a placeholder fits none.
+        options.extend(
+            chart
+                .has_schema
+                .then(|| "--skip-schema-validation".to_owned()),
+        );
+        options.extend(values(sources, install, &mut stage)?);
+        let apis = if chart.reads_apis {
+            all_apis(cluster.apis.iter().chain(&release.apis))
+        } else {
+            BTreeSet::new()
+        };
+        let run = |apis: &BTreeSet<String>| {
+            let mut arguments = vec!["template".to_owned()];
+            arguments.extend_from_slice(&options);
+            arguments.extend(apis.iter().map(|api| format!("--api-versions={api}")));
+            arguments.extend([
+                "--".to_owned(),
+                release_name(&release.name).to_owned(),
+                format!("{STAGE}/chart"),
+            ]);
+            self.run("helm", &[self.tool("helm")?], &arguments, &stage)
+        };
+        let output = match run(&apis) {
+            Ok(text) => return Ok((text, chart.is_placed_by_lookup.then_some(Doubt::LOOKUP))),
+            Err(Failure::Failed {
+                program: "helm",
+                output,
+            }) if output.contains("Error") => output,
+            Err(other) => return Err(other),
+        };
+        if version.is_none() && output.contains("chart requires kubeVersion") {
+            return Err(Failure::unavailable(gap::NEEDS_A_VERSION));
+        }
+        let asked_for = chart.apis_asked_for();
+        let lacking: Vec<_> = asked_for
+            .difference(&apis)
+            .filter(|api| api.contains('.') && !api.contains("k8s.io/v1beta"))
+            .collect();
+        if !lacking.is_empty()
+            && run(&apis
+                .iter()
+                .chain(lacking.iter().copied())
+                .cloned()
+                .collect())
+            .is_ok()
+        {
+            let named = lacking.iter().find(|api| {
+                api.split('/')
+                    .any(|part| part.len() > 8 && output.contains(part))
+            });
+            return Err(Failure::Unavailable(gap::lacks_api(
+                named.unwrap_or(&lacking[0]),
+            )));
+        }
+        if install.is_incomplete || install.has_placeholder(sources) {
+            return Err(Failure::unavailable(gap::VALUES_UNKNOWN));
+        }
+        Err(failed(output))
+    }
+}
+
+/// With and without the kind.
+fn all_apis<'a>(custom: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+    let built_in = BUILT_IN_KINDS
+        .iter()
+        .flat_map(|(api, kinds)| kinds.split(' ').map(move |kind| format!("{api}/{kind}")));
+    let mut all = BTreeSet::new();
+    for api in built_in.chain(custom.cloned()) {
+        let with_kind = api
+            .rsplit_once('/')
+            .filter(|(_, kind)| kind.starts_with(char::is_uppercase));
+        all.extend(with_kind.map(|(group_version, _)| group_version.to_owned()));
+        all.insert(api);
+    }
+    all
+}
+
+/// Puts the values on the stage, and returns the options that name them.
+fn values(sources: &Sources, install: &Install, stage: &mut Stage) -> Result<Vec<String>, Failure> {
+    let unreadable = |span: Span| {
+        failed(format!(
+            "the values in {} are not valid YAML",
+            sources[span.file].name
+        ))
+    };
+    let read = |layer: &Layer| {
+        layer
+            .read(sources, |values| values.to_json())
+            .ok_or_else(|| unreadable(layer.node))
+    };
+    if install.replaces_defaults {
+        let mut defaults = json!({});
+        for layer in &install.defaults {
+            data::merge(
+                &mut defaults,
+                &Some(read(layer)?)
+                    .filter(Value::is_object)
+                    .unwrap_or(json!({})),
+            );
+        }
+        stage.put("chart/values.yaml", defaults.to_string());
+    }
+    let mut layers = install
+        .values
+        .iter()
+        .map(read)
+        .collect::<Result<Vec<_>, _>>()?;
+    for (place, text) in install.decoded.iter().rev() {
+        layers.insert(
+            *place,
+            emit::from_text(text).map_err(|_| unreadable(text.span))?,
+        );
+    }
+    let mut options = Vec::new();
+    for (place, layer) in layers
+        .iter()
+        .enumerate()
+        .filter(|(_, layer)| !layer.is_null())
+    {
+        stage.put(format!("values-{place}.yaml"), layer.to_string());
+        options.push(format!("--values={STAGE}/values-{place}.yaml"));
+    }
+    for (
+        place,
+        Setting {
+            name,
+            value,
+            syntax,
+        },
+    ) in install.settings.iter().enumerate()
+    {
+        // After one of these, helm would take the rest for the name of a file to read.
+        if name.contains(['=', ',']) {
+            return Err(failed(format!("`{name}` is no name of a value")));
+        }
+        if install.settings[place + 1..]
+            .iter()
+            .any(|later| later.name == *name)
+        {
+            continue;
+        }
+        if *syntax == Syntax::Typed && has_a_type(value) {
+            options.push(format!("--set={name}={value}"));
+            continue;
+        }
+        // In a file, other users cannot see it among the processes.
+        let text = if *syntax == Syntax::Typed {
+            value.replace("\\,", ",")
+        } else {
+            value.to_string()
+        };
+        stage.put(format!("value-{place}"), text);
+        options.push(format!("--set-file={name}={STAGE}/value-{place}"));
+    }
+    Ok(options)
+}
+
+/// Whether `--set` reads it as anything but a string.
+fn has_a_type(value: &str) -> bool {
+    let is_list = value.starts_with('{') && value.ends_with('}') && !value.starts_with("{{");
+    is_list
+        || value.parse::<i64>().is_ok()
+        || ["true", "false", "null"].contains(&value.to_lowercase().as_str())
+}
+
+/// Helm allows 53 characters.
 fn release_name(name: &str) -> &str {
     if is_placeholder(name) {
         "release"
     } else {
         name.get(..53).unwrap_or(name).trim_end_matches(['-', '.'])
     }
-}
-
-fn flag(
-    Parameter {
-        name,
-        value,
-        is_string,
-    }: &Parameter,
-) -> String {
-    let is_list = value.starts_with('{') && value.ends_with('}');
-    let value = if is_list {
-        value.to_string()
-    } else {
-        value.replace("\\,", ",").replace(',', "\\,")
-    };
-    format!(
-        "--set{}={name}={value}",
-        if *is_string { "-string" } else { "" }
-    )
-}
-
-fn subcharts(fs: &FileSystem, chart: &Path) -> Vec<(PathBuf, FileKind)> {
-    fs.list(&chart.join("charts")).unwrap_or_default()
-}
-
-fn may_refer_to_a_url(fs: &FileSystem, chart: &Path) -> bool {
-    let schema = fs
-        .read(&chart.join("values.schema.json"))
-        .map(|file| file.text)
-        .unwrap_or_default();
-    let may_refer = |(path, kind): &(PathBuf, FileKind)| {
-        *kind == FileKind::Link
-            || path.extension().is_some_and(|extension| extension == "tgz")
-            || may_refer_to_a_url(fs, path)
-    };
-    // Each draft names itself by a URL, which helm knows without asking.
-    schema
-        .split("://")
-        .skip(1)
-        .any(|rest| !rest.starts_with("json-schema.org/"))
-        || subcharts(fs, chart).iter().any(may_refer)
 }

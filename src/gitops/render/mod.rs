@@ -1,45 +1,74 @@
 //! Runs the user's own helm and kustomize.
+//!
+//! Neither reads the repository. Each run gets a private copy of its inputs, a [`stage::Stage`]. So
+//! it cannot leave the checkout, it sees unsaved buffers and git revisions, and the hash of that
+//! copy is a key for the cache that cannot go stale.
 
+mod cache;
+mod chart;
 mod fetch;
 mod helm;
 mod kustomize;
+mod lookup;
+mod memo;
 mod process;
+mod scratch;
+mod stage;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use fetch::Downloads;
+use cache::Cache;
+use chart::ChartFiles;
+pub(crate) use helm::Capabilities;
+use indicatif::{ProgressBar, ProgressStyle};
+use memo::Memo;
+use process::Tool;
+use rayon::prelude::*;
+use scratch::Scratch;
+use stage::{STAGE, Stage};
 
-use super::Repo;
-use crate::manifest::version::Version;
-use crate::source::read::Decoded;
-use crate::source::{FileKind, Sources};
+use crate::source::paths;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Renderer<'a> {
-    pub repo: &'a Repo,
-    pub sources: &'a Sources,
-    /// Nothing, if no chart may be fetched.
-    pub downloads: Option<&'a Downloads>,
-    pub version: Version,
-    pub time_limit: Duration,
-    /// For releases that name none.
-    pub namespace: &'a str,
+/// One run's renders. Each file is read once, and each download is made once.
+pub(crate) struct Renderer {
+    scratch: Scratch,
+    cache: Cache,
+    /// Messages give paths from here.
+    home: PathBuf,
+    may_fetch: bool,
+    time_limit: Duration,
+    tools: Memo<&'static str, Option<Tool>>,
+    outputs: Memo<String, Rendered>,
+    downloads: Memo<String, Result<PathBuf, Failure>>,
+    charts: Memo<PathBuf, Result<Arc<ChartFiles>, Failure>>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
-    /// It needs something that podlint may not or cannot get.
+    /// It needs something that podlint may not or cannot get. The text is the reason.
     Unavailable(String),
     Failed {
+        program: &'static str,
+        output: String,
+    },
+    NotDownloaded {
         program: &'static str,
         output: String,
     },
     MissingProgram(&'static str),
 }
 
-pub(crate) type Rendered = Result<Decoded, Failure>;
+pub(crate) type Rendered = Result<String, Failure>;
+
+impl Failure {
+    pub(super) fn unavailable(reason: &str) -> Self {
+        Self::Unavailable(reason.to_owned())
+    }
+}
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
@@ -50,23 +79,85 @@ impl From<io::Error> for Failure {
     }
 }
 
-impl Renderer<'_> {
-    /// Copies a folder's files, so that charts can be put beside them without writing to the
-    /// repository.
-    fn copy_folder(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let fs = &self.repo.fs;
-        for (path, kind) in fs.list(from).unwrap_or_default() {
-            let target = to.join(path.strip_prefix(from).map_err(io::Error::other)?);
-            if path.ends_with(".git") {
-                continue;
-            }
-            if kind == FileKind::Folder {
-                self.copy_folder(&path, &target)?;
-            } else if fs.is_file(&path) {
-                std::fs::create_dir_all(to)?;
-                std::fs::write(target, fs.read_bytes(&path)?)?;
-            }
-        }
-        Ok(())
+impl Renderer {
+    pub(crate) fn new(home: &Path, may_fetch: bool, time_limit: Duration) -> io::Result<Self> {
+        let scratch = Scratch::new(&std::env::temp_dir())?;
+        Ok(Self {
+            cache: Cache::open(scratch.path()),
+            scratch,
+            home: home.to_owned(),
+            may_fetch,
+            time_limit,
+            tools: Memo::default(),
+            outputs: Memo::default(),
+            downloads: Memo::default(),
+            charts: Memo::default(),
+        })
     }
+
+    fn tool(&self, program: &'static str) -> Result<Tool, Failure> {
+        self.tools
+            .get(program, || Tool::find(program))
+            .ok_or(Failure::MissingProgram(program))
+    }
+
+    /// Runs the first tool, which may start the others. [`STAGE`] in an argument stands for the copy's folder.
+    fn run(
+        &self,
+        name: &'static str,
+        tools: &[Tool],
+        arguments: &[String],
+        stage: &Stage,
+    ) -> Rendered {
+        let identities = tools.iter().map(|tool| tool.identity.as_str());
+        let key = stage.hash(identities.chain(arguments.iter().map(String::as_str)));
+        let run = || {
+            if let Some(kept) = self.cache.read(&key, name) {
+                return kept;
+            }
+            let folder = self.scratch.write(stage)?;
+            let place = paths::display(folder.path());
+            let mut command = Command::new(&tools[0].path);
+            command.args(
+                arguments
+                    .iter()
+                    .map(|argument| argument.replace(STAGE, &place)),
+            );
+            // Kustomize fetches a remote base with git. This holds even for an address that podlint did not recognise.
+            command.env("GIT_ALLOW_PROTOCOL", "none");
+            let rendered = self
+                .execute(name, &mut command)
+                .map_err(|failure| match failure {
+                    Failure::Failed { program, output } => Failure::Failed {
+                        program,
+                        output: stage::without_folder(&output, &place),
+                    },
+                    other => other,
+                });
+            self.cache.write(&key, &rendered);
+            rendered
+        };
+        self.outputs.get(key.clone(), run)
+    }
+}
+
+/// Does slow work on every core, with a progress bar on a terminal.
+pub(crate) fn each<T: std::marker::Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> R + std::marker::Sync,
+) -> Vec<R> {
+    let mut bar = ProgressBar::hidden();
+    if items.len() > 1 && io::IsTerminal::is_terminal(&io::stderr()) {
+        let style = ProgressStyle::with_template("rendering {bar:30} {pos}/{len}")
+            .unwrap_or(ProgressStyle::default_bar());
+        bar = ProgressBar::new(items.len() as u64).with_style(style);
+    }
+    let results = items
+        .par_iter()
+        .with_max_len(1)
+        .map(&work)
+        .inspect(|_| bar.inc(1))
+        .collect();
+    bar.finish_and_clear();
+    results
 }

@@ -1,60 +1,121 @@
 //! Finds a rendered value in a chart's values or templates. A chart moves its values about, so paths agree only in part.
 
+use std::path::Path;
+
 use super::wanted::{Candidate, Wanted, keys};
-use super::{Origin, Tracer};
+use super::{Made, Origin, Tracer};
+use crate::gitops::install::{Install, Setting};
 use crate::gitops::values::Layer;
-use crate::source::{FileId, Sources, Span, filled_lines, paths, split};
+use crate::source::{FileId, Sources, Span, paths, split};
+use crate::yaml::Node;
 
 impl Tracer<'_> {
     pub(super) fn in_chart(
         &self,
-        origin: &Origin,
+        install: &Install,
+        chart: &Path,
         wanted: &Wanted,
         document: Span,
         span: Span,
     ) -> Option<Span> {
-        let in_parameters = || {
-            let mut equal = origin
-                .parameters
-                .iter()
-                .filter(|parameter| wanted.is_value(Some(&parameter.value)));
-            let is_it = |name: &str| {
-                let unescaped = name.replace("\\.", "\0");
-                let keys: Vec<_> = unescaped
-                    .split('.')
-                    .map(|key| key.replace('\0', "."))
-                    .collect();
-                score(wanted, &keys.iter().map(String::as_str).collect::<Vec<_>>()).is_some()
-            };
-            equal
-                .rfind(|parameter| is_it(&parameter.name))
-                .map(|parameter| parameter.value.span)
+        let is_it = |name: &str| {
+            let unescaped = name.replace("\\.", "\0");
+            let keys: Vec<_> = unescaped
+                .split('.')
+                .map(|key| key.replace('\0', "."))
+                .collect();
+            score(wanted, &keys.iter().map(String::as_str).collect::<Vec<_>>()).is_some()
         };
-        in_parameters()
-            .or_else(|| best_in_values(wanted, &origin.layers, self.sources))
-            .or_else(|| self.in_template(self.template(origin, document)?, span))
-            .or_else(|| only_in_values(wanted, &origin.layers, self.sources))
+        let equal = || {
+            install
+                .settings
+                .iter()
+                .filter(|setting| wanted.is_value(Some(&setting.value)))
+        };
+        if let Some(setting) = equal().rfind(|setting| is_it(&setting.name)) {
+            return Some(setting.value.span);
+        }
+        let in_template =
+            || self.same_line(self.sources[self.template(chart, document)?].whole(), span);
+        // A chart may take a value under a key of its own, as in `pool: {{ .Values.pool }}`.
+        let shares_the_key = |setting: &&Setting| {
+            wanted
+                .keys()
+                .last()
+                .is_some_and(|key| setting.name.to_lowercase().ends_with(&key.to_lowercase()))
+        };
+        let in_settings = || {
+            equal()
+                .rfind(shares_the_key)
+                .map(|setting| setting.value.span)
+        };
+        let in_decoded = || {
+            install.decoded.iter().rfind(|(_, text)| {
+                wanted
+                    .value
+                    .as_ref()
+                    .is_some_and(|value| value.len() > 2 && text.contains(value))
+            })
+        };
+        self.in_values(wanted, &install.layers(), || {
+            in_template().or_else(in_settings)
+        })
+        .or_else(|| Some(in_decoded()?.1.span))
     }
 
-    /// The template of a rendered document, if it is in the repository.
-    pub(super) fn template(&self, origin: &Origin, document: Span) -> Option<FileId> {
+    /// `elsewhere` is tried before a value whose keys say little.
+    pub(super) fn in_values(
+        &self,
+        wanted: &Wanted,
+        layers: &[Layer],
+        elsewhere: impl FnOnce() -> Option<Span>,
+    ) -> Option<Span> {
+        let found = best_in_values(wanted, layers, self.sources)
+            .or_else(elsewhere)
+            .or_else(|| only_in_values(wanted, layers, self.sources))?;
+        if !layers.iter().any(|layer| layer.node == found) {
+            return Some(found);
+        }
+        // Kustomize puts some values into a quoted string, which has no lines to point at. Its source has.
+        let node = self.place(found);
+        best_in_values(
+            wanted,
+            &[Layer {
+                document: self.document(node)?,
+                node,
+            }],
+            self.sources,
+        )
+        .or(Some(node))
+    }
+
+    /// The template of a rendered document, if it has been read.
+    pub(super) fn template(&self, chart: &Path, document: Span) -> Option<FileId> {
         let (_, path) =
             split::helm_template(self.sources[document.file].slice(document))?.split_once('/')?;
-        self.repo.file(&paths::join(origin.chart.as_ref()?, path))
+        self.repo.file(&paths::join(chart, path))
     }
 
-    /// A line that the template has just as it was rendered, and only once.
-    fn in_template(&self, template: FileId, span: Span) -> Option<Span> {
-        let template = &self.sources[template];
-        let rendered = &self.sources[span.file];
-        let line = rendered.line(rendered.line_number(span.start))?;
-        let part = rendered.slice(span);
-        let mut equal = filled_lines(template.text()).filter(|own| own.trim() == line.trim());
-        let (Some(own), None) = (equal.next(), equal.next()) else {
-            return None;
+    /// If a place is in a chart's `values.yaml` and something can override it, its keys, down to the first list.
+    pub(super) fn default_keys(&self, origin: &Origin, span: Span) -> Vec<String> {
+        let source = &self.sources[span.file];
+        let is_default = source.path.as_ref().is_some_and(|path| {
+            path.ends_with("values.yaml") && self.repo.chart(paths::folder(path)).is_some()
+        });
+        let stands_alone = matches!(&origin.made, Made::Chart { install, .. } if install.release.meta.kind == "Chart" && install.values.is_empty());
+        if !is_default || stands_alone {
+            return Vec::new();
+        }
+        let keys = |root: Node<'_>| {
+            let steps = root.ancestors_of(span.start..span.end).into_iter().skip(1);
+            steps
+                .take_while(|node| node.key().exists())
+                .map(|node| node.name().to_owned())
+                .collect()
         };
-        let at = own.rfind(part)?;
-        Some(template.span_of(&own[at..at + part.len()]))
+        Layer::of_file(source)
+            .with_node(self.sources, keys)
+            .unwrap_or_default()
     }
 }
 

@@ -2,13 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Built;
 use super::helm::best_in_values;
 use super::wanted::{Step, Wanted};
-use crate::gitops::changes::{PATCH_FIELDS, Patched};
-use crate::gitops::units::{Role, Unit};
+use crate::gitops::kustomize::changes::{PATCH_FIELDS, Patched};
+use crate::gitops::template::data;
+use crate::gitops::units::Role;
 use crate::gitops::values::Layer;
 use crate::manifest::Head;
-use crate::source::{FileId, Sources, Span, split};
+use crate::source::{FileId, Source, Sources, Span, filled_lines, split};
 use crate::yaml::{Node, Tree};
 
 /// The documents that a build read. Of two, the one with the lower rank wins.
@@ -48,9 +50,9 @@ impl Names<'_> {
 }
 
 impl Inputs {
-    pub(super) fn new(unit: &Unit, sources: &Sources) -> Self {
+    pub(super) fn new(built: &Built, sources: &Sources) -> Self {
         let mut inputs = Self {
-            data: unit.data.clone(),
+            data: built.data.clone(),
             ..Self::default()
         };
         let documents = |file| {
@@ -58,14 +60,13 @@ impl Inputs {
                 .into_iter()
                 .map(|document| document.span)
         };
-        if let Some(name) = unit.sync {
-            let declaration = documents(name.file).find(|document| document.contains(name));
-            inputs
-                .general
-                .extend(declaration.map(|document| (0, document, General::Changes)));
-        }
+        inputs.general.extend(
+            built
+                .declaration
+                .map(|document| (0, document, General::Changes)),
+        );
         let mut seen = FxHashSet::default();
-        for (rank, member) in (1..).zip(&unit.members) {
+        for (rank, member) in (1..).zip(&built.members) {
             for document in documents(member.file) {
                 match (&member.target, member.role) {
                     (Some(target), _) => {
@@ -199,20 +200,49 @@ impl Inputs {
                 sources,
             );
         }
-        files
-            .rev()
-            .find(|file| Some(file.text()) == wanted.value.as_deref())
-            .map(|file| Layer::of_file(file).node)
+        let value = wanted.value.as_deref()?;
+        let key = *wanted.keys().last()?;
+        let in_file = |file: &Source| {
+            if file.text() == value {
+                return Some(Layer::of_file(file).node);
+            }
+            let line = filled_lines(file.text()).find(|line| sets(line, key, value))?;
+            Some(file.span_of(line.trim()))
+        };
+        files.rev().find_map(in_file)
     }
 }
 
+/// Whether a generator's literal, or a line of its env file, gives the key this value. A Secret's is encoded.
+fn sets(entry: &str, key: &str, value: &str) -> bool {
+    let own = entry
+        .trim()
+        .strip_prefix(key)
+        .and_then(|rest| rest.strip_prefix('='))
+        .map(|own| own.trim_matches(['"', '\'']));
+    own.is_some_and(|own| own == value || data::from_base64(value).as_deref() == Some(own))
+}
+
 fn in_changes(wanted: &Wanted, names: &Names<'_>, root: Node<'_>) -> Option<Span> {
-    let spec = root.at("spec.template.spec").or(root.get("spec"));
-    let sources = spec
+    let generators = ["configMapGenerator", "secretGenerator"]
+        .into_iter()
+        .flat_map(|field| root.get(field).items());
+    let mut literals = generators.flat_map(|generator| generator.get("literals").items());
+    if let (["data", key], Some(value)) = (&wanted.keys()[..], &wanted.value)
+        && let Some(literal) =
+            literals.find(|literal| literal.str().is_some_and(|entry| sets(entry, key, value)))
+    {
+        return Some(literal.span());
+    }
+    let spec = root.get("spec");
+    // The last post-renderer has the last word.
+    let post_renderers: Vec<_> = spec.get("postRenderers").items().collect();
+    let holders = spec
         .get("sources")
         .items()
         .chain([spec.get("source")])
-        .map(|source| source.get("kustomize"));
+        .chain(post_renderers.into_iter().rev());
+    let sources = holders.map(|holder| holder.get("kustomize"));
     [root, spec].into_iter().chain(sources).find_map(|changes| {
         let is_for_it =
             |patched: Patched| patched.is_for(&wanted.kind, |name| names.includes(name));

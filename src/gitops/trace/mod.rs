@@ -2,6 +2,8 @@
 
 mod helm;
 mod kustomize;
+mod template;
+mod variables;
 mod wanted;
 
 use std::cell::{OnceCell, RefCell};
@@ -13,50 +15,90 @@ use rustc_hash::FxHashMap;
 use wanted::Wanted;
 
 use super::Repo;
+use super::flux::substitute::Replacement;
 use super::install::Install;
-use super::release::Parameter;
-use super::units::Unit;
+use super::units::Member;
 use super::values::Layer;
-use crate::source::{FileId, Sources, Span, split};
+use crate::source::{FileId, Sources, Span, filled_lines, split};
 use crate::yaml::Tree;
 
 /// What a rendered text was made from.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Origin {
     /// The file that deploys it.
     pub root: FileId,
-    /// What kustomize built.
-    unit: Unit,
-    /// The name of the release that helm rendered.
-    release: Option<Span>,
-    /// Helm values: those that win come last.
-    layers: Vec<Layer>,
-    parameters: Vec<Parameter>,
-    /// The folder of a chart in the repository.
-    chart: Option<PathBuf>,
+    /// The declaration, for what cannot be traced to any other line.
+    pub(super) place: Span,
+    pub(super) made: Made,
+    /// It is a release, and a file that was asked about is its chart, its source or its values.
+    pub is_affected: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Made {
+    Built(Built),
+    Chart {
+        install: Box<Install>,
+        folder: PathBuf,
+    },
+    Substituted {
+        from: FileId,
+        replacements: Vec<Replacement>,
+    },
+    /// Of the parameters, those that win come last.
+    Filled {
+        template: Layer,
+        parameters: Vec<Layer>,
+    },
+}
+
+/// What kustomize read.
+#[derive(Debug)]
+pub(super) struct Built {
+    pub members: Vec<Member>,
+    pub data: Vec<FileId>,
+    /// The document of the Flux or Argo CD object that adds changes of its own.
+    pub declaration: Option<Span>,
+    /// The values of its `helmCharts`.
+    pub layers: Vec<Layer>,
 }
 
 pub(crate) type Origins = FxHashMap<FileId, Origin>;
 
 impl Origin {
-    pub(crate) fn of_build(unit: &Unit, charts: impl Iterator<Item = Install>) -> Self {
-        let layers = charts.flat_map(|install| install.layers).collect();
+    pub(super) fn new(root: FileId, place: Span, made: Made) -> Self {
         Self {
-            root: unit.root,
-            unit: unit.clone(),
-            layers,
-            ..Self::default()
+            root,
+            place,
+            made,
+            is_affected: false,
         }
     }
+}
 
-    pub(crate) fn of_install(install: &Install) -> Self {
+/// Where a value is written.
+#[derive(Default)]
+pub(crate) struct Traced {
+    pub span: Span,
+    /// The templates that put it in its place.
+    pub used_at: Vec<Span>,
+    /// If no line that the user can edit holds it, `span` is the declaration, and this is the rendered text.
+    pub rendered: Option<Span>,
+    /// If it is a chart's default, the keys by which a release overrides it.
+    pub default_keys: Vec<String>,
+}
+
+/// One step back.
+struct Earlier {
+    span: Span,
+    used_at: Option<Span>,
+}
+
+impl From<Span> for Earlier {
+    fn from(span: Span) -> Self {
         Self {
-            root: install.root,
-            unit: Unit::default(),
-            release: Some(install.release.meta.name.span),
-            layers: install.layers.clone(),
-            parameters: install.release.parameters.clone(),
-            chart: install.release.source.folder().cloned(),
+            span,
+            used_at: None,
         }
     }
 }
@@ -84,29 +126,69 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// The span itself, if it is not in rendered text or cannot be traced.
-    pub(crate) fn trace(&self, span: Span) -> Span {
-        // A chart's values may themselves have been rendered.
-        std::iter::successors(Some(span), |&span| self.one_step(span))
-            .last()
-            .unwrap_or(span)
+    /// Where an object's name, or the like, is written. A variable in it is not followed.
+    pub(crate) fn place(&self, span: Span) -> Span {
+        self.name(span).span
     }
 
-    /// For a place that is still in rendered text, the files that may have put it there.
+    pub(crate) fn name(&self, span: Span) -> Traced {
+        self.follow(span, false)
+    }
+
+    pub(crate) fn value(&self, span: Span) -> Traced {
+        self.follow(span, true)
+    }
+
+    fn follow(&self, span: Span, to_definitions: bool) -> Traced {
+        let mut traced = Traced {
+            span,
+            ..Traced::default()
+        };
+        let mut last = None;
+        // A chart's values may themselves have been rendered.
+        while let Some(origin) = self.origins.get(&traced.span.file) {
+            last = Some((traced.span, origin));
+            let Some(earlier) = self.one_step(origin, traced.span, to_definitions) else {
+                break;
+            };
+            traced.span = earlier.span;
+            traced
+                .used_at
+                .extend(earlier.used_at.map(|span| self.place(span)));
+        }
+        let Some((rendered, origin)) = last else {
+            return traced;
+        };
+        traced.default_keys = self.default_keys(origin, traced.span);
+        let is_fetched = self.sources[traced.span.file]
+            .path
+            .as_ref()
+            .is_some_and(|path| self.repo.is_fetched(path));
+        if is_fetched || traced.span == rendered {
+            traced.span = self.place(origin.place);
+            traced.rendered = Some(rendered);
+        }
+        traced
+    }
+
+    /// For a place that cannot be traced, the files that may have put it there.
     pub(crate) fn suspects(&self, span: Span) -> Vec<FileId> {
         let Some(origin) = self.origins.get(&span.file) else {
             return Vec::new();
         };
-        let values = origin.layers.iter().map(|layer| layer.node.file);
-        let release = origin.release.map(|name| self.trace(name).file);
-        let template = self
-            .document(span)
-            .and_then(|document| self.template(origin, document));
-        values
-            .chain(release)
-            .chain(template)
-            .chain([origin.root])
-            .collect()
+        let mut files = Vec::new();
+        match &origin.made {
+            Made::Built(built) => files.extend(built.layers.iter().map(|layer| layer.node.file)),
+            Made::Chart { install, folder } => {
+                files.extend(install.layers().iter().map(|layer| layer.node.file));
+                files.extend(
+                    self.document(span)
+                        .and_then(|document| self.template(folder, document)),
+                );
+            }
+            Made::Substituted { .. } | Made::Filled { .. } => {}
+        }
+        files
     }
 
     fn index(&self, file: FileId) -> Rc<Index> {
@@ -134,30 +216,51 @@ impl<'a> Tracer<'a> {
             .copied()
     }
 
-    fn one_step(&self, span: Span) -> Option<Span> {
-        let origin = self.origins.get(&span.file)?;
-        let index = self.index(span.file);
+    fn one_step(&self, origin: &Origin, span: Span, to_definitions: bool) -> Option<Earlier> {
+        if let Made::Substituted { from, replacements } = &origin.made {
+            return Some(variables::before_substitution(
+                span,
+                *from,
+                replacements,
+                to_definitions,
+            ));
+        }
         let document = self.document(span)?;
         let wanted = Wanted::new(&Tree::parse(&self.sources[span.file], document).ok()?, span);
-        let inputs = index
-            .inputs
-            .get_or_init(|| Inputs::new(&origin.unit, self.sources));
-        let found = inputs
-            .find(&wanted, self.sources)
-            .or_else(|| self.in_chart(origin, &wanted, document, span))?;
-        if !origin.layers.iter().any(|layer| layer.node == found) {
-            return Some(found);
+        match &origin.made {
+            Made::Built(built) => {
+                let index = self.index(span.file);
+                let inputs = index
+                    .inputs
+                    .get_or_init(|| Inputs::new(built, self.sources));
+                inputs
+                    .find(&wanted, self.sources)
+                    .or_else(|| self.in_values(&wanted, &built.layers, || None))
+                    .map(Earlier::from)
+            }
+            Made::Chart { install, folder } => self
+                .in_chart(install, folder, &wanted, document, span)
+                .map(Earlier::from),
+            Made::Filled {
+                template,
+                parameters,
+            } => self.before_filling(*template, parameters, &wanted, span),
+            Made::Substituted { .. } => None,
         }
-        // Kustomize puts some values into a quoted string, which has no lines to point at. Its source has.
-        let node = self.trace(found);
-        helm::best_in_values(
-            &wanted,
-            &[Layer {
-                document: self.document(node)?,
-                node,
-            }],
-            self.sources,
-        )
-        .or(Some(node))
+    }
+
+    /// The one line of a template that is just as it was rendered.
+    fn same_line(&self, template: Span, span: Span) -> Option<Span> {
+        let source = &self.sources[template.file];
+        let rendered = &self.sources[span.file];
+        let line = rendered.line(rendered.line_number(span.start))?;
+        let part = rendered.slice(span);
+        let mut equal =
+            filled_lines(source.slice(template)).filter(|own| own.trim() == line.trim());
+        let (Some(own), None) = (equal.next(), equal.next()) else {
+            return None;
+        };
+        let at = own.rfind(part)?;
+        Some(source.span_of(&own[at..at + part.len()]))
     }
 }

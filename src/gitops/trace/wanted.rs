@@ -140,6 +140,20 @@ impl Wanted {
             .map(|found| found.span)
     }
 
+    /// The scalar below `node` that stands on the wanted path, whatever it holds.
+    pub(super) fn holder(&self, node: Node<'_>) -> Option<Span> {
+        fn follow(node: Node<'_>, steps: &[Step]) -> Option<Span> {
+            if node.str().is_some() {
+                return Some(node.place());
+            }
+            let (step, rest) = steps.split_first()?;
+            node.children()
+                .filter(|&child| step.agrees_with(&Step::to(child)))
+                .find_map(|child| follow(child, rest))
+        }
+        follow(node, &self.steps)
+    }
+
     pub(super) fn candidates(&self, node: Node<'_>, mut start: Vec<Step>) -> Vec<Candidate> {
         let mut found = Vec::new();
         self.collect(

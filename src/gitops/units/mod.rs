@@ -1,43 +1,58 @@
-//! Units: what one kustomize root, one Flux or Argo CD path, or one file deploys.
+//! Units: what one file, one kustomization, one Flux or Argo CD path or one release deploys.
 
-mod sort;
 mod walk;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
-pub(crate) use sort::units;
-pub(crate) use walk::{of_root, of_sync};
+pub(crate) use walk::{Contents, contents};
 
-use super::changes::Patched;
-use crate::gitops::doubt::Doubt;
+use super::doubt::Doubt;
+use super::gap::Gap;
+use super::install::Install;
+use super::kustomize::{Included, Kustomization};
+use super::sync::Sync;
+use crate::gitops::kustomize::changes::Patched;
 use crate::manifest::Meta;
 use crate::source::{FileId, Span};
 use crate::yaml::Text;
 
+index_vec::define_index_type! {
+    pub(crate) struct UnitId = u32;
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Unit {
-    /// The file that declares it.
+    /// The file that deploys it.
     pub root: FileId,
-    /// Outermost first, which is the order in which their values win.
+    /// What it deploys. Outermost first, which is the order in which their values win.
     pub members: Vec<Member>,
+    /// If it has been built, the members that it had as it is written.
+    pub rendered_from: Vec<Member>,
     /// Further files that go into it, such as a chart's values.
     pub data: Vec<FileId>,
-    /// Its kustomize build, or for a Flux or Argo CD path what that would be.
-    pub build: Option<Build>,
-    /// The name of the Flux Kustomization or Application that declares it.
-    pub sync: Option<Span>,
-    /// Another unit patches that declaration, which may then apply something else.
-    pub is_redirected: bool,
-    /// What it needs from outside the repository.
-    pub remote: Vec<Text>,
-    /// What it includes that does not exist.
-    pub missing: Vec<Text>,
+    /// Nothing for a lone file, a release, and what has been built.
+    pub build: Option<Arc<Build>>,
+    /// A release that was not rendered, of which only the values can be judged.
+    pub unrendered: Option<Box<Install>>,
+    pub gaps: Vec<Gap>,
+    pub failures: Vec<RenderFailure>,
     /// Why its objects may not be what is deployed.
     pub doubt: Option<Doubt>,
-    /// The files that it was rendered from.
-    pub rendered_from: Vec<FileId>,
+    /// Its objects that a later source of the same Application replaces.
+    pub overridden: Vec<Span>,
+    /// For a release, the unit that declares it.
+    pub declared_by: Option<UnitId>,
+    /// It is a release, and a file that was asked about is its chart, its source or its values.
+    pub is_affected: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RenderFailure {
+    pub program: &'static str,
+    pub what: String,
+    pub span: Span,
+    pub output: String,
 }
 
 #[derive(Clone, Debug)]
@@ -67,34 +82,67 @@ pub(crate) struct Scope {
     pub is_kustomized: bool,
 }
 
-/// How to run kustomize for a unit.
-#[derive(Clone, Debug)]
+/// A folder, and how it is applied.
+#[derive(Debug)]
 pub(crate) struct Build {
     pub span: Span,
     pub folder: PathBuf,
-    /// The folder itself if it has a kustomization, or else the files and such folders in it.
-    pub resources: Vec<PathBuf>,
-    pub components: Vec<PathBuf>,
-    pub overlay: Map<String, Value>,
-    /// Flux lets a kustomization read files outside its folder.
-    pub is_flux: bool,
-    /// It would change nothing that podlint does not change itself.
-    pub is_needless: bool,
+    pub input: Input,
+    /// Nothing for a kustomization that stands alone.
+    pub sync: Option<Arc<Sync>>,
+    /// Those that the sync adds.
+    pub components: Vec<Included>,
+    /// One that may change the sync itself, and was not applied.
+    pub patch: Option<Span>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Input {
+    /// The folder's own.
+    Kustomization,
+    /// The resources of the kustomization that Flux generates.
+    Generated(Vec<PathBuf>),
+    /// Argo CD applies these as they are.
+    Files(Vec<PathBuf>),
 }
 
 impl Build {
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        (&self.resources, &self.components, &self.overlay)
-            == (&other.resources, &other.components, &other.overlay)
+    pub(crate) fn of_root(root: &Kustomization) -> Self {
+        Self {
+            span: root.span,
+            folder: root.folder.clone(),
+            input: Input::Kustomization,
+            sync: None,
+            components: Vec::new(),
+            patch: None,
+        }
+    }
+
+    pub(super) fn resources(&self) -> &[PathBuf] {
+        match &self.input {
+            Input::Kustomization => std::slice::from_ref(&self.folder),
+            Input::Generated(paths) | Input::Files(paths) => paths,
+        }
+    }
+
+    pub(super) fn default_namespace(&self) -> Option<Text> {
+        self.sync.as_ref()?.default_namespace.clone()
     }
 }
 
 impl Scope {
-    pub(crate) fn with_default(namespace: Option<Text>) -> Arc<Self> {
-        Arc::new(Self {
+    pub(crate) fn with_default(namespace: Option<Text>) -> Self {
+        Self {
             default_namespace: namespace,
             ..Self::default()
-        })
+        }
+    }
+
+    pub(super) fn kustomized(self, is_kustomized: bool) -> Self {
+        Self {
+            is_kustomized,
+            ..self
+        }
     }
 
     pub(crate) fn namespace_of<'a>(&'a self, meta: &'a Meta) -> Option<&'a Text> {
@@ -119,7 +167,7 @@ impl Scope {
 }
 
 impl Member {
-    fn new(file: FileId, role: Role, scope: Arc<Scope>) -> Self {
+    pub(super) fn new(file: FileId, role: Role, scope: Arc<Scope>) -> Self {
         Self {
             file,
             role,
@@ -139,19 +187,28 @@ impl Unit {
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = FileId> {
-        let members = self.members.iter().map(|member| member.file);
+        let members = self
+            .members
+            .iter()
+            .chain(&self.rendered_from)
+            .map(|member| member.file);
         std::iter::once(self.root)
             .chain(members)
-            .chain(self.data.iter().chain(&self.rendered_from).copied())
+            .chain(self.data.iter().copied())
+    }
+
+    /// Its members as they are in the repository.
+    pub(crate) fn as_written(&self) -> &[Member] {
+        if self.rendered_from.is_empty() {
+            &self.members
+        } else {
+            &self.rendered_from
+        }
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &Member> {
         self.members
             .iter()
             .filter(move |member| member.role == role)
-    }
-
-    pub(crate) fn default_namespace(&self) -> Option<&Text> {
-        self.members.first()?.scope.default_namespace.as_ref()
     }
 }

@@ -1,204 +1,194 @@
-//! Follows one root down through its kustomizations, and notes what each layer does to the files below it.
+//! Follows one folder down through its kustomizations, and notes what each layer does to the files below it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use serde_json::Map;
 
-use super::{Build, Member, Role, Scope, Unit};
-use crate::gitops::changes::{Changes, Patched};
-use crate::gitops::doubt::Doubt;
-use crate::gitops::kustomization::Kustomization;
-use crate::gitops::sync::Sync;
-use crate::gitops::{Declaration, Repo};
+use super::{Build, Member, Role, Scope};
+use crate::gitops::gap::Gap;
+use crate::gitops::kustomize::changes::{Changes, Patched};
+use crate::gitops::kustomize::{Found, Included, Kustomization};
+use crate::gitops::{Declaration, Repo, gap};
 use crate::manifest::Head;
 use crate::source::{FileId, Sources, Span, paths, split};
-use crate::yaml::Tree;
+use crate::yaml::{Text, Tree};
+
+/// What goes into a build.
+#[derive(Clone, Default)]
+pub(crate) struct Contents {
+    pub members: Vec<Member>,
+    pub data: Vec<FileId>,
+    /// The remote bases that are not at hand.
+    pub remote: Vec<Text>,
+    /// Whatever else cannot be seen.
+    pub gaps: Vec<Gap>,
+}
 
 struct Walk<'a> {
     repo: &'a Repo,
     sources: &'a Sources,
-    unit: Unit,
+    contents: Contents,
 }
 
-pub(crate) fn of_root(repo: &Repo, sources: &Sources, root: &Kustomization) -> Unit {
-    let build = Build {
-        span: root.span,
-        folder: root.folder.clone(),
-        resources: vec![root.folder.clone()],
-        components: Vec::new(),
-        overlay: Map::new(),
-        is_flux: false,
-        is_needless: false,
-    };
-    let unit = Unit {
-        root: root.span.file,
-        build: (!root.is_component).then_some(build),
-        ..Unit::default()
-    };
+/// A path that is yet to be looked at.
+struct Step<'a> {
+    path: &'a Path,
+    /// Nothing for one that the build itself names.
+    written: Option<&'a Text>,
+    scope: Arc<Scope>,
+    /// How many kustomizations lie above it.
+    depth: usize,
+}
+
+pub(crate) fn contents(repo: &Repo, sources: &Sources, build: &Build) -> Contents {
     let mut walk = Walk {
         repo,
         sources,
-        unit,
+        contents: Contents::default(),
     };
-    walk.descend(std::slice::from_ref(&root.folder), Scope::default());
-    walk.unit
+    let mut scope = Scope::with_default(build.default_namespace());
+    scope.patched.extend(build.patch.map(Patched::anything));
+    if let Some(sync) = &build.sync {
+        // Flux runs kustomize on every path.
+        scope = walk.changed(
+            scope.kustomized(sync.is_flux()),
+            &sync.changes,
+            &build.folder,
+        );
+    }
+    let scope = Arc::new(scope);
+    let mut steps = walk.steps(&build.components, &scope, 0);
+    steps.extend(build.resources().iter().map(|path| Step {
+        path,
+        written: None,
+        scope: scope.clone(),
+        depth: 0,
+    }));
+    walk.descend(steps);
+    walk.contents
 }
 
-/// Nothing, if the path is not in the repository or holds a chart that Argo CD installs.
-pub(crate) fn of_sync(repo: &Repo, sources: &Sources, sync: &Sync) -> Option<Unit> {
-    let folder = repo
-        .folder_of(sync)
-        .filter(|folder| sync.is_flux() || repo.chart(folder).is_none())?;
-    let resources = if repo.kustomization(&folder).is_some() {
-        vec![folder.clone()]
-    } else {
-        contents(repo, &folder, sync)
-    };
-    let place = |path: &str| paths::join(&folder, path);
-    let components: Vec<_> = sync
-        .changes
-        .components
-        .iter()
-        .map(|path| place(path))
-        .collect();
-    let remote = sync
-        .changes
-        .components
-        .iter()
-        .filter(|path| !repo.fs.exists(&place(path)))
-        .cloned()
-        .collect();
-    let unit = Unit {
-        root: sync.meta.extent.file,
-        sync: Some(sync.meta.name.span),
-        remote,
-        ..Unit::default()
-    };
-    let mut walk = Walk {
-        repo,
-        sources,
-        unit: Unit {
-            doubt: sync.has_plugin.then_some(Doubt::PLUGIN),
-            ..unit
-        },
-    };
-    // Flux runs kustomize on every path.
-    let outer = Scope {
-        default_namespace: sync.default_namespace.clone(),
-        is_kustomized: sync.is_flux(),
-        ..Scope::default()
-    };
-    let scope = walk.changed(outer, &sync.changes, &folder);
-    walk.descend(&[&components[..], &resources].concat(), scope);
-    let is_needless = walk
-        .unit
-        .members
-        .iter()
-        .all(|member| member.role == Role::Resource)
-        && sync.overlay.keys().all(|field| field == "namespace");
-    let span = sync.path.as_ref()?.span;
-    let overlay = sync.overlay.clone();
-    let is_flux = sync.is_flux();
-    Some(Unit {
-        build: Some(Build {
-            span,
-            folder,
-            resources,
-            components,
-            overlay,
-            is_flux,
-            is_needless,
-        }),
-        ..walk.unit
-    })
-}
-
-/// The files of a folder that has no kustomization, with each folder below that has one in place of its files.
-fn contents(repo: &Repo, folder: &Path, sync: &Sync) -> Vec<PathBuf> {
-    let entry = |path: &Path| {
-        let between = path
-            .ancestors()
-            .skip(1)
-            .take_while(|&above| above != folder);
-        let is_in_chart = between.clone().any(|above| repo.chart(above).is_some());
-        let root = between
-            .filter(|above| repo.kustomization(above).is_some())
-            .last();
-        (!is_in_chart && sync.takes(path.strip_prefix(folder).ok()?))
-            .then(|| root.unwrap_or(path).to_owned())
-    };
-    let mut entries: Vec<_> = repo.below(folder).filter_map(entry).collect();
-    entries.dedup();
-    entries
-}
-
-impl Walk<'_> {
-    fn descend(&mut self, paths: &[PathBuf], scope: Scope) {
-        let scope = Arc::new(scope);
-        let mut pending: Vec<_> = paths
-            .iter()
-            .rev()
-            .map(|path| (path.clone(), scope.clone()))
-            .collect();
+impl<'a> Walk<'a> {
+    fn descend(&mut self, mut pending: Vec<Step<'a>>) {
+        pending.reverse();
         let mut seen = FxHashSet::default();
-        while let Some((path, scope)) = pending.pop() {
-            // Two overlays of one root may share a base, and each patch it in its own way.
-            let view = (
-                scope.namespace.as_deref().map(str::to_owned),
-                scope.patched.last().map(|patched| patched.span),
-            );
-            if !seen.insert((path.clone(), view)) {
+        let mut above: Vec<&Path> = Vec::new();
+        let mut is_above = FxHashSet::default();
+        while let Some(Step {
+            path,
+            written,
+            scope,
+            depth,
+        }) = pending.pop()
+        {
+            for left in above.drain(depth..) {
+                is_above.remove(left);
+            }
+            if is_above.contains(path) {
+                self.contents
+                    .gaps
+                    .extend(written.map(|written| Gap::of_path(written, gap::LOOP)));
                 continue;
             }
-            if let Some(file) = self.repo.file(&path) {
+            // Two overlays of one root may share a base, and each patch it in its own way.
+            let namespace = scope.namespace.as_deref().map(str::to_owned);
+            if !seen.insert((
+                path,
+                namespace,
+                scope.patched.last().map(|patched| patched.span),
+            )) {
+                continue;
+            }
+            if let Some(file) = self.repo.file(path) {
                 self.add_resource(file, scope);
-            } else if let Some(kustomization) = self.repo.kustomization(&path) {
-                let scope = self.enter(kustomization, scope);
+            } else if let Some(kustomization) = self.repo.kustomization(path) {
+                let scope = self.enter(kustomization, scope, written.is_none());
+                above.push(path);
+                is_above.insert(path);
                 pending.extend(
-                    kustomization
-                        .included()
-                        .rev()
-                        .map(|path| (path, scope.clone())),
+                    self.steps(&kustomization.included, &scope, depth + 1)
+                        .into_iter()
+                        .rev(),
                 );
+            } else if let Some(written) = written {
+                self.contents
+                    .gaps
+                    .push(Gap::of_path(written, gap::NO_KUSTOMIZATION));
             }
         }
+    }
+
+    fn steps(
+        &mut self,
+        included: &'a [Included],
+        scope: &Arc<Scope>,
+        depth: usize,
+    ) -> Vec<Step<'a>> {
+        let mut steps = Vec::new();
+        for Included { written, found } in included {
+            let path = match (found, self.repo.bases.get(written.as_str())) {
+                (Found::At(path), _) | (Found::Remote, Some(path)) => path,
+                (Found::Remote, None) => {
+                    self.contents.remote.push(written.clone());
+                    continue;
+                }
+                (Found::Nothing(reason), _) => {
+                    self.contents.gaps.push(Gap::of_path(written, reason));
+                    continue;
+                }
+            };
+            steps.push(Step {
+                path,
+                written: Some(written),
+                scope: scope.clone(),
+                depth,
+            });
+        }
+        steps
     }
 
     fn add_resource(&mut self, file: FileId, scope: Arc<Scope>) {
         for declaration in self.repo.declared_in(file) {
             if let Declaration::Download(url) = declaration {
-                self.unit.remote.push(url.clone());
+                self.contents.gaps.push(Gap::of_path(url, gap::REMOTE_FILE));
             }
         }
-        self.unit
+        self.contents
             .members
             .push(Member::new(file, Role::Resource, scope));
     }
 
     /// Returns the scope of what the kustomization includes.
-    fn enter(&mut self, kustomization: &Kustomization, outer: Arc<Scope>) -> Arc<Scope> {
-        let file = kustomization.span.file;
-        self.unit.remote.extend_from_slice(&kustomization.remote);
-        self.unit.missing.extend_from_slice(&kustomization.missing);
-        self.unit
-            .data
-            .extend(kustomization.data().filter_map(|path| self.repo.file(path)));
+    fn enter(
+        &mut self,
+        kustomization: &Kustomization,
+        outer: Arc<Scope>,
+        is_outermost: bool,
+    ) -> Arc<Scope> {
+        self.contents.gaps.extend(
+            kustomization
+                .download
+                .iter()
+                .map(|url| Gap::of_path(url, gap::REMOTE_FILE)),
+        );
+        self.contents.data.extend(
+            kustomization
+                .data()
+                .filter_map(|path| self.repo.file(&path)),
+        );
         // A component's changes are in the scope already, since they reach the resources of its parent.
-        let scope = match kustomization.is_component && self.unit.root != file {
-            true => outer,
-            false => {
-                let outer = Scope {
-                    is_kustomized: true,
-                    ..Scope::clone(&outer)
-                };
-                Arc::new(self.changed(outer, &kustomization.changes, &kustomization.folder))
-            }
+        let scope = if kustomization.is_component && !is_outermost {
+            outer
+        } else {
+            let outer = Scope::clone(&outer).kustomized(true);
+            Arc::new(self.changed(outer, &kustomization.changes, &kustomization.folder))
         };
-        self.unit
-            .members
-            .push(Member::new(file, Role::Kustomization, scope.clone()));
+        self.contents.members.push(Member::new(
+            kustomization.span.file,
+            Role::Kustomization,
+            scope.clone(),
+        ));
         scope
     }
 
@@ -223,7 +213,7 @@ impl Walk<'_> {
                 }
             }
             for path in &changes.components {
-                match self.repo.kustomization(&paths::join(folder, path.as_str())) {
+                match self.component(folder, path) {
                     Some(component) if seen.insert(component.span) => {
                         pending.push((&component.changes, &component.folder))
                     }
@@ -237,8 +227,24 @@ impl Walk<'_> {
             target,
             ..Member::new(file, Role::Patch, shared.clone())
         };
-        self.unit.members.extend(patches.into_iter().map(member));
+        self.contents
+            .members
+            .extend(patches.into_iter().map(member));
         scope
+    }
+
+    fn component(&self, folder: &Path, written: &str) -> Option<&'a Kustomization> {
+        let path = paths::join(folder, written);
+        let elsewhere = || {
+            self.repo
+                .bases
+                .get(written)
+                .cloned()
+                .unwrap_or_else(|| self.repo.fs.absolute(&path))
+        };
+        self.repo
+            .kustomization(&path)
+            .or_else(|| self.repo.kustomization(&elsewhere()))
     }
 
     /// The objects that a patch file is written as. Nothing, if it does not parse.

@@ -7,7 +7,7 @@ pub(crate) use blocks::{Found, find};
 use crate::source::{Source, Sources, Span, filled_lines, split};
 use crate::yaml::{Kind, Node, Tree};
 
-/// Helm values in the source: a mapping, or a string that holds one.
+/// Values or parameters in the source: a mapping, or a string that holds one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layer {
     pub document: Span,
@@ -29,28 +29,31 @@ impl Layer {
         }
     }
 
-    /// A key of the ConfigMap or Secret at `object`, if it is there in plain text.
-    pub(super) fn stored(sources: &Sources, object: Span, key: &str) -> Option<Self> {
-        let source = &sources[object.file];
-        let document = split::documents(source)
-            .into_iter()
-            .find(|document| document.span.contains(object))?
-            .span;
-        let tree = Tree::parse(source, document).ok()?;
-        let root = node_at(&tree, object)?;
-        let node = root
-            .get(if root.get("kind").is("Secret") {
-                "stringData"
-            } else {
-                "data"
-            })
-            .get(key);
-        node.str()
-            .filter(|text| !text.starts_with("ENC["))
-            .map(|_| Self {
-                document,
-                node: node.span(),
-            })
+    /// A node, with the document that it stands in.
+    pub(super) fn around(sources: &Sources, node: Span) -> Self {
+        Self {
+            document: split::document_around(&sources[node.file], node),
+            node,
+        }
+    }
+
+    pub(super) fn parse(self, source: &Source) -> Option<Tree<'_>> {
+        Tree::parse(source, self.document).ok()
+    }
+
+    /// Calls `read` with the node itself, even if that is a string.
+    pub(super) fn with_node<T>(
+        self,
+        sources: &Sources,
+        read: impl FnOnce(Node<'_>) -> T,
+    ) -> Option<T> {
+        let tree = self.parse(&sources[self.document.file])?;
+        let node = if self.node == self.document {
+            tree.root()
+        } else {
+            node_at(&tree, self.node)?
+        };
+        Some(read(node))
     }
 
     /// Calls `read` with the values, if they parse.

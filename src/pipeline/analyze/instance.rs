@@ -11,7 +11,7 @@ use crate::manifest::{self, Body, ObjectId};
 use crate::pipeline::analyze::Reported;
 use crate::pipeline::load::parsed::Entry;
 use crate::pipeline::load::workspace::Workspace;
-use crate::pipeline::plan::rendering::Deployment;
+use crate::pipeline::plan::deployment::Deployment;
 use crate::rules::Finding;
 use crate::severity::Severity;
 use crate::source::{FileId, Span};
@@ -62,6 +62,9 @@ pub(crate) fn all<'a>(
             for entry in &workspace.parsed(member.file).entries {
                 let object = &entry.object;
                 let scope = &member.scope;
+                if unit.overridden.contains(&object.meta.extent) {
+                    continue;
+                }
                 if member.role == Role::Resource {
                     patches.extend(
                         scope
@@ -92,7 +95,10 @@ pub(crate) fn all<'a>(
         }
     }
     // A base that any overlay patches is in doubt for all of them.
-    for instance in &mut instances {
+    for instance in instances
+        .iter_mut()
+        .filter(|instance| instance.doubt.is_none_or(|own| own.doubt != Doubt::BASE))
+    {
         if let Some(&patch) = patches.get(&instance.entry.object.meta.extent) {
             instance.doubt = Some(InDoubt {
                 doubt: if deployment.is_rendered {
@@ -134,7 +140,7 @@ fn workload_files(workspace: &Workspace<'_>, unit: &Unit) -> impl Iterator<Item 
             .any(|entry| entry.object.workload().is_some())
     };
     resources
-        .chain(unit.rendered_from.iter().copied())
+        .chain(unit.rendered_from.iter().map(|member| member.file))
         .filter(has_workload)
 }
 

@@ -31,8 +31,8 @@ use crate::pipeline::analyze::pass::GroupContext;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::outcome::Judged;
 use crate::pipeline::plan::Plan;
+use crate::pipeline::plan::deployment::Deployment;
 use crate::pipeline::plan::group::Group;
-use crate::pipeline::plan::rendering::Deployment;
 use crate::pipeline::project::Project;
 use crate::pipeline::table::Table;
 use crate::rules::Finding;
@@ -164,8 +164,7 @@ fn analyze_group(
             is_for_proof: false,
         },
         everyone: &everyone,
-        has_unrendered: !deployment.unrendered.is_empty()
-            || instances.iter().any(Instance::is_renamed_class),
+        has_unrendered: deployment.has_gaps() || instances.iter().any(Instance::is_renamed_class),
         columns: columns.as_ref(),
     };
 

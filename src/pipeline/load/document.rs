@@ -141,7 +141,7 @@ fn add_object(
     file.marks.extend(super::ignore_marks::annotations(head));
     let declarations = gitops::of_object(head, document);
     let mut bodies = head.bodies(custom);
-    let unknown = if bodies.is_empty() && declarations.is_empty() {
+    let unknown = if bodies.is_empty() && !declarations.iter().any(Declaration::deploys) {
         unknown_kinds::pods_of(head)
     } else {
         None

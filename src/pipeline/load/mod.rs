@@ -3,20 +3,20 @@
 pub(crate) mod document;
 pub(crate) mod ignore_marks;
 pub(crate) mod parsed;
+mod spellings;
 mod unparsed;
 pub(crate) mod workspace;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::fatal::Result;
-use crate::gitops::kustomization;
+use crate::gitops::kustomize;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::project::Project;
 use crate::pipeline::target::{Target, piped};
-use crate::source::{FileId, FileKind, FileSystem, Sources, paths};
+use crate::source::{FileId, FileKind, Sources, paths};
 
 /// How far a search for overlays goes where no checkout bounds it.
 const DEPTH_OUTSIDE_A_CHECKOUT: usize = 4;
@@ -44,8 +44,7 @@ pub(crate) struct Loaded<'a> {
 
 pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Result<Loaded<'a>> {
     let mut workspace = Workspace::new(sources, project);
-    let spellings = Spellings::new(project);
-    let name = |path: &Path| spellings.name(path);
+    let mut folders = Vec::new();
     let mut selection = Selection::default();
     let mut named = Vec::new();
     let mut walked = Vec::new();
@@ -55,116 +54,76 @@ pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Re
                 let text = piped(crate::source::read::stdin(), "standard input")?;
                 selection
                     .streams
-                    .push(workspace.add_stream("<stdin>".to_owned(), text, None));
+                    .push(workspace.add_stream("<stdin>".to_owned(), text));
             }
             Target::File(path, _) if project.is_excluded(path) => {}
             Target::File(path, _) => match project.checkout.kind(path) {
-                Err(error) if project.options.changed => {
-                    selection
-                        .unreadable
-                        .push((path.clone(), name(path), error.to_string()))
-                }
+                Err(error) if project.options.changed => selection.unreadable.push((
+                    path.clone(),
+                    workspace.name(path),
+                    error.to_string(),
+                )),
                 Ok(FileKind::File) => named.push(path.clone()),
                 // Such as `<(helm template .)`.
-                _ => selection.streams.push(workspace.add_stream(
-                    name(path),
-                    piped(project.fs.read(path), &name(path))?,
-                    None,
-                )),
+                _ => {
+                    let name = workspace.name(path);
+                    let text = piped(project.fs.read(path), &name)?;
+                    selection.streams.push(workspace.add_stream(name, text));
+                }
             },
             Target::Folder(path, _) => {
                 let listing = project.walk(path, None);
                 for (path, why) in listing.unreadable {
-                    selection.unreadable.push((path.clone(), name(&path), why));
+                    selection
+                        .unreadable
+                        .push((path.clone(), workspace.name(&path), why));
                 }
                 walked.extend(listing.files);
-                workspace.walked.push(path.clone());
+                folders.push(path.as_path());
             }
         }
     }
-    let mut files = workspace.load(walked, &name);
+    let mut files = workspace.load(walked);
     selection.walked.extend(&files);
-    files.extend(workspace.load(named.clone(), &name));
+    files.extend(workspace.load(named.clone()));
     selection.named = named
         .iter()
         .filter_map(|path| workspace.repo.file(path))
         .collect();
     selection.all = files.iter().chain(&selection.streams).copied().collect();
 
-    let holds_a_target = |home: &&Path| {
-        project
-            .targets
-            .iter()
-            .filter_map(Target::path)
-            .any(|path| path.starts_with(home))
-    };
+    let holds_a_target = |home: &&Path| project.paths().any(|path| path.starts_with(home));
     if let Some(home) = project.config.folder().filter(holds_a_target) {
-        selection.is_whole_project = workspace
-            .walked
-            .iter()
-            .any(|walked| home.starts_with(walked));
+        selection.is_whole_project = folders.iter().any(|walked| home.starts_with(walked));
         if !selection.is_whole_project {
-            files.extend(workspace.load(project.walk(home, None).files, &name));
-            workspace.walked.push(home.to_owned());
+            files.extend(workspace.load(project.walk(home, None).files));
         }
         selection.project.clone_from(&files);
     } else {
-        files.extend(workspace.load(possible_includers(project, &workspace.walked), &name));
+        files.extend(workspace.load(possible_includers(project, &folders)));
     }
-    let values = project
-        .config
-        .charts
-        .iter()
-        .flat_map(|chart| chart.values.clone());
-    files.extend(workspace.load(values.collect(), &name));
-    workspace.follow(files, &name);
+    workspace.follow(&files);
     Ok(Loaded {
         workspace,
         selection,
     })
 }
 
-/// How each path was written on the command line, so that reports can use the same words.
-struct Spellings<'a> {
-    fs: &'a FileSystem,
-    written: FxHashMap<&'a OsStr, &'a Path>,
-}
-
-impl<'a> Spellings<'a> {
-    fn new(project: &'a Project<'a>) -> Self {
-        let spelling = |target: &'a Target| match target {
-            Target::File(path, written) | Target::Folder(path, written) => {
-                Some((path.as_os_str(), written.as_path()))
-            }
-            Target::Stdin => None,
-        };
-        Self {
-            fs: &project.fs,
-            written: project.targets.iter().filter_map(spelling).collect(),
-        }
-    }
-
-    fn name(&self, path: &Path) -> String {
-        let respelt = path.ancestors().find_map(|above| {
-            let written = self.written.get(above.as_os_str())?;
-            let rest = path.strip_prefix(above).ok()?;
-            Some(written.components().chain(rest.components()).collect())
-        });
-        paths::display(&respelt.unwrap_or_else(|| self.fs.relative(path)))
-    }
-}
-
 /// Without a config, the files that may include a path. An overlay is a sibling of its base, so a walk must find it.
-fn possible_includers(project: &Project<'_>, walked: &[PathBuf]) -> Vec<PathBuf> {
+fn possible_includers(project: &Project<'_>, walked: &[&Path]) -> Vec<PathBuf> {
     let starts = project.targets.iter().filter_map(|target| match target {
         Target::File(path, _) => Some((paths::folder(path), true)),
         Target::Folder(path, _) => Some((path.as_path(), false)),
         Target::Stdin => None,
     });
-    let starts: FxHashSet<_> = starts.collect();
+    let others = project
+        .other_inputs
+        .iter()
+        .map(|path| (paths::folder(path), true));
+    let starts: FxHashSet<_> = starts.chain(others).collect();
     let roots: FxHashSet<_> = starts
         .into_iter()
-        .filter_map(|(folder, is_of_file)| search_root(&project.fs, folder, is_of_file))
+        .filter_map(|(folder, is_of_file)| search_root(project, folder, is_of_file))
         .collect();
     let mut files = Vec::new();
     for (root, depth) in roots
@@ -172,9 +131,8 @@ fn possible_includers(project: &Project<'_>, walked: &[PathBuf]) -> Vec<PathBuf>
         .filter(|(root, _)| !walked.iter().any(|walked| root.starts_with(walked)))
     {
         // In a checkout, any file may be a Flux Kustomization or an Application.
-        let may_include = |file: &PathBuf| {
-            depth.is_none() || kustomization::NAMES.contains(&paths::file_name(file))
-        };
+        let may_include =
+            |file: &PathBuf| depth.is_none() || kustomize::NAMES.contains(&paths::file_name(file));
         files.extend(
             project
                 .walk(root, depth)
@@ -188,17 +146,22 @@ fn possible_includers(project: &Project<'_>, walked: &[PathBuf]) -> Vec<PathBuf>
 
 /// Where to look for overlays of `folder`, and how deep. Nowhere, if no kustomization stands at or above it.
 fn search_root<'a>(
-    fs: &'a FileSystem,
+    project: &'a Project<'_>,
     folder: &'a Path,
     is_of_file: bool,
 ) -> Option<(&'a Path, Option<usize>)> {
+    let fs = &project.fs;
     let checkout = fs.git_top(folder);
+    // Any file may be the values, the source or the variables of something that is rendered.
+    if is_of_file && project.renders() && checkout.is_some() {
+        return checkout.map(|top| (top, None));
+    }
     let above = folder
         .ancestors()
         .take_while(|above| checkout.is_none_or(|top| above.starts_with(top)));
     let outermost = above
         .filter(|above| {
-            kustomization::NAMES
+            kustomize::NAMES
                 .iter()
                 .any(|name| fs.is_file(&above.join(name)))
         })

@@ -119,6 +119,12 @@ impl ParsedFile {
             if gitops::is_chart_template(fs, path) {
                 return Skip::new("a chart's template", false).into();
             }
+            if let Some(helmfile) = gitops::of_helmfile(path, source) {
+                return Self {
+                    declarations: vec![helmfile],
+                    ..Self::default()
+                };
+            }
             if walk::is_template(path) {
                 return super::unparsed::template(source.text());
             }
@@ -164,7 +170,7 @@ impl ParsedFile {
     pub(crate) fn needs_no_text(&self) -> bool {
         self.documents > 0
             && self.entries.is_empty()
-            && self.declarations.is_empty()
+            && !self.declarations.iter().any(Declaration::needs_its_text)
             && self.findings.is_empty()
             && self.marks.is_empty()
             && self.skipped.is_empty()

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::parsed::{ParsedFile, ReadAs, Skip};
+use super::spellings::Spellings;
+use crate::gitops::expand::{Files, Rendering};
 use crate::gitops::trace::{Origin, Origins};
-use crate::gitops::{Repo, kustomization};
+use crate::gitops::{Repo, kustomize};
+use crate::manifest::Object;
 use crate::manifest::custom::CustomResources;
-use crate::pipeline::load::parsed::{ParsedFile, ReadAs, Skip};
 use crate::pipeline::project::Project;
 use crate::source::read::Decoded;
-use crate::source::{FileId, Source, Sources, walk};
+use crate::source::{FileId, Source, Sources};
 
 pub(crate) struct Workspace<'a> {
     pub sources: &'a mut Sources,
@@ -21,12 +24,12 @@ pub(crate) struct Workspace<'a> {
     pub origins: Origins,
     /// Files that hold no object, and have their use as patches or values.
     pub understood: FxHashSet<FileId>,
-    /// Folders whose files have all been read.
-    pub walked: Vec<PathBuf>,
+
     parsed: FxHashMap<FileId, Arc<ParsedFile>>,
     /// Files that turned out to be patches, parsed as such.
     patches: FxHashMap<FileId, ParsedFile>,
     custom: &'a CustomResources,
+    spellings: Spellings<'a>,
 }
 
 impl<'a> Workspace<'a> {
@@ -37,10 +40,11 @@ impl<'a> Workspace<'a> {
             sources,
             origins: Origins::default(),
             understood: FxHashSet::default(),
-            walked: Vec::new(),
+
             parsed: FxHashMap::default(),
             patches: FxHashMap::default(),
             custom: &config.custom,
+            spellings: Spellings::new(project),
         }
     }
 
@@ -55,26 +59,27 @@ impl<'a> Workspace<'a> {
     }
 
     /// Reads those that are new, in the order of their paths.
-    pub(crate) fn load(
-        &mut self,
-        mut files: Vec<PathBuf>,
-        name: &(impl Fn(&Path) -> String + Sync),
-    ) -> Vec<FileId> {
+    pub(crate) fn load(&mut self, mut files: Vec<PathBuf>) -> Vec<FileId> {
         files.par_sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         files.retain(|path| self.repo.file(path).is_none());
         let files = files.into_par_iter().enumerate().with_max_len(16);
         let read = |(ahead, path): (usize, PathBuf)| {
-            self.read(self.sources.upcoming_id(ahead), name(&path), path)
+            self.read_file(self.sources.upcoming_id(ahead), self.name(&path), path)
         };
         let loaded: Vec<_> = files.map(read).collect();
         loaded
             .into_iter()
-            .map(|(source, parsed)| self.keep(source, parsed, None))
+            .map(|(source, parsed)| self.keep(source, parsed))
             .collect()
     }
 
-    fn read(&self, id: FileId, name: String, path: PathBuf) -> (Source, ParsedFile) {
+    /// What reports call a file.
+    pub(crate) fn name(&self, path: &Path) -> String {
+        self.spellings.name(path)
+    }
+
+    fn read_file(&self, id: FileId, name: String, path: PathBuf) -> (Source, ParsedFile) {
         let fs = &self.sources.fs;
         let decoded = match fs.read(&path) {
             Ok(decoded) => decoded,
@@ -84,44 +89,23 @@ impl<'a> Workspace<'a> {
             }
         };
         let mut source = Source::new(id, name, Some(path), decoded);
-        let parsed = ParsedFile::read(fs, &source, self.custom, ReadAs::Manifest);
-        if parsed.needs_no_text() {
+        let parsed = ParsedFile::read(&self.repo.fs, &source, self.custom, ReadAs::Manifest);
+        // A chart's values may look like an object.
+        if parsed.needs_no_text() && !source.name.contains("values") {
             source.decoded.text = String::new();
         }
         (source, parsed)
     }
 
-    /// Adds text that has no file: standard input, or what was rendered from `origin`.
-    pub(crate) fn add_stream(
-        &mut self,
-        name: String,
-        decoded: Decoded,
-        origin: Option<Origin>,
-    ) -> FileId {
+    /// Adds what was read from standard input or a pipe.
+    pub(crate) fn add_stream(&mut self, name: String, decoded: Decoded) -> FileId {
         let source = Source::new(self.sources.upcoming_id(0), name, None, decoded);
-        let read_as = if origin.is_some() {
-            ReadAs::Rendered
-        } else {
-            ReadAs::Manifest
-        };
-        let parsed = ParsedFile::read(&self.sources.fs, &source, self.custom, read_as);
-        let anchor = origin
-            .as_ref()
-            .and_then(|origin| self.sources[origin.root].path.clone());
-        self.origins
-            .extend(origin.map(|origin| (source.id, origin)));
-        self.keep(source, parsed, anchor.as_deref())
+        let parsed = ParsedFile::read(&self.sources.fs, &source, self.custom, ReadAs::Manifest);
+        self.keep(source, parsed)
     }
 
-    fn keep(&mut self, source: Source, parsed: ParsedFile, anchor: Option<&Path>) -> FileId {
-        if let Some(path) = &source.path {
-            self.repo.add(path, &source);
-        }
-        self.repo.declare(
-            source.id,
-            source.path.as_deref().or(anchor),
-            parsed.declarations.clone(),
-        );
+    fn keep(&mut self, source: Source, parsed: ParsedFile) -> FileId {
+        self.repo.add(&source, &parsed.declarations);
         self.parsed.insert(source.id, Arc::new(parsed));
         self.sources.push(source)
     }
@@ -141,53 +125,93 @@ impl<'a> Workspace<'a> {
     }
 
     /// Reads what `files` refer to, and so on, whether or not a walk would have found it.
-    pub(crate) fn follow(
-        &mut self,
-        mut files: Vec<FileId>,
-        name: &(impl Fn(&Path) -> String + Sync),
-    ) {
-        let fs = self.repo.fs.clone();
-        let mut seen = FxHashSet::default();
-        while !files.is_empty() {
-            let mut wanted: Vec<_> = files
+    pub(crate) fn follow(&mut self, files: &[FileId]) {
+        self.read(
+            files
                 .iter()
                 .flat_map(|&file| self.repo.references(file))
-                .collect();
-            let applied = files.iter().flat_map(|&file| self.repo.syncs_in(file));
-            for folder in applied.filter_map(|sync| self.repo.folder_of(sync)) {
-                if !self
-                    .walked
-                    .iter()
-                    .any(|walked| is_walked_from(walked, &folder))
-                {
-                    wanted.extend(walk::walk(&fs, &fs, &folder, None).files);
-                }
-            }
-            wanted.retain(|path| {
-                self.repo.file(path).is_none()
-                    && self.repo.kustomization(path).is_none()
-                    && seen.insert(path.clone())
-            });
-            let mut new = Vec::new();
-            for path in wanted {
-                new.extend(
-                    kustomization::NAMES
-                        .iter()
-                        .chain(&["Chart.yaml"])
-                        .map(|name| path.join(name)),
-                );
-                new.push(path);
-            }
-            new.retain(|path| fs.is_file(path));
-            files = self.load(new, name);
-        }
+                .collect(),
+        );
     }
 }
 
-/// A walk passes hidden folders by.
-fn is_walked_from(top: &Path, folder: &Path) -> bool {
-    folder.strip_prefix(top).is_ok_and(|rest| {
-        rest.iter()
-            .all(|name| !name.as_encoded_bytes().starts_with(b"."))
-    })
+impl Files for Workspace<'_> {
+    fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    fn repo_mut(&mut self) -> &mut Repo {
+        &mut self.repo
+    }
+
+    fn sources(&self) -> &Sources {
+        self.sources
+    }
+
+    fn objects(&self, file: FileId) -> Vec<&Object> {
+        self.parsed(file)
+            .entries
+            .iter()
+            .map(|entry| &entry.object)
+            .collect()
+    }
+
+    fn read(&mut self, mut wanted: Vec<PathBuf>) {
+        while !wanted.is_empty() {
+            let repo = &self.repo;
+            let mut new = Vec::new();
+            for path in wanted
+                .into_iter()
+                .filter(|path| repo.file(path).is_none() && repo.kustomization(path).is_none())
+            {
+                if repo.fs.is_folder(&path) {
+                    new.extend(
+                        kustomize::NAMES
+                            .iter()
+                            .chain(&["Chart.yaml"])
+                            .map(|name| path.join(name)),
+                    );
+                } else {
+                    new.push(path);
+                }
+            }
+            new.retain(|path| repo.file(path).is_none() && repo.fs.is_file(path));
+            let files = self.load(new);
+            wanted = files
+                .into_iter()
+                .flat_map(|file| self.repo.references(file))
+                .collect();
+        }
+    }
+
+    fn add(&mut self, texts: Vec<Rendering>) -> Vec<FileId> {
+        let parse = |(
+            ahead,
+            Rendering {
+                name,
+                text,
+                origin,
+                is_deployed,
+            },
+        )| {
+            let source = Source::new(
+                self.sources.upcoming_id(ahead),
+                name,
+                None,
+                Decoded::from(text),
+            );
+            let parsed = if is_deployed {
+                ParsedFile::read(&self.sources.fs, &source, self.custom, ReadAs::Rendered)
+            } else {
+                ParsedFile::default()
+            };
+            (source, parsed, origin)
+        };
+        let parsed: Vec<_> = texts.into_par_iter().enumerate().map(parse).collect();
+        let keep = |(source, parsed, origin): (Source, ParsedFile, Origin)| {
+            self.origins.insert(source.id, origin);
+            self.keep(source, parsed)
+        };
+        parsed.into_iter().map(keep).collect()
+    }
 }

@@ -1,13 +1,16 @@
 //! Decides which units are judged with each other, and against which cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::planner::Planner;
 use crate::config::{Cluster, ConfiguredChart};
 use crate::fatal::{Fatal, Result};
-use crate::gitops::units::{Unit, units};
+use crate::gitops::doubt::Doubt;
+use crate::gitops::expand::ClusterId;
+use crate::gitops::units::{Role, Unit, UnitId};
 use crate::pipeline::load::Selection;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::project::Project;
@@ -18,19 +21,38 @@ use crate::words;
 pub(crate) struct Group<'a> {
     pub cluster: Option<&'a Cluster>,
     pub units: Vec<Unit>,
-    /// How the config installs the charts among them.
-    pub charts: Vec<ConfiguredChart>,
     /// The config says that all of them do.
     pub is_together: bool,
     /// The named files whose findings are wanted, if the group is only their context.
     pub for_files: Option<FxHashSet<FileId>>,
+    pub purpose: Purpose,
 }
 
-pub(crate) fn groups<'a>(
-    project: &'a Project<'a>,
-    workspace: &Workspace<'_>,
-    selection: &Selection,
-) -> Result<Vec<Group<'a>>> {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Deployed,
+    /// It goes to a cluster that the config does not know. What sends it there counts as unchecked.
+    Elsewhere,
+    /// Bases that were asked about, as they are written. Their overlays are what is counted.
+    Bases,
+}
+
+impl<'a> Group<'a> {
+    fn new(cluster: Option<&'a Cluster>, units: Vec<Unit>) -> Self {
+        Self {
+            cluster,
+            units,
+            is_together: false,
+            for_files: None,
+            purpose: Purpose::Deployed,
+        }
+    }
+}
+
+pub(super) fn groups<'a>(planner: &mut Planner<'_, 'a>) -> Result<Vec<Group<'a>>> {
+    let Planner {
+        project, selection, ..
+    } = *planner;
     let chosen = chosen_cluster(project)?;
     // For what no pattern of the config can claim.
     let default = || match (chosen, &project.config.clusters[..]) {
@@ -53,24 +75,21 @@ pub(crate) fn groups<'a>(
     };
     let mut groups = Vec::new();
     for &file in &selection.streams {
-        groups.push(Group {
-            cluster: default()?,
-            units: vec![Unit::of_file(file, Arc::default())],
-            charts: Vec::new(),
-            is_together: false,
-            for_files: None,
-        });
+        groups.extend(of_files(planner, default()?, vec![file], Vec::new())?);
     }
     if !selection.project.is_empty() {
-        groups.extend(by_cluster(project, workspace, selection, chosen));
+        groups.extend(by_cluster(planner, chosen)?);
     } else if selection.all.len() > selection.streams.len() {
-        groups.extend(by_inclusion(
-            workspace,
-            selection,
-            default()?,
-            &project.config.charts,
-        ));
+        groups.extend(by_inclusion(planner, default()?)?);
     }
+    if !project.options.changed {
+        let bases: Vec<_> = groups
+            .iter()
+            .map(|group| named_bases(group, selection))
+            .collect();
+        groups.extend(bases);
+    }
+    groups.retain(|group| !group.units.is_empty());
     Ok(groups)
 }
 
@@ -104,117 +123,144 @@ fn chosen_cluster<'a>(project: &'a Project<'a>) -> Result<Option<&'a Cluster>> {
         .ok_or_else(unknown)
 }
 
-fn by_cluster<'a>(
-    project: &'a Project<'a>,
-    workspace: &Workspace<'_>,
-    selection: &Selection,
-    chosen: Option<&'a Cluster>,
+/// What some files deploy to one cluster, and what they deploy elsewhere.
+fn of_files<'a>(
+    planner: &mut Planner<'_, 'a>,
+    cluster: Option<&'a Cluster>,
+    files: Vec<FileId>,
+    charts: Vec<ConfiguredChart>,
+) -> Result<Vec<Group<'a>>> {
+    let own = planner.files_of(cluster, files, charts);
+    Ok(sorted(planner.expand(vec![own], None)?, &[cluster]))
+}
+
+/// A group for each cluster, and then one for all that the config does not know.
+fn sorted<'a>(
+    units: Vec<(UnitId, Option<ClusterId>, Unit)>,
+    clusters: &[Option<&'a Cluster>],
 ) -> Vec<Group<'a>> {
+    let mut groups: Vec<_> = clusters
+        .iter()
+        .map(|&cluster| Group::new(cluster, Vec::new()))
+        .collect();
+    groups.push(Group {
+        purpose: Purpose::Elsewhere,
+        ..Group::new(None, Vec::new())
+    });
+    for (_, cluster, unit) in units {
+        groups[cluster.map_or(clusters.len(), ClusterId::index)]
+            .units
+            .push(unit);
+    }
+    groups
+}
+
+fn by_cluster<'a>(
+    planner: &mut Planner<'_, 'a>,
+    chosen: Option<&'a Cluster>,
+) -> Result<Vec<Group<'a>>> {
+    let Planner {
+        project, selection, ..
+    } = *planner;
     let config = &project.config;
-    let sources = &*workspace.sources;
-    let group =
-        |cluster: Option<&'a Cluster>, mut seeds: Vec<FileId>, charts: Vec<ConfiguredChart>| {
-            seeds.sort_unstable();
-            seeds.dedup();
-            let units = units(&workspace.repo, sources, &seeds);
-            Group {
-                cluster,
-                units,
-                charts,
-                is_together: cluster.is_some(),
-                for_files: None,
-            }
-        };
-    let chart_file =
-        |entry: &ConfiguredChart| workspace.repo.file(&entry.folder.join("Chart.yaml"));
-    let mut groups = Vec::new();
+    let mut unclaimed: FxHashSet<_> = selection.project.iter().copied().collect();
+    let in_project = unclaimed.clone();
+    let mut clusters = Vec::new();
     for cluster in config
         .clusters
         .iter()
         .filter(|cluster| cluster.name.is_some())
     {
+        let Workspace { repo, sources, .. } = &*planner.workspace;
+        let candidates = config
+            .starts_of(cluster)
+            .flat_map(|start| repo.starting_with(start));
         let claims = |file: &FileId| {
-            sources[*file]
-                .path
-                .as_ref()
-                .is_some_and(|path| config.claims(cluster, path))
+            in_project.contains(file)
+                && sources[*file]
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| config.claims(cluster, path))
         };
-        let charts = config.charts_of(Some(cluster));
-        let seeds = selection
-            .project
-            .iter()
-            .copied()
-            .filter(claims)
-            .chain(charts.iter().filter_map(chart_file))
-            .collect();
-        groups.push(group(Some(cluster), seeds, charts));
+        let files: Vec<_> = candidates.filter(claims).collect();
+        for file in &files {
+            unclaimed.remove(file);
+        }
+        clusters.push(planner.files_of(Some(cluster), files, config.charts_of(Some(cluster))));
     }
-    let claimed: FxHashSet<_> = groups
-        .iter()
-        .flat_map(|group| &group.units)
-        .flat_map(Unit::files)
-        .collect();
-    let mut rest: Vec<_> = selection
-        .project
-        .iter()
-        .copied()
-        .filter(|file| !claimed.contains(file))
-        .collect();
-    let charts = config.charts_of(None);
-    rest.extend(charts.iter().filter_map(chart_file));
-    let mut cluster = config
+    let unnamed = config
         .clusters
         .last()
         .filter(|cluster| cluster.name.is_none());
-    if let Some(chosen) = chosen {
-        groups.retain(|group| group.cluster.is_some_and(|own| std::ptr::eq(own, chosen)));
+    clusters.push(planner.files_of(unnamed, Vec::from_iter(unclaimed), config.charts_of(None)));
+    let own: Vec<_> = clusters.iter().map(|files| files.cluster).collect();
+    let only = chosen.and_then(|chosen| {
+        own.iter()
+            .position(|cluster| cluster.is_some_and(|cluster| std::ptr::eq(cluster, chosen)))
+    });
+    let mut groups = sorted(planner.expand(clusters, only.map(ClusterId::new))?, &own);
+    if let Some(only) = only {
+        let files_of = |groups: &[Group<'_>]| -> FxHashSet<_> {
+            groups
+                .iter()
+                .flat_map(|group| &group.units)
+                .flat_map(Unit::files)
+                .collect()
+        };
+        let claimed = files_of(&groups[..own.len() - 1]);
+        groups = vec![groups.swap_remove(only)];
         // A path that is named together with a cluster is meant for that cluster.
-        let own: FxHashSet<_> = groups
-            .iter()
-            .flat_map(|group| &group.units)
-            .flat_map(Unit::files)
-            .collect();
+        let has_already = files_of(&groups);
         let is_meant = |file: &FileId| {
             !selection.is_whole_project
                 && !claimed.contains(file)
                 && !selection.streams.contains(file)
         };
-        rest = selection
+        let meant = selection
             .all
             .iter()
             .copied()
             .filter(is_meant)
-            .chain(selection.named.iter().copied())
-            .collect();
-        rest.retain(|file| !own.contains(file));
-        cluster = Some(chosen);
+            .chain(selection.named.iter().copied());
+        let files = meant.filter(|file| !has_already.contains(file)).collect();
+        let charts = if selection.is_whole_project {
+            Vec::new()
+        } else {
+            config.charts_of(None)
+        };
+        groups.extend(of_files(planner, chosen, files, charts)?);
     }
-    groups.push(group(cluster, rest, charts));
-    groups.retain(|group| !group.units.is_empty());
-    groups
+    for group in &mut groups {
+        group.is_together = group.cluster.is_some();
+    }
+    Ok(groups)
 }
 
 /// Without a config, the folders share a group, and a named file is judged with only the units that hold it.
 fn by_inclusion<'a>(
-    workspace: &Workspace<'_>,
-    selection: &Selection,
+    planner: &mut Planner<'_, 'a>,
     cluster: Option<&'a Cluster>,
-    charts: &[ConfiguredChart],
-) -> Vec<Group<'a>> {
-    let mut files: Vec<_> = workspace
-        .files()
-        .map(|(file, _)| file)
-        .filter(|file| !selection.streams.contains(file))
+) -> Result<Vec<Group<'a>>> {
+    let Planner {
+        project, selection, ..
+    } = *planner;
+    let files = planner
+        .workspace
+        .repo
+        .starting_with(PathBuf::new())
         .collect();
-    files.sort_unstable();
-    let mut all = units(&workspace.repo, workspace.sources, &files);
-    let mut holders: FxHashMap<_, BTreeSet<usize>> = selection
+    let own = planner.files_of(cluster, files, project.config.charts.clone());
+    let mut all = planner.expand(vec![own], None)?;
+
+    let lone = selection
         .named
         .iter()
-        .filter(|file| !selection.walked.contains(file))
-        .map(|&file| (file, BTreeSet::new()))
-        .collect();
-    for (place, unit) in all
+        .filter(|file| !selection.walked.contains(file));
+    let mut holders: FxHashMap<_, BTreeSet<usize>> =
+        lone.map(|&file| (file, BTreeSet::new())).collect();
+    let mut releases = FxHashMap::<_, Vec<_>>::default();
+    let mut affected = Vec::new();
+    for (place, (_, _, unit)) in all
         .iter()
         .enumerate()
         .take_while(|_| !selection.named.is_empty())
@@ -224,27 +270,79 @@ fn by_inclusion<'a>(
                 .entry(file)
                 .and_modify(|places| places.extend([place]));
         }
+        releases.entry(unit.declared_by).or_default().push(place);
+        affected.extend(unit.is_affected.then_some(place));
     }
     // Files with the same context are judged at once.
     let mut contexts = BTreeMap::<_, FxHashSet<_>>::new();
-    holders
-        .into_iter()
-        .for_each(|(file, places)| contexts.entry(places).or_default().extend([file]));
-    let group = |units, for_files| Group {
-        cluster,
-        units,
-        charts: charts.to_vec(),
-        is_together: false,
-        for_files,
+    for (file, mut places) in holders {
+        let declared: Vec<_> = places
+            .iter()
+            .filter_map(|&place| releases.get(&Some(all[place].0)))
+            .flatten()
+            .collect();
+        places.extend(declared.into_iter().chain(&affected));
+        contexts.entry(places).or_default().insert(file);
+    }
+    let mut groups = Vec::new();
+    for (places, files) in contexts {
+        let units = places.into_iter().map(|place| all[place].clone()).collect();
+        groups.extend(sorted(units, &[cluster]).into_iter().map(|group| Group {
+            for_files: Some(files.clone()),
+            ..group
+        }));
+    }
+    let is_walked = |unit: &Unit| unit.files().any(|file| selection.walked.contains(&file));
+    let walked: FxHashSet<_> = all
+        .iter()
+        .filter(|(_, _, unit)| is_walked(unit))
+        .map(|(id, ..)| *id)
+        .collect();
+    all.retain(|(id, _, unit)| {
+        walked.contains(id)
+            || unit
+                .declared_by
+                .is_some_and(|parent| walked.contains(&parent))
+    });
+    groups.extend(sorted(all, &[cluster]));
+    Ok(groups)
+}
+
+/// What an overlay cures in a base still holds for whoever applies the base by itself.
+fn named_bases<'a>(group: &Group<'a>, selection: &Selection) -> Group<'a> {
+    let asked_about = group.for_files.as_ref().unwrap_or(&selection.all);
+    let has_named_base = |unit: &&Unit| {
+        let mut members = unit
+            .rendered_from
+            .iter()
+            .filter(|member| member.role != Role::Patch);
+        let is_outermost_named = members
+            .next()
+            .is_none_or(|outermost| asked_about.contains(&outermost.file));
+        !is_outermost_named
+            && !asked_about.contains(&unit.root)
+            && members.any(|member| asked_about.contains(&member.file))
     };
-    let in_context = |(places, files): (BTreeSet<usize>, _)| {
-        group(
-            places.into_iter().map(|place| all[place].clone()).collect(),
-            Some(files),
-        )
+    let as_written = |unit: &Unit| Unit {
+        root: unit.root,
+        members: unit.rendered_from.clone(),
+        doubt: Some(Doubt::BASE),
+        ..Unit::default()
     };
-    let mut groups: Vec<_> = contexts.into_iter().map(in_context).collect();
-    all.retain(|unit| unit.files().any(|file| selection.walked.contains(&file)));
-    groups.extend((!all.is_empty()).then(|| group(all, None)));
-    groups
+    let units = group
+        .units
+        .iter()
+        .filter(has_named_base)
+        .map(as_written)
+        .collect();
+    let purpose = if group.purpose == Purpose::Deployed {
+        Purpose::Bases
+    } else {
+        group.purpose
+    };
+    Group {
+        for_files: group.for_files.clone(),
+        purpose,
+        ..Group::new(group.cluster, units)
+    }
 }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::group::{Group, Purpose};
+use crate::config::Cluster;
 use crate::fatal::{Fatal, Result};
+use crate::gitops::units::Unit;
 use crate::inventory::Inventory;
 use crate::pipeline::load::workspace::Workspace;
-use crate::pipeline::plan::group::Group;
 use crate::pipeline::project::Project;
-use crate::source::{Sources, paths};
+use crate::source::{FileId, Sources, paths};
 
 pub(crate) struct Inventories<'a> {
     /// Those of `--nodes`, which take the place of any in the config.
@@ -18,47 +20,74 @@ pub(crate) struct Inventories<'a> {
 }
 
 impl<'a> Inventories<'a> {
-    pub(crate) fn load(
-        project: &Project<'a>,
-        workspace: &mut Workspace<'_>,
-        groups: &[Group<'a>],
-    ) -> Result<Self> {
-        let mut inventories = Self {
+    pub(super) fn new(project: &Project<'a>) -> Self {
+        Self {
             named: &project.options.nodes,
             by_paths: FxHashMap::default(),
-        };
-        let mut wanted: Vec<_> = groups
-            .iter()
-            .map(|group| inventories.paths_of(group))
-            .collect();
-        wanted.push(inventories.named);
-        wanted.retain(|paths| !paths.is_empty());
-        for &paths in &wanted {
-            if !inventories.by_paths.contains_key(paths) {
-                let mut inventory = read(project, paths, workspace.sources)?;
-                inventory.is_patched = is_patched(paths, workspace, groups);
-                inventory.open |= inventory.is_patched;
-                inventories.by_paths.insert(paths, inventory);
-            }
         }
+    }
+
+    /// The inventory of a cluster, which is read once.
+    pub(super) fn read(
+        &mut self,
+        project: &Project<'_>,
+        sources: &mut Sources,
+        cluster: Option<&'a Cluster>,
+    ) -> Result<Option<&Inventory>> {
+        let paths = self.paths_for(cluster);
+        if !paths.is_empty() && !self.by_paths.contains_key(paths) {
+            self.by_paths.insert(paths, read(project, paths, sources)?);
+        }
+        Ok(self.by_paths.get(paths))
+    }
+
+    /// Leaves just those that the groups are held against, as `--without` changes them.
+    pub(super) fn finish(
+        &mut self,
+        project: &Project<'_>,
+        workspace: &mut Workspace<'_>,
+        groups: &[Group<'a>],
+    ) -> Result<()> {
+        let clusters = || groups.iter().map(|group| group.cluster).chain([None]);
+        for cluster in clusters() {
+            self.read(project, workspace.sources, cluster)?;
+        }
+        let wanted: FxHashSet<_> = clusters().map(|cluster| self.paths_for(cluster)).collect();
+        self.by_paths.retain(|paths, _| wanted.contains(paths));
+        let patched = patched_files(groups);
+        for (paths, inventory) in &mut self.by_paths {
+            let repo = &workspace.repo;
+            inventory.is_patched = !patched.is_empty()
+                && paths
+                    .iter()
+                    .filter_map(|path| repo.file(&repo.fs.absolute(path)))
+                    .any(|file| patched.contains(&file));
+            inventory.open |= inventory.is_patched;
+        }
+        let example = clusters()
+            .map(|cluster| self.paths_for(cluster))
+            .find(|paths| !paths.is_empty());
         if !groups.is_empty() {
             for (key, value) in &project.options.without {
-                inventories.remove_nodes(key, value, wanted.first().copied())?;
+                self.remove_nodes(key, value, example)?;
             }
         }
-        Ok(inventories)
+        Ok(())
     }
 
     pub(crate) fn of(&self, group: &Group<'a>) -> Option<&Inventory> {
-        self.by_paths.get(self.paths_of(group))
+        if group.purpose == Purpose::Elsewhere {
+            return None;
+        }
+        self.by_paths.get(self.paths_for(group.cluster))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.by_paths.is_empty()
     }
 
-    fn paths_of(&self, group: &Group<'a>) -> &'a [PathBuf] {
-        match group.cluster {
+    fn paths_for(&self, cluster: Option<&'a Cluster>) -> &'a [PathBuf] {
+        match cluster {
             Some(cluster) if self.named.is_empty() => &cluster.nodes,
             _ => self.named,
         }
@@ -81,18 +110,16 @@ impl<'a> Inventories<'a> {
     }
 }
 
-/// Whether an overlay patches the NodePools in these files, which are read as they are written.
-fn is_patched(inventory: &[PathBuf], workspace: &Workspace<'_>, groups: &[Group<'_>]) -> bool {
-    let repo = &workspace.repo;
-    let files: Vec<_> = inventory
-        .iter()
-        .filter_map(|path| repo.file(&repo.fs.absolute(path)))
-        .collect();
-    let mut members = groups
+/// The files whose NodePools an overlay may patch. An inventory is read as it is written.
+fn patched_files(groups: &[Group<'_>]) -> FxHashSet<FileId> {
+    let members = groups
         .iter()
         .flat_map(|group| &group.units)
-        .flat_map(|unit| &unit.members);
-    members.any(|member| files.contains(&member.file) && member.scope.patches_kind("NodePool"))
+        .flat_map(Unit::as_written);
+    members
+        .filter(|member| member.scope.patches_kind("NodePool"))
+        .map(|member| member.file)
+        .collect()
 }
 
 /// The config may name an inventory outside the checkout, but nothing of such a file is quoted.

@@ -1,6 +1,7 @@
 //! Step 4: decides which findings are shown, at what level, and at which line.
 
 mod ignores;
+mod tracing;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,12 +14,13 @@ use crate::pipeline::load::parsed::Skip;
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::outcome::{Outcome, Skipped};
 use crate::pipeline::plan::Plan;
-use crate::pipeline::plan::rendering::Deployment;
+use crate::pipeline::plan::deployment::Deployment;
+use crate::pipeline::plan::group::Purpose;
 use crate::pipeline::project::Project;
 use crate::pipeline::triage::ignores::Ignores;
-use crate::pipeline::triage::units::{Role, Unit};
+use crate::pipeline::triage::units::{Build, RenderFailure, Role, Unit};
 use crate::rules;
-use crate::rules::{Finding, Rule};
+use crate::rules::{Finding, Rule, render_failed};
 use crate::severity::Severity;
 use crate::source::{FileId, Span};
 
@@ -46,7 +48,12 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
     }
     for ((group, deployment), analysis) in plan.groups.iter().zip(analysis.groups) {
         triage.ask_about(group.for_files.as_ref());
-        triage.take_group(deployment, analysis, plan.inventories.of(group).is_some());
+        triage.take_group(
+            deployment,
+            analysis,
+            group.purpose,
+            plan.inventories.of(group).is_some(),
+        );
     }
     triage.take_the_rest(!plan.inventories.is_empty());
     triage.count_files();
@@ -109,7 +116,12 @@ impl<'a> Triage<'a> {
                 .iter()
                 .any(Skip::may_hold_pods);
             if has_skips
-                && self.is_shown(unit.root, whole, std::iter::once(whole))
+                && self.is_shown(
+                    unit.root,
+                    whole,
+                    self.with_suspects(self.tracer.place(whole), whole)
+                        .into_iter(),
+                )
                 && self.counted.insert(member.file)
             {
                 add_skips(self.workspace, member.file, &mut self.outcome);
@@ -176,8 +188,14 @@ impl<'a> Triage<'a> {
             .into_iter()
             .filter_map(|&file| repo.kustomization_in(file))
         {
-            self.included
-                .extend(units::of_root(repo, sources, kustomization).files());
+            let contents = units::contents(repo, sources, &Build::of_root(kustomization));
+            self.included.extend(
+                contents
+                    .members
+                    .iter()
+                    .map(|member| member.file)
+                    .chain(contents.data),
+            );
         }
         self.for_files = for_files;
     }
@@ -190,61 +208,60 @@ impl<'a> Triage<'a> {
             .is_some_and(|path| self.project.is_excluded(path));
         let asked_about = self.for_files.unwrap_or(&self.selection.all);
         let is_walked = self.for_files.is_none() && self.selection.walked.contains(&root);
-        let mut touched = spans
-            .map(|span| span.file)
-            .chain(self.tracer.suspects(primary));
+        let mut touched = spans.map(|span| span.file);
+        let is_affected = |file| {
+            self.workspace
+                .origins
+                .get(&file)
+                .is_some_and(|origin| origin.is_affected)
+        };
         !is_excluded
             && (is_walked
-                || touched.any(|file| asked_about.contains(&file) || self.included.contains(&file)))
+                || touched.any(|file| {
+                    asked_about.contains(&file)
+                        || self.included.contains(&file)
+                        || is_affected(file)
+                }))
     }
 
     fn take_group(
         &mut self,
         deployment: &Deployment,
         analysis: GroupAnalysis,
+        purpose: Purpose,
         has_inventory: bool,
     ) {
         let earlier = self.outcome.findings.len();
-        let failures = deployment
-            .failures
-            .iter()
-            .cloned()
-            .map(|(root, finding)| Reported {
-                finding,
-                root,
-                subject: None,
-            });
         analysis
             .findings
             .into_iter()
-            .chain(failures)
             .for_each(|reported| self.take(reported));
+        if purpose != Purpose::Deployed {
+            return self.keep_what_is_new(earlier);
+        }
         // A finding in a patch is about a workload that another file names.
         let blamed: FxHashSet<_> = self.outcome.findings[earlier..]
             .iter()
             .filter_map(|finding| finding.object.clone())
             .collect();
         for (root, mut workload) in analysis.workloads {
-            let is_blamed = self.workspace.origins.contains_key(&workload.span.file)
+            let rendered = workload.span;
+            let is_blamed = self.workspace.origins.contains_key(&rendered.file)
                 && blamed.contains(&workload.id);
-            workload.span = self.tracer.trace(workload.span);
-            if is_blamed || self.is_shown(root, workload.span, std::iter::once(workload.span)) {
+            workload.span = self.tracer.place(rendered);
+            if is_blamed
+                || self.is_shown(
+                    root,
+                    workload.span,
+                    self.with_suspects(workload.span, rendered).into_iter(),
+                )
+            {
                 self.outcome.lacks_inventory |= !has_inventory;
                 self.outcome.workloads.push(workload);
             }
         }
-        for unrendered in &deployment.unrendered {
-            let span = self.tracer.trace(unrendered.span);
-            if self.is_shown(unrendered.root, span, std::iter::once(span)) {
-                let source = &self.workspace.sources[span.file];
-                self.outcome.skipped.push(Skipped {
-                    object: Some(unrendered.what.clone()),
-                    path: source.path.clone(),
-                    ..Skipped::new(&source.name, unrendered.reason.clone(), true)
-                });
-            }
-        }
         for unit in &deployment.units {
+            self.count_gaps_of(unit);
             self.count_skips_of(unit);
         }
         self.outcome
@@ -255,35 +272,116 @@ impl<'a> Triage<'a> {
                 self.is_shown(
                     row.root,
                     row.span,
-                    std::iter::once(self.tracer.trace(row.span)),
+                    self.with_suspects(self.tracer.place(row.span), row.span)
+                        .into_iter(),
                 )
             });
             self.outcome.tables.push(table);
         }
     }
 
-    fn take(
+    /// Of the findings from `first` on, drops those that repeat an earlier one's rule and place.
+    fn keep_what_is_new(&mut self, first: usize) {
+        let key = |finding: &Finding| (finding.rule.id, finding.primary.span);
+        let new = self.outcome.findings.split_off(first);
+        let known: FxHashSet<_> = self.outcome.findings.iter().map(key).collect();
+        self.outcome.findings.extend(
+            new.into_iter()
+                .filter(|finding| !known.contains(&key(finding))),
+        );
+    }
+
+    /// A place, the rendered text that it was traced from, and the files that went into that.
+    fn with_suspects(&self, traced: Span, rendered: Span) -> Vec<Span> {
+        let suspects = self.tracer.suspects(rendered).into_iter();
+        suspects
+            .map(|file| Span::new(file, 0..0))
+            .chain([traced, rendered])
+            .collect()
+    }
+
+    fn count_gaps_of(&mut self, unit: &Unit) {
+        for gap in &unit.gaps {
+            let span = self.tracer.place(gap.span);
+            if unit.is_affected || self.is_shown(unit.root, span, std::iter::once(span)) {
+                let source = &self.workspace.sources[span.file];
+                let skipped = Skipped::new(&source.name, gap.reason.clone(), true);
+                self.outcome.skipped.push(Skipped {
+                    object: Some(gap.what.clone()),
+                    path: source.path.clone(),
+                    fails_the_run: gap.fails_the_run,
+                    ..skipped
+                });
+            }
+        }
+        for RenderFailure {
+            program,
+            what,
+            span,
+            output,
+        } in &unit.failures
+        {
+            let finding = render_failed::check(program, what, *span, output);
+            // Whichever of its inputs was asked about may be the cause.
+            let is_asked_about = unit.is_affected
+                || unit.files().any(|file| {
+                    self.for_files
+                        .unwrap_or(&self.selection.all)
+                        .contains(&file)
+                });
+            self.take_as(
+                Reported {
+                    finding,
+                    root: unit.root,
+                    subject: Some(*span),
+                },
+                is_asked_about,
+            );
+        }
+    }
+
+    fn take(&mut self, reported: Reported) {
+        self.take_as(reported, false);
+    }
+
+    fn take_as(
         &mut self,
         Reported {
             mut finding,
             root,
             subject,
         }: Reported,
+        is_asked_about: bool,
     ) {
         let level = self.project.config.levels.get(finding.rule.id);
         finding.severity = level.map_or(finding.severity, |&level| level.min(finding.ceiling));
         let mut is_ignored = self.ignores.by_mark(&finding, subject);
+        // Where it stands before it is traced tells which release it is of.
+        let rendered = finding.primary.span;
         if !self.workspace.origins.is_empty() {
-            finding = self.traced(finding);
-            let subject = subject.map(|span| self.tracer.trace(span));
-            is_ignored |= self.ignores.by_mark(&finding, subject);
+            finding = tracing::traced(&self.tracer, finding, subject);
+            is_ignored |= self
+                .ignores
+                .by_mark(&finding, subject.map(|span| self.tracer.place(span)));
+            // No fix can be written into rendered text.
+            finding
+                .fix
+                .take_if(|fix| self.workspace.origins.contains_key(&fix.file()));
         }
         is_ignored |= self
             .ignores
             .by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
-        if finding.severity == Severity::Off
-            || !self.is_shown(root, finding.primary.span, finding.spans())
-        {
+        let suspects = finding
+            .rendered_at
+            .map(|span| self.with_suspects(span, span))
+            .unwrap_or_default();
+        let is_shown = is_asked_about
+            || self.is_shown(
+                root,
+                finding.primary.span,
+                finding.spans().chain([rendered]).chain(suspects),
+            );
+        if finding.severity == Severity::Off || !is_shown {
             return;
         }
         if is_ignored || self.project.options.ignored.contains(&finding.rule) {
@@ -292,16 +390,6 @@ impl<'a> Triage<'a> {
             self.verify_fix(&mut finding);
             self.outcome.findings.push(finding);
         }
-    }
-
-    fn traced(&self, mut finding: Finding) -> Finding {
-        finding.primary.span = self.tracer.trace(finding.primary.span);
-        let related = std::mem::take(&mut finding.related);
-        finding.notes(
-            related
-                .into_iter()
-                .map(|note| (self.tracer.trace(note.span), note.text)),
-        )
     }
 
     /// Takes the findings that belong to no group.

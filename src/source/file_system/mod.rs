@@ -44,6 +44,8 @@ trait Storage: Debug + Send + Sync {
 #[derive(Clone, Debug)]
 pub(crate) struct FileSystem {
     storage: Arc<dyn Storage>,
+    /// The same as `storage`, if that is confined.
+    checkout: Option<Arc<Checkout>>,
     working_folder: Arc<Path>,
 }
 
@@ -53,6 +55,7 @@ impl FileSystem {
         let here = Path::new(".");
         Self {
             storage: Arc::new(Disk),
+            checkout: None,
             working_folder: Disk.resolve(here).unwrap_or(here.to_owned()).into(),
         }
     }
@@ -66,6 +69,7 @@ impl FileSystem {
             .map(|(name, bytes)| (folder.join(name), bytes.to_vec()));
         Self {
             storage: Arc::new(Buffers::new(files, None)),
+            checkout: None,
             working_folder: folder.into(),
         }
     }
@@ -77,6 +81,7 @@ impl FileSystem {
             .map(|(path, text)| (path, text.into_bytes()));
         Self {
             storage: Arc::new(Buffers::new(files, Some(self.storage.clone()))),
+            checkout: None,
             working_folder: self.working_folder.clone(),
         }
     }
@@ -87,11 +92,28 @@ impl FileSystem {
             .iter()
             .filter_map(|root| self.resolve(root).ok())
             .collect();
+        self.within(Checkout {
+            roots,
+            storage: self.storage.clone(),
+        })
+    }
+
+    /// The same files, and also those below a folder whose path has no links.
+    pub(crate) fn with_root(&self, folder: &Path) -> Self {
+        let Some(Checkout { roots, storage }) = self.checkout.as_deref() else {
+            return self.clone();
+        };
+        self.within(Checkout {
+            roots: [&roots[..], &[folder.to_owned()]].concat(),
+            storage: storage.clone(),
+        })
+    }
+
+    fn within(&self, checkout: Checkout) -> Self {
+        let checkout = Arc::new(checkout);
         Self {
-            storage: Arc::new(Checkout {
-                roots,
-                storage: self.storage.clone(),
-            }),
+            storage: checkout.clone(),
+            checkout: Some(checkout),
             working_folder: self.working_folder.clone(),
         }
     }

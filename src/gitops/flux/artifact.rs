@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::source::paths;
-use crate::yaml::{Node, Text};
+use crate::yaml::Node;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Artifact {
-    pub name: Text,
     /// Each folder of the repository, with the place of its contents in the artifact.
     copies: Vec<(PathBuf, PathBuf)>,
 }
@@ -23,13 +22,12 @@ impl Artifact {
             ))
         };
         Self {
-            name: entry.get("name").text_or_empty(),
             copies: entry.get("copy").items().filter_map(copy).collect(),
         }
     }
 
     /// The paths in the repository that a path in the artifact may stand for.
-    pub(super) fn origins(&self, path: &str) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn origins(&self, path: &str) -> impl Iterator<Item = PathBuf> {
         let path = paths::join(Path::new(""), path.trim_start_matches('/'));
         self.copies
             .iter()

@@ -4,7 +4,7 @@ use crate::manifest::{Head, Meta};
 use crate::source::Span;
 use crate::yaml::{Node, Text};
 
-pub(super) const PATCH_FIELDS: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
+pub(crate) const PATCH_FIELDS: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Changes {
@@ -26,7 +26,7 @@ pub(crate) struct Patched {
 }
 
 impl Patched {
-    pub(super) fn anything(span: Span) -> Self {
+    pub(crate) fn anything(span: Span) -> Self {
         Self {
             kind: None,
             name: None,
@@ -34,7 +34,7 @@ impl Patched {
         }
     }
 
-    pub(super) fn by_target(target: Node<'_>, span: Span) -> Self {
+    pub(crate) fn by_target(target: Node<'_>, span: Span) -> Self {
         let literal = |field: &str| {
             target.get(field).text().filter(|text| {
                 text.chars()
@@ -56,7 +56,7 @@ impl Patched {
     }
 
     /// With a prefix or suffix in between, the patch may use the longer name.
-    pub(super) fn matches(&self, meta: &Meta, is_renamed: bool) -> bool {
+    pub(crate) fn matches(&self, meta: &Meta, is_renamed: bool) -> bool {
         let is_named = |name: &str| {
             meta.name == name
                 || (is_renamed && name.contains(meta.name.as_str()))
@@ -65,11 +65,11 @@ impl Patched {
         self.is_for(&meta.kind, is_named)
     }
 
-    pub(super) fn names_kind(&self, kind: &str) -> bool {
+    pub(crate) fn names_kind(&self, kind: &str) -> bool {
         self.kind.as_deref() == Some(kind)
     }
 
-    pub(super) fn is_for(&self, kind: &str, is_named: impl Fn(&str) -> bool) -> bool {
+    pub(crate) fn is_for(&self, kind: &str, is_named: impl Fn(&str) -> bool) -> bool {
         self.kind.as_ref().is_none_or(|own| own == kind)
             && self.name.as_deref().is_none_or(is_named)
     }

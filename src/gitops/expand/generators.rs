@@ -1,0 +1,320 @@
+//! Expands ApplicationSets, ResourceSets and helmfiles.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::affected::Affected;
+use super::{ClusterId, Context, Declared, Expansion, Rendering, affected};
+use crate::config::Cluster;
+use crate::fit::Fit;
+use crate::gitops::argo::generators::Surroundings;
+use crate::gitops::argo::settings;
+use crate::gitops::doubt::Doubt;
+use crate::gitops::location::Revision;
+use crate::gitops::release::Release;
+use crate::gitops::render::Failure;
+use crate::gitops::template::generated::{Filled, Generated, Given};
+use crate::gitops::trace::{Made, Origin};
+use crate::gitops::units::{Member, Role, Scope, Unit};
+use crate::gitops::values::Layer;
+use crate::gitops::{Generator, GeneratorKind, argo, flux, gap, helmfile};
+use crate::manifest::Meta;
+use crate::yaml::{Node, Text};
+
+impl Expansion<'_> {
+    pub(super) fn generate(&mut self, declared: &Declared<Generator>) {
+        let Generator { kind, meta, place } = &*declared.item;
+        let sources = self.files.sources();
+        let effect = format!(
+            "{kind:?} {:?} {}",
+            declared.namespace.as_deref(),
+            sources[place.node.file].slice(place.node)
+        );
+        let mut context = declared
+            .context
+            .below(&meta.name, Path::new(meta.kind.as_str()));
+        if declared
+            .context
+            .above
+            .contains(&context.above[context.above.len() - 1])
+            || !self.followed.insert((context.top, context.cluster, effect))
+        {
+            return;
+        }
+        if declared.patch.is_some() {
+            context.doubt = context.doubt.or(Some(if self.request.renderer.is_some() {
+                Doubt::PATCH_NOT_APPLIED
+            } else {
+                Doubt::PATCHED
+            }));
+        }
+        let generated = match kind {
+            GeneratorKind::Helmfile => return self.read_helmfile(declared, &context),
+            GeneratorKind::FluxInstance => {
+                return self.settle_unseen(meta, &context, Failure::unavailable(gap::FLUX_ITSELF));
+            }
+            GeneratorKind::ResourceSet => place.with_node(sources, |root| {
+                flux::operator::resources(root, place.document)
+            }),
+            GeneratorKind::ApplicationSet => self.applications(declared),
+            GeneratorKind::Namespace => {
+                let destination = place
+                    .with_node(sources, |root| argo::destination(root.get("spec")))
+                    .flatten();
+                context.cluster = self.cluster_at(&destination, &context).unwrap_or(None);
+                place.with_node(sources, |root| argo::namespace(root, place.document))
+            }
+        };
+        self.settle_generated(declared, generated.unwrap_or_default(), &context);
+    }
+
+    fn applications(&mut self, declared: &Declared<Generator>) -> Option<Generated> {
+        let place = declared.item.place;
+        let fetched = std::cell::RefCell::new(Vec::new());
+        let checkout_of = |revision: &Revision| {
+            let repo = self.files.repo();
+            if self.this_repo.is(None, Some(revision), false) != Fit::No {
+                let tops = repo.tops(&self.files.sources()[declared.context.root]);
+                return Ok((
+                    repo.fs.clone(),
+                    tops.into_iter().map(Path::to_owned).collect(),
+                ));
+            }
+            let renderer = self
+                .renderer(&declared.context)
+                .ok_or(gap::OTHER_REPOSITORY)?;
+            let top = renderer.fetch_repository(revision, gap::OTHER_REPOSITORY);
+            fetched.borrow_mut().push(top.clone());
+            top.map(|top| (repo.fs.with_root(&top), vec![top]))
+                .map_err(|_| String::new())
+        };
+        let surroundings = Surroundings {
+            clusters: &self.registered_clusters(&declared.context),
+            checkout_of: &checkout_of,
+        };
+        let read = |root: Node<'_>| {
+            (
+                argo::set::applications(root, place.document, &surroundings),
+                argo::set::path_patterns(root),
+            )
+        };
+        let (mut generated, (starts, destination)) = place.with_node(self.files.sources(), read)?;
+        if generated
+            .gaps
+            .iter()
+            .any(|reason| reason != gap::GENERATES_NOTHING)
+            && !starts.is_empty()
+        {
+            self.reach.has_open_paths = true;
+            let is_elsewhere =
+                destination.is_some_and(|destination| !settings::is_local(&destination));
+            for start in starts {
+                self.reach
+                    .may_be_generated
+                    .push((start.clone(), Doubt::DEFAULT_VALUES));
+                self.reach.may_be_generated.extend(
+                    (is_elsewhere && self.request.has_inventory)
+                        .then_some((start, Doubt::MAY_GO_ELSEWHERE)),
+                );
+            }
+        }
+        // A repository that could not be fetched has a reason of its own.
+        generated.gaps.retain(|reason| !reason.is_empty());
+        for top in fetched.into_inner() {
+            match top {
+                Ok(top) => self.files.repo_mut().allow(&top),
+                Err(failure) => self.settle_unseen(&declared.item.meta, &declared.context, failure),
+            }
+        }
+        Some(generated)
+    }
+
+    fn settle_generated(
+        &mut self,
+        declared: &Declared<Generator>,
+        generated: Generated,
+        context: &Context,
+    ) {
+        let Generator { kind, meta, .. } = &*declared.item;
+        if let Some(reason) = generated.gaps.first() {
+            self.reach.has_open_paths |= *kind == GeneratorKind::ResourceSet
+                && self.files.sources()[meta.extent.file]
+                    .slice(meta.extent)
+                    .contains("path:");
+            self.settle_unseen(meta, context, Failure::unavailable(reason));
+        }
+        let mut texts = Vec::new();
+        let mut contexts = Vec::new();
+        for Filled {
+            text,
+            template,
+            parameters,
+        } in generated.texts
+        {
+            let parameters: Vec<_> = parameters
+                .into_iter()
+                .filter_map(|given| self.layer_given(given))
+                .collect();
+            let is_asked_about = |affected: &Affected| {
+                parameters
+                    .iter()
+                    .any(|layer| affected.has_file(layer.node.file))
+            };
+            contexts.push(Context {
+                is_affected: context.is_affected
+                    || self.affected.as_ref().is_some_and(is_asked_about),
+                ..context.clone()
+            });
+            let origin = Origin::new(
+                context.root,
+                meta.name.span,
+                Made::Filled {
+                    template,
+                    parameters,
+                },
+            );
+            texts.push(Rendering {
+                name: format!("<{} {}>", meta.kind, meta.name),
+                text,
+                origin,
+                is_deployed: true,
+            });
+        }
+        let scope = Arc::new(Scope::with_default(declared.namespace.clone()));
+        let source_of = (*kind == GeneratorKind::Namespace).then_some((meta.name.span, None));
+        for (file, context) in self.files.add(texts).into_iter().zip(contexts) {
+            let unit = Unit {
+                members: vec![Member::new(file, Role::Resource, scope.clone())],
+                ..context.unit()
+            };
+            self.settle(unit, &context, source_of);
+        }
+    }
+
+    fn layer_given(&mut self, given: Given) -> Option<Layer> {
+        match given {
+            Given::Node(layer) => Some(layer),
+            Given::File(path) => {
+                self.files.read(vec![path.clone()]);
+                Some(Layer::of_file(
+                    &self.files.sources()[self.files.repo().file(&path)?],
+                ))
+            }
+        }
+    }
+
+    fn read_helmfile(&mut self, declared: &Declared<Generator>, context: &Context) {
+        let meta = &declared.item.meta;
+        let environments = helmfile::environments(self.files, meta.extent.file, context.root);
+        let is_only = environments.len() == 1;
+        for (position, environment) in environments.into_iter().enumerate() {
+            let mut context = context.clone();
+            let named = Meta {
+                name: Text::new(
+                    format!("{} ({})", meta.name, environment.name),
+                    meta.name.span,
+                ),
+                ..meta.clone()
+            };
+            context.cluster = self
+                .cluster_of_environment(&environment, is_only, &context)
+                .or_else(|| {
+                    self.settle_unseen(
+                        &named,
+                        &context,
+                        Failure::Unavailable(gap::unknown_environment(&environment.name)),
+                    );
+                    None
+                });
+            self.reach.mark_applied(
+                environment
+                    .helmfiles
+                    .iter()
+                    .copied()
+                    .filter(|&file| file != meta.extent.file),
+                &context,
+            );
+            let is_asked_about = |paths: &[PathBuf]| {
+                self.affected
+                    .as_ref()
+                    .is_some_and(|affected| paths.iter().any(|path| affected.has_path(path)))
+            };
+            context.is_affected |= is_asked_about(&environment.inputs);
+            let affected: Vec<_> = environment
+                .releases
+                .iter()
+                .map(|release| is_asked_about(&release.inputs))
+                .collect();
+            if let Some(reason) = &environment.fault {
+                self.reach.has_open_paths = true;
+                self.reach
+                    .may_be_generated
+                    .push((String::new(), Doubt::DEFAULT_VALUES));
+                self.settle_unseen(&named, &context, Failure::unavailable(reason));
+            }
+            for (found, has_affected_input) in environment.releases.into_iter().zip(affected) {
+                let item = Arc::new(Release {
+                    position,
+                    ..found.release
+                });
+                if let Some(reason) = found.unchecked {
+                    let folder = affected::chart_folder(&*self.files, &item.chart, context.root);
+                    self.mark_installed(folder, &context);
+                    self.settle_unseen(&item.meta, &context, Failure::Unavailable(reason));
+                    continue;
+                }
+                let is_input = self.affected.as_ref().is_some_and(|affected| {
+                    affected.is_input_of(&*self.files, &item, context.root)
+                });
+                let context = Context {
+                    is_affected: context.is_affected || has_affected_input || is_input,
+                    ..context.clone()
+                };
+                self.queue_release(Declared {
+                    context,
+                    namespace: None,
+                    patch: None,
+                    ..declared.with(item)
+                });
+            }
+        }
+    }
+
+    /// The cluster that has its name or claims its values. With no such cluster, the helmfile's own, if that is no guess.
+    fn cluster_of_environment(
+        &self,
+        environment: &helmfile::Environment,
+        is_only: bool,
+        context: &Context,
+    ) -> Option<ClusterId> {
+        let request = self.request;
+        let claims = |cluster: &Cluster| {
+            environment
+                .values_files
+                .iter()
+                .any(|file| request.config.claims(cluster, file))
+        };
+        let mut claiming = request
+            .clusters
+            .iter_enumerated()
+            .filter(|(_, files)| files.cluster.is_some_and(claims))
+            .map(|(id, _)| id);
+        let only_claiming = claiming.next().filter(|_| claiming.next().is_none());
+        let own = context.cluster?;
+        let named = request
+            .config
+            .clusters
+            .iter()
+            .filter(|cluster| cluster.name.is_some())
+            .count();
+        let has_own_nodes = own != self.last_cluster() || request.clusters[own].cluster.is_some();
+        let is_certain =
+            named == 0 || (has_own_nodes && (is_only || named == 1 || own == self.last_cluster()));
+        self.known
+            .destinations
+            .get(&environment.name)
+            .copied()
+            .or(only_claiming)
+            .or(is_certain.then_some(own))
+    }
+}

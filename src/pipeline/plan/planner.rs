@@ -1,0 +1,154 @@
+//! Asks `gitops` what some files deploy.
+
+use std::path::PathBuf;
+
+use super::Extent;
+use super::inventories::Inventories;
+use crate::config::{Cluster, ConfiguredChart};
+use crate::fatal::{Fatal, Result};
+use crate::gitops::expand::{ClusterFiles, ClusterId, Request};
+use crate::gitops::render::Renderer;
+use crate::gitops::units::{Unit, UnitId};
+use crate::gitops::{Declaration, expand};
+use crate::manifest::Body;
+use crate::pipeline::load::Selection;
+use crate::pipeline::load::parsed::Entry;
+use crate::pipeline::load::workspace::Workspace;
+use crate::pipeline::project::Project;
+use crate::source::FileId;
+
+pub(super) struct Planner<'p, 'a> {
+    pub project: &'a Project<'a>,
+    pub workspace: &'p mut Workspace<'a>,
+    pub selection: &'p Selection,
+    pub inventories: Inventories<'a>,
+    pub is_partial: bool,
+    renderer: Option<Renderer>,
+    /// Nothing, if all is to be rendered.
+    asked_about: Option<Vec<PathBuf>>,
+}
+
+impl<'p, 'a> Planner<'p, 'a> {
+    pub(super) fn new(
+        project: &'a Project<'a>,
+        workspace: &'p mut Workspace<'a>,
+        selection: &'p Selection,
+        extent: Extent,
+    ) -> Result<Self> {
+        let mut renderer = None;
+        let mut asked_about = None;
+        if project.renders() {
+            let home = project
+                .config
+                .folder()
+                .unwrap_or(project.fs.working_folder());
+            let made = Renderer::new(
+                project.fs.git_top(home).unwrap_or(home),
+                project.options.fetch_charts,
+                project.config.render_time_limit(),
+            );
+            renderer =
+                Some(made.map_err(|error| {
+                    Fatal::new(format!("cannot make a temporary folder: {error}"))
+                })?);
+            if extent == Extent::WhatIsAffected
+                && !selection.is_whole_project
+                && selection.streams.is_empty()
+            {
+                asked_about = paths_asked_about(workspace, selection, project);
+            }
+        }
+        Ok(Self {
+            project,
+            workspace,
+            selection,
+            inventories: Inventories::new(project),
+            is_partial: false,
+            renderer,
+            asked_about,
+        })
+    }
+
+    pub(super) fn files_of(
+        &mut self,
+        cluster: Option<&'a Cluster>,
+        mut files: Vec<FileId>,
+        charts: Vec<ConfiguredChart>,
+    ) -> ClusterFiles<'a> {
+        files.sort_unstable();
+        files.dedup();
+        let mut version = None;
+        if self.renderer.is_some() {
+            // If the inventory is needed and cannot be read, that is said later.
+            let inventory = self
+                .inventories
+                .read(self.project, self.workspace.sources, cluster)
+                .ok()
+                .flatten();
+            version = self.project.version(cluster, inventory);
+        }
+        ClusterFiles {
+            cluster,
+            files,
+            charts,
+            version,
+        }
+    }
+
+    pub(super) fn expand(
+        &mut self,
+        clusters: Vec<ClusterFiles<'a>>,
+        only: Option<ClusterId>,
+    ) -> Result<Vec<(UnitId, Option<ClusterId>, Unit)>> {
+        let Self {
+            project, selection, ..
+        } = *self;
+        let request = Request {
+            config: &project.config,
+            clusters: clusters.into(),
+            only,
+            walked: &selection.walked,
+            chosen: if project.options.changed {
+                &[]
+            } else {
+                &selection.named
+            },
+            asked_about: self.asked_about.as_deref(),
+            namespace: &project.options.namespace,
+            has_inventory: !project.options.nodes.is_empty() || !project.config.clusters.is_empty(),
+            renderer: self.renderer.as_ref(),
+        };
+        let expanded = expand::expand(&request, self.workspace)?;
+        self.is_partial |= expanded.is_partial;
+        Ok(expanded.units)
+    }
+}
+
+/// Nothing, if one of them holds something on which any workload may depend, such as a LimitRange.
+fn paths_asked_about(
+    workspace: &Workspace<'_>,
+    selection: &Selection,
+    project: &Project<'_>,
+) -> Option<Vec<PathBuf>> {
+    let mut paths = project.other_inputs.clone();
+    for &file in &selection.all {
+        let parsed = workspace.parsed(file);
+        let is_shared = |entry: &Entry| {
+            !matches!(
+                entry.object.body,
+                Body::Workload(_)
+                    | Body::Named(..)
+                    | Body::Claim(_)
+                    | Body::Autoscaler(_)
+                    | Body::Other
+            )
+        };
+        if parsed.entries.iter().any(is_shared)
+            || parsed.declarations.iter().any(Declaration::is_shared)
+        {
+            return None;
+        }
+        paths.extend(workspace.sources[file].path.clone());
+    }
+    Some(paths)
+}
