@@ -56,6 +56,7 @@ fn remark_on_losses(inventory: &Inventory, terminal: &Terminal) {
                 | Body::Volume(_)
                 | Body::Claim(_)
                 | Body::StorageCapacity(_)
+                | Body::DeviceClaim(_)
                 | Body::Policy(_)
         )
     };

@@ -164,6 +164,7 @@ pub(super) fn differences(pool: &Pool, node: &Pool) -> Vec<String> {
     let mut found = of_labels(pool, machine, node);
     found.extend(of_taints(pool, node));
     found.extend(of_sizes(pool, machine, node));
+    found.extend(super::devices::differences(pool, node));
     for (driver, (stated, _)) in &pool.volume_limits {
         if let Some((seen, _)) = node.volume_limits.get(driver)
             && seen != stated

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dump::GROUP_LABELS;
 use super::pool::{Count, Machine, Pool, Size, is_set_by_kubelet};
-use super::{Inventory, noise, pool_file};
+use super::{Inventory, devices, noise, pool_file};
 use crate::manifest::names::{self, INSTANCE_TYPE, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
@@ -14,7 +14,7 @@ use crate::manifest::taint::Taint;
 /// In thousandths. Drift allows more, so that no node has drifted from its own pool.
 pub(super) const SIZE_TOLERANCE: i128 = 20;
 /// So many nodes, each with a value of its own, show that a label identifies nodes.
-const DISTINCT_VALUES: usize = 5;
+pub(super) const DISTINCT_VALUES: usize = 5;
 
 impl Inventory {
     pub(crate) fn to_pool_file(&self) -> String {
@@ -25,17 +25,25 @@ impl Inventory {
     pub(super) fn folded(&self) -> Vec<Pool> {
         let (nodes, declared): (Vec<_>, Vec<_>) = self.pools.iter().partition(|pool| pool.is_node);
         let noisy = noisy_keys(&nodes);
+        let identifying = devices::identifying_attributes(&nodes);
         let mut alike: BTreeMap<_, Vec<&Pool>> = BTreeMap::new();
         for node in nodes {
+            let groups = devices::folded(node, &identifying);
+            let devices = groups.map(|groups| {
+                Vec::from_iter(groups.into_iter().map(|group| (group.device, group.count)))
+            });
             alike
-                .entry(traits(node, |key| noisy.contains(key)))
+                .entry((traits(node, |key| noisy.contains(key)), devices))
                 .or_default()
                 .push(node);
         }
         let mut pools: Vec<_> = alike
             .into_values()
             .flat_map(by_size)
-            .map(|nodes| merged(&nodes, &noisy))
+            .map(|nodes| Pool {
+                devices: devices::folded(nodes[0], &identifying),
+                ..merged(&nodes, &noisy)
+            })
             .collect();
         let mut uses = FxHashMap::default();
         pools

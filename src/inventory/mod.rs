@@ -4,6 +4,7 @@ pub(crate) mod classes;
 mod csi_nodes;
 mod declared;
 mod describe;
+mod devices;
 pub(crate) mod drift;
 pub(crate) mod dump;
 mod eksctl;
@@ -109,6 +110,7 @@ impl Inventory {
         self.pools
             .retain(|pool| !pool.is_node || names.insert(pool.name.clone()));
         self.give_nodes_their_limits();
+        self.give_nodes_their_devices();
         self.pools.extend(self.karpenter.finish());
         self.pools.sort_by_key(|pool| pool.offering.is_some());
         self.listed.sort();

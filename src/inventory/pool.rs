@@ -6,6 +6,7 @@ use std::fmt;
 use wildmatch::WildMatch;
 
 use super::karpenter::Offering;
+use crate::manifest::devices::DeviceGroup;
 use crate::manifest::names::{ARCH, BETA_LABELS, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
@@ -41,6 +42,8 @@ pub(crate) struct Pool {
     pub limits: BTreeMap<String, (Quantity, Span)>,
     /// For each CSI driver that has a limit, the most volumes that it attaches to one node.
     pub volume_limits: VolumeLimits,
+    /// What each node has for ResourceClaims. Nothing, if that is not known.
+    pub devices: Option<Vec<DeviceGroup>>,
     /// The requirements that its machines follow from, if Karpenter chooses them.
     pub offering: Option<Offering>,
 }

@@ -112,6 +112,7 @@ impl Inventory {
 
             ("scheduling.k8s.io", "PriorityClass") => Some(Target::PriorityClass),
             ("node.k8s.io", "RuntimeClass") => Some(Target::RuntimeClass),
+            ("resource.k8s.io", "DeviceClass") => Some(Target::DeviceClass),
             _ => None,
         });
         let before = self.objects.len();

@@ -27,11 +27,17 @@ impl<'a> Deployed<'a> {
     /// The kind and name under which it is looked up. An autoscaler goes by the name of what it scales.
     pub(crate) fn address(self) -> Option<(Target, &'a str)> {
         let target = match &self.object.body {
-            Body::Workload(_) | Body::Policy(_) | Body::StorageCapacity(_) | Body::Other => {
+            Body::Workload(_)
+            | Body::Policy(_)
+            | Body::StorageCapacity(_)
+            | Body::Slice(_)
+            | Body::Other => {
                 return None;
             }
             Body::Staged(_, name, _) => return Some((Target::Stage, name)),
             Body::CsiDriver(_) => Target::CsiDriver,
+            Body::DeviceClass(_) => Target::DeviceClass,
+            Body::DeviceClaim(claim) => claim.target,
             Body::Named(target, name) => return Some((*target, name)),
             Body::Autoscaler(scaler) => return Some((Target::Autoscaler, &scaler.target)),
             Body::Namespace(_) => Target::Namespace,

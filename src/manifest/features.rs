@@ -118,15 +118,13 @@ pub(crate) const DEVICE_CLAIMS: &Feature = &Feature::gated("DynamicResourceAlloc
     .on_from(34)
     .when_off(PlacedOtherwise)
     .fields(&["PodSpec.resourceClaims"]);
-#[expect(dead_code, reason = "not yet acted on")]
-pub(crate) const PRIORITIZED_DEVICES: &Feature =
-    &Feature::gated("DRAPrioritizedList", 33).on_from(34);
-#[expect(dead_code, reason = "not yet acted on")]
+pub(crate) const PRIORITIZED_DEVICES: &Feature = &Feature::gated("DRAPrioritizedList", 33)
+    .on_from(34)
+    .when_off(Refused);
 pub(crate) const DEVICES_AS_RESOURCES: &Feature =
     &Feature::gated("DRAExtendedResource", 34).on_from(36);
 
 /// The versions of `resource.k8s.io`. Those before v1 are served only if they are switched on.
-#[expect(dead_code, reason = "not yet acted on")]
 pub(crate) const DEVICE_APIS: [&Feature; 5] = [
     &Feature::gated("resource.k8s.io/v1alpha2", 27)
         .removed_in(31)

@@ -3,6 +3,7 @@
 pub(crate) mod admission;
 pub(crate) mod catalog;
 pub(crate) mod custom;
+pub(crate) mod devices;
 pub(crate) mod features;
 pub(crate) mod labels;
 pub(crate) mod lifetime;
@@ -33,6 +34,8 @@ use serde::Serialize;
 use storage::{Claim, StorageClass, Volume};
 use workload::Workload;
 
+use crate::manifest::devices::claim::{DeviceClaim, DeviceClass};
+use crate::manifest::devices::slice::Slice;
 use crate::source::Span;
 use crate::yaml::{Node, Text};
 
@@ -80,6 +83,9 @@ pub(crate) enum Body {
     Autoscaler(Box<Autoscaler>),
     CsiDriver(storage::CsiDriver),
     StorageCapacity(Box<storage::StorageCapacity>),
+    Slice(Box<Slice>),
+    DeviceClass(Box<DeviceClass>),
+    DeviceClaim(Box<DeviceClaim>),
     Policy(Vec<policies::PolicyRule>),
     /// Stands beside the body of something that pods need, if Helm or Argo CD makes it out of turn.
     Staged(references::Target, Text, stage::Stage),
@@ -202,6 +208,13 @@ impl<'a> Head<'a> {
             ("storage.k8s.io", "CSIStorageCapacity") => {
                 Body::StorageCapacity(Box::new(storage::StorageCapacity::read(root)))
             }
+            ("resource.k8s.io", "ResourceSlice") => Body::Slice(Box::new(Slice::read(self))),
+            ("resource.k8s.io", "DeviceClass") => {
+                Body::DeviceClass(Box::new(DeviceClass::read(self)))
+            }
+            ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => {
+                Body::DeviceClaim(Box::new(DeviceClaim::read(self)))
+            }
             ("autoscaling", "HorizontalPodAutoscaler") => {
                 Body::Autoscaler(Box::new(Autoscaler::horizontal(root)))
             }
@@ -250,6 +263,15 @@ impl Object {
         )
     }
 
+    pub(crate) fn device_api(&self) -> Option<devices::ApiVersion> {
+        match &self.body {
+            Body::Slice(slice) => slice.api,
+            Body::DeviceClass(class) => class.api,
+            Body::DeviceClaim(claim) => claim.api,
+            _ => None,
+        }
+    }
+
     pub(crate) fn workload(&self) -> Option<&Workload> {
         match &self.body {
             Body::Workload(workload) => Some(workload),
@@ -267,6 +289,7 @@ pub(crate) fn is_cluster_scoped(kind: &str) -> bool {
             | "PersistentVolume"
             | "CustomResourceDefinition"
             | "CSIDriver"
+            | "ResourceSlice"
             | "APIService"
     ) || kind.starts_with("ClusterRole")
         || kind.ends_with("Class")

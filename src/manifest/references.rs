@@ -19,6 +19,9 @@ pub(crate) enum Target {
     Secret,
     ServiceAccount,
     CsiDriver,
+    DeviceClass,
+    ResourceClaim,
+    ResourceClaimTemplate,
     Scheduler,
     /// When something of that name is made in a sync.
     Stage,
@@ -36,6 +39,8 @@ impl Target {
                 | ConfigMap
                 | Secret
                 | ServiceAccount
+                | ResourceClaim
+                | ResourceClaimTemplate
                 | Stage
         )
     }

@@ -103,14 +103,28 @@ pub(crate) fn attached_by(resource: &str) -> Option<&str> {
 
 const ATTACHMENTS: &str = "attachable-volumes-csi-";
 
+/// The name under which some of a node's devices are counted, such as those "of class gpu". No real
+/// resource has a space in its name.
+pub(crate) fn devices(which: &str) -> String {
+    format!("{DEVICES}{which}")
+}
+
+/// Which devices, if the resource is one of [`devices`].
+pub(crate) fn which_devices(resource: &str) -> Option<&str> {
+    resource.strip_prefix(DEVICES)
+}
+
+const DEVICES: &str = "devices ";
+
 /// "2500m CPU", "4Gi memory", "1 nvidia.com/gpu", "2 volumes of ebs.csi.aws.com".
 pub(crate) fn described(quantity: Quantity, resource: &str) -> String {
-    match attached_by(resource) {
-        Some(driver) => format!(
-            "{} of {driver}",
-            crate::words::count(quantity.holds(Quantity::ONE), "volume")
-        ),
-        None => format!("{} {}", quantity.show(resource), noun(resource)),
+    let count = |noun| crate::words::count(quantity.holds(Quantity::ONE), noun);
+    if let Some(driver) = attached_by(resource) {
+        format!("{} of {driver}", count("volume"))
+    } else if let Some(which) = which_devices(resource) {
+        format!("{} {which}", count("device"))
+    } else {
+        format!("{} {}", quantity.show(resource), noun(resource))
     }
 }
 

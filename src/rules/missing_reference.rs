@@ -3,8 +3,11 @@
 use super::explain;
 use crate::manifest::admission::Context;
 use crate::manifest::admission::mounts::{Mount, Supply};
+use crate::manifest::devices::claim::ClaimReference;
+use crate::manifest::policies::Part;
 use crate::manifest::policy::PriorityClass;
 use crate::manifest::references::Target;
+use crate::rules::explain::caveats;
 use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::severity::Severity;
 use crate::words;
@@ -18,6 +21,7 @@ pub(crate) static RULE: Rule = Rule {
     checks: &[
         Check::Admission(classes),
         Check::Startup(storage),
+        Check::Startup(devices),
         Check::Pod(in_namespace),
     ],
 };
@@ -138,6 +142,60 @@ fn storage(pod: &PodContext<'_, '_>) -> Vec<Finding> {
         .filter_map(missing)
         .map(|finding| pod.unless_unrendered(finding))
         .collect()
+}
+
+/// A pod waits for its device claims, and a claim for each DeviceClass that it names.
+fn devices(pod: &PodContext<'_, '_>) -> Vec<Finding> {
+    let PodContext {
+        admitted, context, ..
+    } = *pod;
+    let namespace = admitted.deployed.namespace;
+    let mut findings = Vec::new();
+    for ClaimReference { target, name } in &admitted.pod.device_claims {
+        if name.known().is_some() && !context.everything.has(*target, namespace, name) {
+            let message = format!(
+                "may not be schedulable: {target:?} {name} is not in namespace {namespace}"
+            );
+            let finding = RULE
+                .finding(message, name.span, "not in the inventory or the manifests")
+                .help(words::did_you_mean(
+                    name,
+                    context.everything.names_near(*target, namespace, name),
+                ))
+                .help("Add it to the manifests. If the cluster has it, add it to the inventory.");
+            findings.push(finding.unproved());
+        }
+    }
+
+    for claimed in admitted
+        .devices
+        .claims
+        .iter()
+        .filter(|claimed| claimed.claim.unjudged.is_none())
+    {
+        let mut classes = claimed
+            .claim
+            .requests
+            .iter()
+            .flat_map(|request| &request.alternatives)
+            .map(|alternative| &alternative.class);
+        if let Some(class) = classes.find(|class| context.lacks(Target::DeviceClass, "", class)) {
+            let message = format!(
+                "cannot be scheduled: {} needs DeviceClass {class}, which does not exist",
+                explain::object(claimed.object)
+            );
+            let finding = RULE
+                .finding(message, class.span, "not in the inventory or the manifests")
+                .note(claimed.reference.name.span, "the pod waits for this claim")
+                .help(what_exists(context, Target::DeviceClass, class, &[]))
+                .help("Name one that exists, or install the driver that brings this one.");
+            findings.push(caveats::with(
+                pod.unless_unrendered(finding),
+                admitted.caveat_on(&[Part::Devices]),
+            ));
+        }
+    }
+    findings
 }
 
 /// In a cluster marked `complete`. A controller may still make them, so this proves nothing.

@@ -27,6 +27,7 @@ pub(crate) mod rollout_deadlock;
 pub(crate) mod suspicious_quantity;
 pub(crate) mod too_many_replicas;
 pub(crate) mod too_many_volumes;
+pub(crate) mod unavailable_device;
 pub(crate) mod unbindable_volume;
 pub(crate) mod unknown_field;
 pub(crate) mod unknown_node;
@@ -63,6 +64,7 @@ pub(crate) static ALL: &[&Rule] = &[
     &unknown_node::RULE,
     &untolerated_taint::RULE,
     &exceeds_allocatable::RULE,
+    &unavailable_device::RULE,
     &volume_node_conflict::RULE,
     &too_many_volumes::RULE,
     &missing_topology_key::RULE,

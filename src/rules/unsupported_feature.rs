@@ -2,7 +2,8 @@
 
 use crate::manifest::features::Condition;
 use crate::manifest::schema::{Mismatch, Problem};
-use crate::rules::{Check, Finding, Rule, Scope};
+use crate::manifest::{Body, features};
+use crate::rules::{Check, Finding, Rule, Scope, Written};
 use crate::severity::Severity;
 
 pub(crate) static RULE: Rule = Rule {
@@ -10,7 +11,7 @@ pub(crate) static RULE: Rule = Rule {
     severity: Severity::Error,
     scope: Scope::Cluster,
     page: include_str!("../../rules/unsupported-feature.md"),
-    checks: &[Check::Field(field)],
+    checks: &[Check::Field(field), Check::Written(device_api)],
 };
 
 fn field(mismatch: &Mismatch<'_>) -> Option<Finding> {
@@ -27,4 +28,27 @@ fn field(mismatch: &Mismatch<'_>) -> Option<Finding> {
     };
     let finding = RULE.finding(message, node.key().span(), "").help(cure);
     Some(finding.under(Some(Condition::Uses(feature))))
+}
+
+fn device_api(written: &Written<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(api) = written.object.device_api() {
+        let finding = RULE.finding(format!("is written in {}", api.feature.name), api.span, "");
+        findings.push(
+            finding
+                .help("Write it in a version that the cluster serves, or upgrade the cluster.")
+                .under(Some(Condition::Uses(api.feature))),
+        );
+    }
+    if let Body::DeviceClaim(claim) = &written.object.body
+        && let Some(span) = claim.first_available
+    {
+        let finding = RULE.finding("sets `firstAvailable`", span, "");
+        findings.push(
+            finding
+                .help("Keep one of the alternatives, or upgrade the cluster.")
+                .under(Some(Condition::Uses(features::PRIORITIZED_DEVICES))),
+        );
+    }
+    findings
 }

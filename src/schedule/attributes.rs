@@ -1,6 +1,7 @@
 //! Collects what the input asks of nodes, which decides how finely they must be told apart.
 
 use crate::inventory::classes::NodeAttributes;
+use crate::manifest::devices::slice::Reach;
 use crate::manifest::labels::{NodeSelector, Requirement};
 use crate::manifest::mutation::Mutation;
 use crate::manifest::names::{HOSTNAME, NODE_NAME, OS, ZONE};
@@ -54,6 +55,9 @@ pub(crate) fn used_by<'a>(
             Body::StorageClass(class) => {
                 attributes.test(class.topologies.iter().flat_map(NodeSelector::requirements));
                 attributes.resources.extend(class.attachments.as_deref());
+            }
+            Body::Slice(slice) if let Reach::Selected(nodes, _) = &slice.reach => {
+                attributes.test(nodes.requirements())
             }
             Body::StorageCapacity(capacity) => {
                 attributes.test(capacity.nodes.iter().flat_map(|nodes| &nodes.requirements))

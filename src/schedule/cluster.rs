@@ -11,10 +11,13 @@ use super::peers::{PodIndex, WorkloadId};
 use crate::inventory::classes::{ClassSet, Classes, Mode};
 use crate::manifest::admission::Admitted;
 use crate::manifest::lifetime::{Lifetime, Phase};
+use crate::schedule::devices::DeviceSupply;
+use crate::schedule::filter::Nodes;
 
 /// Workloads that share a cluster's nodes.
 pub(crate) struct ClusterState<'a> {
     pub classes: &'a Classes<'a>,
+    pub devices: &'a DeviceSupply<'a>,
     pub workloads: IndexVec<WorkloadId, ClusterWorkload<'a>>,
     /// Finds `workloads` by their labels.
     pub index: PodIndex<'a>,
@@ -60,14 +63,15 @@ impl ClusterWorkload<'_> {
 
 impl<'a> ClusterState<'a> {
     pub(crate) fn new(
-        classes: &'a Classes<'a>,
+        nodes: &'a Nodes<'a>,
         workloads: IndexVec<WorkloadId, ClusterWorkload<'a>>,
         index: PodIndex<'a>,
         everyone: &'a PodIndex<'a>,
     ) -> Self {
         Self {
-            daemons: Daemons::new(classes, &workloads),
-            classes,
+            daemons: Daemons::new(&nodes.classes, &workloads),
+            classes: &nodes.classes,
+            devices: &nodes.devices,
             workloads,
             index,
             everyone,

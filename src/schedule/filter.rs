@@ -6,6 +6,7 @@ use crate::fit::Fit;
 use crate::inventory::classes::{ClassId, ClassSet, Classes, Mode};
 use crate::manifest::admission::attachments::Attachments;
 use crate::manifest::admission::caveats::Caveat;
+use crate::manifest::admission::devices::DeviceClaims;
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::admission::sizes::Total;
 use crate::manifest::admission::{AddedBy, Admitted};
@@ -16,6 +17,7 @@ use crate::manifest::policies::Part;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
 use crate::manifest::taint::Taint;
+use crate::schedule::devices::DeviceSupply;
 use crate::schedule::filter::volumes::VolumeReach;
 use crate::yaml::Text;
 
@@ -29,6 +31,7 @@ pub(crate) enum Constraint<'a> {
     Terms(&'a NodeSelector),
     Taints,
     Resource(&'a Total<'a>),
+    Devices(&'a DeviceClaims<'a>),
     Volume(&'a Mount<'a>),
     /// What a driver has left for a new volume.
     StorageCapacity(&'a Mount<'a>),
@@ -57,10 +60,11 @@ impl Constraint<'_> {
             Self::Label(_, Some(AddedBy::RuntimeClass(_))) => &[Part::Classes],
             Self::Label(..) => &[],
             Self::Taints => &[Part::Tolerations],
-            Self::Resource(total) if resources::is_extended(total.resource) => {
+            Self::Resource(total) if total.resource.contains('/') => {
                 &[Part::Resources, Part::Devices]
             }
             Self::Resource(_) => &[Part::Resources],
+            Self::Devices(_) => &[Part::Devices],
             Self::Volume(_) | Self::StorageCapacity(_) | Self::Attachments(_) => &[Part::Volumes],
             Self::Topology(_) => &[Part::OtherPods],
         };
@@ -72,6 +76,7 @@ impl Constraint<'_> {
 pub(crate) struct Nodes<'a> {
     pub classes: Classes<'a>,
     pub volumes: VolumeReach,
+    pub devices: DeviceSupply<'a>,
 }
 
 pub(crate) struct Filter<'a> {
@@ -266,15 +271,17 @@ fn filters<'a>(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Vec<Filter<'a>>
         taints::filter(admitted, classes, |_| false),
         true,
     );
-    for total in admitted
-        .sizes
-        .requests
-        .iter()
-        .filter(|total| resources::is_schedulable(total.resource))
-    {
+    for total in super::constraints::resources::requests(admitted) {
         add(
             Constraint::Resource(total),
             super::constraints::resources::filter(classes, total.resource, total.quantity),
+            false,
+        );
+    }
+    if admitted.devices.selections().next().is_some() {
+        add(
+            Constraint::Devices(&admitted.devices),
+            nodes.devices.filter(classes, &admitted.devices),
             false,
         );
     }

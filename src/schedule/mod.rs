@@ -1,6 +1,7 @@
 //! What the scheduler would do, as pure functions.
 //!
 //! - [`constraints`] defines each constraint, once.
+//! - [`devices`] allocates devices to claims.
 //! - [`filter`] applies them to one pod on an empty cluster, and [`conflict`] finds the smallest
 //!   set of them that leaves no node.
 //! - [`problems`] finds what goes wrong when the workloads of a [`ClusterState`] share its nodes,
@@ -17,6 +18,7 @@ pub(crate) mod conflict;
 pub(crate) mod constraints;
 pub(crate) mod contradiction;
 pub(crate) mod daemons;
+pub(crate) mod devices;
 pub(crate) mod exclusion;
 pub(crate) mod filter;
 pub(crate) mod fits;

@@ -11,7 +11,9 @@ use super::{ClusterState, ClusterWorkload};
 use crate::fit::Fit;
 use crate::inventory::classes::{ClassId, ClassSet, UNBOUNDED};
 use crate::inventory::pool::Pool;
+use crate::manifest::admission::devices::{Claimed, DeviceNeed};
 use crate::manifest::admission::mounts::Mount;
+use crate::manifest::devices::claim::Alternative;
 use crate::manifest::labels::Value;
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::pod::{Number, Peers, Spread};
@@ -43,6 +45,12 @@ pub(crate) enum Limit<'a> {
         fewest: u64,
     },
     Claim(&'a Mount<'a>),
+    /// Each pod takes all of its node's devices.
+    AllDevices(&'a Alternative),
+    /// The pods share a claim, and so the node that has its devices.
+    DeviceClaim(&'a Claimed<'a>),
+    /// With how many the whole cluster has.
+    SharedDevices(&'a DeviceNeed<'a>, u64),
 }
 
 /// What limits the replicas of one workload.
@@ -51,6 +59,7 @@ pub(crate) struct Room<'s, 'a> {
     workload: &'s ClusterWorkload<'a>,
     needs: Vec<(&'a str, Quantity, Free<'s>)>,
     host_port: Option<Number>,
+    all_devices: Option<&'a Alternative>,
     anti_affinity: Vec<&'a Peers>,
     affinity: Vec<&'a Peers>,
     spread: Vec<&'a Spread>,
@@ -109,6 +118,9 @@ impl<'s, 'a> Room<'s, 'a> {
                 })
                 .collect(),
             host_port: host_ports(workload.pod).next().map(|port| port.number),
+            all_devices: cluster
+                .devices
+                .taking_all(&workload.admitted.devices, &workload.placement.room),
             anti_affinity: anti_affinity::against_itself(&cluster.index, workload).collect(),
             affinity: pod_affinity::confining(cluster, workload),
             spread: spread::of_own_pods(cluster, workload),
@@ -166,6 +178,7 @@ impl<'s, 'a> Room<'s, 'a> {
             .copied()
             .map(Limit::AntiAffinity)
             .or(self.host_port.map(Limit::HostPort))
+            .or(self.all_devices.map(Limit::AllDevices))
     }
 
     pub(crate) fn per_node(&self, class: ClassId) -> u64 {
@@ -224,6 +237,7 @@ impl<'s, 'a> Room<'s, 'a> {
             })
             .into_iter()
             .collect();
+        bounds.extend(self.by_devices(among));
         // Most workloads fit on the first few classes, which spares a look at the rest.
         if self.held_by(among.iter().take(8), UNBOUNDED) < wanted {
             bounds.push(self.by_nodes(among));
@@ -269,6 +283,33 @@ impl<'s, 'a> Room<'s, 'a> {
             .into_iter()
             .min_by_key(|bound| bound.pods)
             .filter(|bound| bound.pods < wanted)
+    }
+
+    /// What counting each node's devices does not show.
+    fn by_devices(&self, among: &ClassSet) -> Vec<Bound<'a>> {
+        let supply = self.cluster.devices;
+        let claims = &self.workload.admitted.devices;
+        let mut bounds = Vec::new();
+        if let Some(claimed) = supply.confining(claims, among) {
+            let pods = among
+                .iter()
+                .map(|class| self.per_node(class))
+                .max()
+                .unwrap_or(0);
+            bounds.push(Bound {
+                pods,
+                limit: Limit::DeviceClaim(claimed),
+            });
+        }
+        for need in &claims.needs {
+            if let Some(total) = supply.shared_total(among, need.set) {
+                bounds.push(Bound {
+                    pods: total / need.count,
+                    limit: Limit::SharedDevices(need, total),
+                });
+            }
+        }
+        bounds
     }
 
     fn by_nodes(&self, among: &ClassSet) -> Bound<'a> {

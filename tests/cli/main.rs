@@ -16,6 +16,7 @@ mod cluster_support;
 mod clusters;
 mod compatibility;
 mod custom_resources;
+mod devices;
 mod duplicate_keys;
 mod fixes;
 mod formats;

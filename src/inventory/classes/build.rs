@@ -328,7 +328,7 @@ fn room_of(pool: &Pool, machine: &Machine, resource: &str, mode: Mode) -> Option
 }
 
 impl Room {
-    fn new(of_class: IndexVec<ClassId, Option<Quantity>>) -> Self {
+    pub(super) fn new(of_class: IndexVec<ClassId, Option<Quantity>>) -> Self {
         Self {
             least: of_class.iter().copied().min().flatten(),
             of_class,

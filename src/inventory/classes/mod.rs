@@ -120,6 +120,15 @@ impl<'a> Classes<'a> {
             .map_or_else(|| Cow::Owned(self.unsorted_column(key)), Cow::Borrowed)
     }
 
+    /// For what is counted as a resource although no node lists it. The classes must tell it apart.
+    pub(crate) fn add_room(
+        &mut self,
+        resource: &'a str,
+        of_class: IndexVec<ClassId, Option<Quantity>>,
+    ) {
+        self.rooms.insert(resource, Room::new(of_class));
+    }
+
     /// As with [`Self::column`], any resource may be asked for.
     pub(crate) fn room(&self, resource: &str) -> Cow<'_, Room> {
         self.rooms

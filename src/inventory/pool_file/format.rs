@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use crate::inventory::karpenter::Provider;
+use crate::inventory::pool_file::devices::{ClassEntry, DeviceEntry};
 
 /// What the schema says of a value that may be written with or without quotes.
 #[derive(JsonSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "only its schema is used")]
-enum Scalar {
+pub(super) enum Scalar {
     Text(String),
     Number(f64),
     Boolean(bool),
@@ -56,6 +57,13 @@ pub(crate) struct PoolFile {
     /// Every scheduler that the cluster has, besides the default one.
     #[schemars(with = "Option<Vec<String>>")]
     pub(super) schedulers: Names,
+    /// Every DeviceClass that the cluster has, besides those in the manifests.
+    #[expect(dead_code, reason = "they are read from the tree")]
+    device_classes: Option<Vec<ClassEntry>>,
+    /// Devices that belong to no one node.
+    #[serde(default)]
+    #[expect(dead_code, reason = "they are read from the tree")]
+    shared_devices: Vec<DeviceEntry>,
     #[serde(default)]
     pub(super) admission: Admission,
     /// Other nodes may appear, so a lack of nodes is only a warning.
@@ -116,6 +124,9 @@ pub(super) struct Entry {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, u32>")]
     pub(super) volume_limits: BTreeMap<String, Spanned<u32>>,
+    /// What each node has for ResourceClaims. Left out, that is unknown.
+    #[expect(dead_code, reason = "they are read from the tree")]
+    devices: Option<Vec<DeviceEntry>>,
     /// Labels of which each node has one of several values.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Vec<Scalar>>")]

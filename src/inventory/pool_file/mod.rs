@@ -1,5 +1,6 @@
 //! podlint's own inventory format.
 
+mod devices;
 mod format;
 pub(super) mod write;
 
@@ -42,6 +43,8 @@ pub(super) fn is_pool_file(root: Node<'_>) -> bool {
                 | "open"
                 | "kubernetesVersion"
                 | "featureGates"
+                | "deviceClasses"
+                | "sharedDevices"
         )
     };
     root.entries().any(|entry| is_own(entry.name()))
@@ -89,6 +92,7 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
     inventory.version = version(source, &file.kubernetes_version)?.or(inventory.version);
     inventory.kubelet_version =
         version(source, &file.kubelet_version)?.max(inventory.kubelet_version);
+    devices::read(root, inventory);
     inventory.feature_gates.extend(file.feature_gates);
     inventory.open |= file.open;
     let earlier = inventory.plugins;
@@ -145,6 +149,7 @@ impl Entry {
             taints_open: self.unknown_taints,
             reserved: quantities(source, &self.reserved)?,
             limits: quantities(source, &self.limits)?,
+            devices: devices::of_pool(written),
             ..Pool::default()
         };
         for (driver, most) in &self.volume_limits {

@@ -71,6 +71,7 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
             names => lines.extend(list(field, names.into_iter().flatten())),
         }
     }
+    lines.extend(super::devices::cluster_lines(inventory));
     let shows_cloud = pools
         .iter()
         .flat_map(|pool| &pool.labels)
@@ -190,6 +191,12 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
         patterns.chain(unknown.map(|(key, _)| *key)),
     ));
     lines.extend(list("unknownResources", &pool.unknown_resources));
+    lines.extend(
+        pool.devices
+            .as_deref()
+            .into_iter()
+            .flat_map(super::devices::pool_lines),
+    );
     lines
 }
 
@@ -253,7 +260,10 @@ fn quantities(field: &str, amounts: BTreeMap<String, Quantity>) -> Option<String
 }
 
 /// One entry a line, so that a change is one line of a diff.
-fn mapping(field: &str, entries: impl Iterator<Item = (impl AsRef<str>, String)>) -> Vec<String> {
+pub(super) fn mapping(
+    field: &str,
+    entries: impl Iterator<Item = (impl AsRef<str>, String)>,
+) -> Vec<String> {
     let lines: Vec<_> = entries
         .map(|(key, value)| format!("  {}: {value}", quoted(key.as_ref())))
         .collect();

@@ -34,12 +34,14 @@ pub(crate) enum Cause<'a> {
     Mutation(Span),
     Scheduler(&'a Text),
     Queue,
+    /// It may serve an extended resource that the pod requests.
+    DeviceClass,
     /// The cluster may lack it.
     Feature(&'static Feature),
 }
 
 impl<'a> Caveat<'a> {
-    fn new(cause: Cause<'a>, parts: &[Part]) -> Self {
+    pub(super) fn new(cause: Cause<'a>, parts: &[Part]) -> Self {
         Self {
             parts: parts.to_vec(),
             selector_keys: None,
@@ -105,7 +107,7 @@ impl<'a> Caveat<'a> {
             Cause::Scheduler(_) => Some("another scheduler places it"),
             Cause::Queue => Some("Kueue decides when and where it runs"),
             // The finding on the field gives the reason.
-            Cause::Feature(_) => None,
+            Cause::Feature(_) | Cause::DeviceClass => None,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod additions;
 pub(crate) mod attachments;
 pub(crate) mod caveats;
+pub(crate) mod devices;
 pub(crate) mod limit_range;
 pub(crate) mod mounts;
 pub(crate) mod quota;
@@ -29,6 +30,8 @@ use super::taint::Toleration;
 use super::version::Release;
 use super::workload::{Form, Workload};
 use super::{Body, Object, ObjectId};
+use crate::manifest::admission::devices::{DeviceClaims, KnownDevices};
+use crate::manifest::devices::index::DeviceIndex;
 pub(crate) use additions::{Added, AddedBy};
 
 /// What a workload is admitted among.
@@ -41,6 +44,8 @@ pub(crate) struct Context<'a> {
     /// The volumes among all that was seen.
     pub volumes: &'a VolumeIndex<'a>,
     pub policies: &'a Policies<'a>,
+    pub devices: &'a DeviceIndex<'a>,
+    pub known_devices: KnownDevices,
     /// The kinds of which the cluster has none but those in `everything`.
     pub listed: &'a [Target],
     pub plugins: Plugins,
@@ -95,6 +100,7 @@ pub(crate) struct Admitted<'a> {
     pub preempts: bool,
     pub mounts: Vec<Mount<'a>>,
     pub attachments: Vec<Attachments<'a>>,
+    pub devices: DeviceClaims<'a>,
     /// The claims that exist already for a StatefulSet's pods, each with the pod's ordinal.
     pub premade: Vec<(u64, Mount<'a>)>,
     pub scale: Scale<'a>,
@@ -145,6 +151,9 @@ impl<'a> Admitted<'a> {
         let overhead = runtime.map_or(&pod.overhead, |class| &class.overhead);
         let mounts = mounts::resolve(deployed, workload, context);
         let scale = Scale::new(deployed, workload, context);
+        let sizes = Sizes::new(pod, &limit_ranges, overhead);
+        let mut devices = DeviceClaims::new(deployed, workload, scale, context);
+        caveats.extend(devices.serve(&sizes, context));
         let (priority_class, class) = priority_class(deployed, pod, context);
         let built_in = PriorityClass::BUILT_IN
             .iter()
@@ -168,7 +177,8 @@ impl<'a> Admitted<'a> {
             tolerations_open: pod.tolerations_open
                 || gets_tolerations
                 || matches!(workload.form, Form::Fragment | Form::Values),
-            sizes: Sizes::new(pod, &limit_ranges, overhead),
+            sizes,
+            devices,
             limit_ranges,
             priority: of_class
                 .or(pod.priority.and_then(|stated| stated.value))
@@ -261,6 +271,7 @@ impl<'a> Admitted<'a> {
             .iter()
             .find_map(Caveat::doubt)
             .or(own)
+            .or(self.devices.doubt)
             .or(self.spec.validation.unjudged)
     }
 

@@ -13,6 +13,7 @@ use super::resources::{Amount, Resources};
 use super::security::{self, Violation};
 use super::storage::Claim;
 use super::taint::Toleration;
+use crate::manifest::devices::claim::ClaimReference;
 use crate::source::Span;
 use crate::yaml::{Node, Text};
 
@@ -65,6 +66,7 @@ pub(crate) struct Pod {
     /// It belongs to a group of pods that is scheduled as one.
     pub is_in_group: bool,
     pub os: Option<Text>,
+    pub device_claims: Vec<ClaimReference>,
     pub claim_names: Vec<Text>,
     /// Claims that are made and deleted with the pod.
     pub ephemeral_claims: Vec<Claim>,
@@ -193,6 +195,7 @@ impl Pod {
             is_gated: field("schedulingGates").children().next().is_some(),
             is_in_group: field("schedulingGroup").or(field("workloadRef")).exists(),
             os: field("os").get("name").text(),
+            device_claims: ClaimReference::list(field("resourceClaims")),
             claim_names: claim_names.filter_map(Node::text).collect(),
             ephemeral_claims: ephemeral.map(Claim::read).collect(),
             references,

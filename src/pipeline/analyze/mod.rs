@@ -18,14 +18,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
 use crate::inventory::classes::{Classes, Mode, NodeAttributes};
-use crate::manifest::Object;
+use crate::inventory::pool::Pool;
 use crate::manifest::admission::Context;
+use crate::manifest::admission::devices::KnownDevices;
 use crate::manifest::admission::volume_index::VolumeIndex;
 use crate::manifest::catalog::{Catalog, Deployed};
+use crate::manifest::devices::index::DeviceIndex;
+use crate::manifest::devices::slice::Published;
 use crate::manifest::policies::Policies;
 use crate::manifest::references::Target;
 use crate::manifest::version::{KnownVersion, Release};
 use crate::manifest::workload::Form;
+use crate::manifest::{Body, Object};
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::pass::GroupContext;
 use crate::pipeline::load::workspace::Workspace;
@@ -38,6 +42,7 @@ use crate::pipeline::table::Table;
 use crate::rules::Finding;
 use crate::schedule::attributes;
 use crate::schedule::constraints::volumes::VolumeReach;
+use crate::schedule::devices::{DeviceSupply, PoolDevices};
 use crate::schedule::filter::Nodes;
 use crate::schedule::peers::PodIndex;
 use crate::source::{FileId, Span};
@@ -136,13 +141,23 @@ fn analyze_group(
     } else {
         None
     };
-    let attributes = NodeAttributes {
+    let pools = inventory.map_or(&[][..], |inventory| &inventory.pools);
+    let published = Published::new(deployed().map(|deployed| deployed.object));
+    let known_devices = known_devices(pools, &instances);
+    let device_groups = pools
+        .iter()
+        .flat_map(|pool| pool.devices.iter().flatten())
+        .chain(published.groups());
+    let devices = DeviceIndex::new(deployed(), device_groups, &everything);
+    let pool_devices = PoolDevices::new(&devices, &published, known_devices);
+    let mut attributes = NodeAttributes {
         apart: columns
             .as_ref()
             .map(|columns| columns.of_pool.clone())
             .unwrap_or_default(),
         ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())
     };
+    pool_devices.keep_apart(pools, &mut attributes.apart);
     let listed = listed(group, inventory);
 
     let group_context = GroupContext {
@@ -155,6 +170,8 @@ fn analyze_group(
             everything: &everything,
             volumes: &volumes,
             policies: &policies,
+            devices: &devices,
+            known_devices,
             listed: &listed,
             plugins: inventory
                 .map(|inventory| inventory.plugins)
@@ -169,9 +186,13 @@ fn analyze_group(
     };
 
     let with_nodes = inventory.filter(|inventory| !inventory.pools.is_empty());
-    let nodes = |inventory, mode| Nodes {
-        classes: Classes::new(inventory, &attributes, mode),
-        volumes: VolumeReach::new(&volumes),
+    let nodes = |inventory, mode| {
+        let mut classes = Classes::new(inventory, &attributes, mode);
+        Nodes {
+            devices: DeviceSupply::new(&pool_devices, &mut classes),
+            volumes: VolumeReach::new(&volumes),
+            classes,
+        }
     };
     let prove = || {
         let nodes = with_nodes
@@ -232,6 +253,19 @@ fn release<'a>(
     Release {
         version: stated.or(of_kubelets).unwrap_or_default(),
         gates: inventory.map_or(&[][..], |inventory| &inventory.feature_gates),
+    }
+}
+
+fn known_devices(pools: &[Pool], instances: &Instances<'_>) -> KnownDevices {
+    let is_deployed_slice = |instance: &Instance<'_>| {
+        instance.doubt.is_none() && matches!(instance.deployed.object.body, Body::Slice(_))
+    };
+    if pools.iter().any(|pool| pool.devices.is_some()) {
+        KnownDevices::All
+    } else if instances.iter().any(is_deployed_slice) {
+        KnownDevices::Some
+    } else {
+        KnownDevices::None
     }
 }
 

@@ -164,8 +164,8 @@ pub(crate) fn run(
     let accounts = supply::accounts(&consumers, context);
     findings.extend(worded(accounts.iter().filter_map(Account::overrun)));
     let unbound = worded(supply::unbound_claims(&consumers, context.volumes));
-    if let Some(classes) = classes {
-        let mut cluster = ClusterState::new(classes, workloads, index, group.everyone);
+    if let Some(nodes) = nodes {
+        let mut cluster = ClusterState::new(nodes, workloads, index, group.everyone);
         if !is_proof && let Some(columns) = group.columns {
             let rows = members.instances.iter().map(|&id| &instances[id]);
             pass.table = Some(table::tabulate(&cluster, columns, rows, &pass.verdicts));

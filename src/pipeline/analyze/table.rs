@@ -152,6 +152,7 @@ fn reason(constraint: Constraint<'_>, taint: Option<&Taint>) -> String {
             _ => "cordon".to_owned(),
         },
         Constraint::Resource(total) => short(total.resource).to_owned(),
+        Constraint::Devices(_) => "devices".to_owned(),
         Constraint::Volume(_) => "volume".to_owned(),
         Constraint::StorageCapacity(_) => "storage capacity".to_owned(),
         Constraint::Attachments(_) => "volume limit".to_owned(),

@@ -45,7 +45,7 @@ pub(crate) fn judge<'a>(
     index: &PodIndex<'a>,
 ) -> PodResult<'a> {
     let admitted = pod.admitted;
-    let classes = nodes.map(|nodes| &nodes.classes);
+
     let placement = nodes.map(|nodes| Placement::new(admitted, nodes));
     let contradiction = Contradiction::find(admitted);
     let mut refusals: Vec<_> = run::on_admission(pod)
@@ -80,10 +80,17 @@ pub(crate) fn judge<'a>(
     };
     let refusals = with_caveats(refusals);
     let mut waits = with_caveats(waits);
-    if let (Some(placement), Some(classes)) = (&placement, classes) {
+    if let (
+        Some(placement),
+        Some(Nodes {
+            classes, devices, ..
+        }),
+    ) = (&placement, nodes)
+    {
         for conflict in &conflict::of_pod(classes, admitted, placement, contradiction.as_ref()) {
             waits.extend(run::on_conflict(&Blocked {
                 classes,
+                devices,
                 admitted,
                 placement,
                 conflict,

@@ -123,6 +123,10 @@ fn cure(
     if resources::attached_by(resource).is_some() {
         return "Mount fewer volumes, or add a node that attaches more.".to_owned();
     }
+    if resources::which_devices(resource).is_some() {
+        return "Claim fewer devices here or in the DaemonSets, or add a node with more."
+            .to_owned();
+    }
     if left <= Quantity::ZERO {
         return "Lower the DaemonSets' requests, or add a larger node.".to_owned();
     }

@@ -9,12 +9,14 @@ use crate::manifest::workload::Form;
 use crate::rules::{Finding, explain};
 use crate::schedule::ClusterWorkload;
 use crate::schedule::conflict::Conflict;
+use crate::schedule::devices::DeviceSupply;
 use crate::schedule::filter::{Constraint, Filter, Placement};
 use crate::source::Span;
 
 /// A pod that constraints keep off every node, or off nodes that its DaemonSet chose.
 pub(crate) struct Blocked<'s, 'a> {
     pub classes: &'s Classes<'a>,
+    pub devices: &'s DeviceSupply<'a>,
     pub admitted: &'s Admitted<'a>,
     pub placement: &'s Placement<'a>,
     pub conflict: &'s Conflict<'s, 'a>,
@@ -140,6 +142,7 @@ pub(crate) fn place(admitted: &Admitted<'_>, filter: &Filter<'_>) -> Span {
         Constraint::Taints => explain::name(admitted),
         Constraint::Resource(total) => explain::parts(admitted, total, Side::Request).0.0,
         Constraint::Volume(mount) | Constraint::StorageCapacity(mount) => mount.span,
+        Constraint::Devices(claims) => claims.claims[0].reference.name.span,
         Constraint::Attachments(attachments) => attachments.volumes[0],
         Constraint::Topology(peers) => peers.span,
     }

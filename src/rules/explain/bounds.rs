@@ -122,6 +122,33 @@ pub(crate) fn explain_bound(
             emptiest,
             fewest,
         } => by_spread(cluster, workload, spread, emptiest, fewest),
+        Limit::AllDevices(request) => {
+            let cause = format!(
+                "each pod takes all of a node's suitable devices, and it can use only {}",
+                words::count(bound.pods, "node")
+            );
+            let cures = ["ask for a `count` of devices", "add nodes"];
+            Explanation::new(cause, request.span, "leaves a second pod none", &cures)
+                .among_nodes(cluster, workload)
+        }
+        Limit::DeviceClaim(claimed) => {
+            let name = &claimed.reference.name;
+            let cause = format!(
+                "ResourceClaim {name} ties its pods to the node of its devices, and none holds more than {}",
+                bound.pods
+            );
+            Explanation::new(
+                cause,
+                name.span,
+                "shared by every pod",
+                &["give each pod its own claim with a ResourceClaimTemplate"],
+            )
+        }
+        Limit::SharedDevices(need, total) => {
+            let (span, note, needed) = explain::request(workload, &need.set.resource);
+            let cause = format!("each pod needs {needed}, and the whole cluster has {total}");
+            Explanation::new(cause, span, note, &["ask for fewer devices", "add devices"])
+        }
         Limit::Claim(mount) => {
             let cause = format!(
                 "claim {} is ReadWriteOncePod, so only one pod can use it",

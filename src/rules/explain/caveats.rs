@@ -2,6 +2,7 @@
 
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::caveats::{Cause, Caveat};
+use crate::manifest::features;
 use crate::manifest::policies::Part;
 use crate::rules::{self, Finding, Rule, explain};
 use crate::severity::Severity;
@@ -63,6 +64,15 @@ pub(crate) fn with(finding: Finding, caveat: Option<&Caveat<'_>>) -> Finding {
             None,
             "Kueue starts it only once there is room, so this is only a warning.".to_owned(),
         ),
+        Cause::DeviceClass => {
+            let history = explain::versions::history(features::DEVICES_AS_RESOURCES);
+            (
+                None,
+                format!(
+                    "A DeviceClass offers its devices under the resource's name, so this is only a warning. {history}"
+                ),
+            )
+        }
         Cause::Feature(feature) => {
             let since = feature.on_by_default.unwrap_or(feature.introduced);
             (

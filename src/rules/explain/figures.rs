@@ -14,6 +14,9 @@ pub(crate) fn amount(quantity: Quantity, resource: &str) -> String {
     let shown = quantity.show(resource);
     match resource {
         "pods" => words::count(quantity.holds(Quantity::ONE), "pod slot"),
+        _ if resources::which_devices(resource).is_some() => {
+            words::count(quantity.holds(Quantity::ONE), "such device")
+        }
         _ if shown.ends_with(char::is_alphabetic) => shown + &in_gibibytes(quantity, resource),
         _ => named_amount(quantity, resource),
     }
@@ -44,6 +47,7 @@ pub(crate) fn lever(resource: &str, usual: &'static str) -> &'static str {
     match resource {
         "pods" => "raise the kubelet's `maxPods`",
         _ if resources::attached_by(resource).is_some() => "mount fewer volumes",
+        _ if resources::which_devices(resource).is_some() => "ask for fewer devices",
         _ => usual,
     }
 }
@@ -154,6 +158,18 @@ pub(crate) fn request(admitted: &Admitted<'_>, resource: &str) -> (Span, String,
             attachments.volumes[0],
             "is attached to the pod's node".to_owned(),
             needed,
+        );
+    }
+    if let Some(need) = admitted
+        .devices
+        .needs
+        .iter()
+        .find(|need| need.set.resource == resource)
+    {
+        return (
+            need.span,
+            "claims devices for each pod".to_owned(),
+            described(Quantity::ONE.times(need.count), resource),
         );
     }
     match admitted

@@ -64,6 +64,9 @@ pub(crate) fn size_notes(
         one_node(own),
         hedge(classes, class, resource)
     );
+    if resources::which_devices(resource).is_some() {
+        return vec![(own.pool().span, offers)];
+    }
     let offered = own.size(resource).map(|stated| (stated.span, offers));
     offered
         .into_iter()

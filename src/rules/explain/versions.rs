@@ -74,7 +74,7 @@ impl Finding {
 }
 
 /// "Kubernetes has this from 1.32 behind the feature gate X, and from 1.34 by default."
-fn history(feature: &Feature) -> String {
+pub(super) fn history(feature: &Feature) -> String {
     let first = feature.introduced;
     let name = feature.name;
     match (feature.removed, feature.on_by_default) {

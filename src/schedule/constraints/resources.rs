@@ -3,17 +3,25 @@
 use crate::fit::Fit;
 use crate::inventory::classes::Classes;
 use crate::manifest::admission::Admitted;
+use crate::manifest::admission::sizes::Total;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
 use crate::schedule::fits::Fits;
 
-/// What each pod needs of a node: its requests, one pod slot, and room for volumes of its own.
-pub(crate) fn needs<'a>(admitted: &Admitted<'a>) -> impl Iterator<Item = (&'a str, Quantity)> {
-    let requests = admitted
+/// The requests that are held against what a node lists as allocatable.
+pub(crate) fn requests<'s, 'a>(admitted: &'s Admitted<'a>) -> impl Iterator<Item = &'s Total<'a>> {
+    let is_listed = |resource| {
+        resources::is_schedulable(resource) && !admitted.devices.served.contains(&resource)
+    };
+    admitted
         .sizes
         .requests
         .iter()
-        .filter(|total| resources::is_schedulable(total.resource));
+        .filter(move |total| is_listed(total.resource))
+}
+
+/// What each pod needs of a node: its requests, one pod slot, and volumes and devices of its own.
+pub(crate) fn needs<'a>(admitted: &Admitted<'a>) -> impl Iterator<Item = (&'a str, Quantity)> {
     let attached = admitted
         .attachments
         .iter()
@@ -24,10 +32,16 @@ pub(crate) fn needs<'a>(admitted: &Admitted<'a>) -> impl Iterator<Item = (&'a st
             Quantity::ONE.times(attachments.unshared),
         )
     });
-    requests
+    let devices = admitted
+        .devices
+        .needs
+        .iter()
+        .map(|need| (need.set.resource.as_str(), Quantity::ONE.times(need.count)));
+    requests(admitted)
         .map(|total| (total.resource, total.quantity))
         .chain([("pods", Quantity::ONE)])
         .chain(volumes)
+        .chain(devices)
 }
 
 pub(crate) fn need_of(admitted: &Admitted<'_>, resource: &str) -> Option<Quantity> {
