@@ -198,6 +198,7 @@ impl Input {
                 self.no_render.then_some(false)
             },
             fetch_charts: self.fetch_charts,
+            cache: crate::gitops::render::cache_folder(),
             ..Options::default()
         })
     }

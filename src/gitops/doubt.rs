@@ -62,7 +62,7 @@ impl Doubt {
         summary: "something that podlint does not run changes it (pipe its output to `podlint -`)",
     };
     pub(crate) const DEFAULT_VALUES: Self = Self {
-        help: "These are the chart's defaults, which a helmfile or an ApplicationSet may override, so this is only a warning. Give the real values under `charts:` in podlint.yaml.",
+        help: "These are the chart's defaults, which something that podlint cannot follow may override, so this is only a warning. Give the real values under `charts:` in podlint.yaml.",
         summary: "only its chart's defaults are known (give the real values under `charts`)",
     };
     pub(crate) const PINNED: Self = Self {
@@ -89,4 +89,10 @@ impl Doubt {
         help: "A placeholder in the values turns a part of the chart on or off, so this is only a warning.",
         summary: "a placeholder in its values switches parts of it (define it under the cluster's `variables`)",
     };
+}
+
+impl Doubt {
+    pub(crate) fn is_unapplied(self) -> bool {
+        self == Self::NOT_APPLIED || self == Self::ONLY_DATA
+    }
 }

@@ -29,7 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use argo::settings::RegisteredCluster;
-use charts::Chart;
+use charts::{Chart, ChartSource};
 use flux::sources::FluxSource;
 pub(crate) use helmfile::of_helmfile;
 use kustomize::Kustomization;
@@ -113,6 +113,11 @@ impl Declaration {
             Self::Source(source) => Some(&source.meta),
             _ => None,
         }
+    }
+
+    /// A HelmRelease that names no chart can only be a patch for another.
+    fn is_fragment(&self) -> bool {
+        matches!(self, Self::Release(release) if matches!(release.chart, ChartSource::Unknown))
     }
 
     /// Whether it may apply other files of the repository.

@@ -22,6 +22,8 @@ pub(crate) struct Options {
     /// Nothing leaves it to the config.
     pub render: Option<bool>,
     pub fetch_charts: bool,
+    /// The folder for fetched sources and rendered text. Nothing keeps them for this run only.
+    pub cache: Option<PathBuf>,
     /// Whether the `baseline` of a config applies.
     pub with_baseline: bool,
     pub list_nodes: bool,

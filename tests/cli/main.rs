@@ -6,6 +6,7 @@
 )]
 
 mod account;
+mod application_sets;
 mod attach_limits;
 mod bad_input;
 mod baselines;
@@ -17,6 +18,7 @@ mod clusters;
 mod compatibility;
 mod custom_resources;
 mod devices;
+mod destinations;
 mod duplicate_keys;
 mod fixes;
 mod formats;

@@ -20,7 +20,7 @@ fn run_with_own_programs(folder: &Folder) -> Run {
     )
 }
 
-fn installed(program: &str) -> std::path::PathBuf {
+pub fn installed(program: &str) -> std::path::PathBuf {
     let path = std::env::var_os("PATH").unwrap();
     std::env::split_paths(&path)
         .map(|folder| folder.join(program))
@@ -28,7 +28,7 @@ fn installed(program: &str) -> std::path::PathBuf {
         .unwrap()
 }
 
-fn write_script(folder: &Folder, name: &str, commands: &str) {
+pub fn write_script(folder: &Folder, name: &str, commands: &str) {
     folder.write(name, format!("#!/bin/sh\n{commands}\n"));
     fs::set_permissions(folder.path(name), fs::Permissions::from_mode(0o755)).unwrap();
 }

@@ -5,12 +5,16 @@
     reason = "in a test, a panic is the failure report"
 )]
 
+mod cache;
 mod charts;
 mod fetch;
+mod flux;
 #[path = "../cli/gitops_support.rs"]
 mod gitops_support;
 mod guards;
+mod helmfile;
 mod overlays;
+mod repositories;
 mod server;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "the other tests use the rest")]

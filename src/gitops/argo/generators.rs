@@ -1,6 +1,6 @@
 //! The parameters that an ApplicationSet's generators give, one row for each Application.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -20,11 +20,15 @@ use crate::yaml::{Node, emit};
 /// A matrix multiplies, so a small one can be vast.
 const MOST_ROWS: usize = 10_000;
 
+/// Gives the files of a repository and its top folder. The test tells whether a folder has what is looked for.
+type CheckoutOf<'a> =
+    &'a dyn Fn(&Revision, &dyn Fn(&Path) -> bool) -> Result<(FileSystem, PathBuf), String>;
+
 /// What generators look at, outside their own text.
 pub(crate) struct Surroundings<'a> {
+    pub fs: &'a FileSystem,
     pub clusters: &'a [Arc<RegisteredCluster>],
-    /// The files of a repository, and the folders that may be its top, likeliest first.
-    pub checkout_of: &'a dyn Fn(&Revision) -> Result<(FileSystem, Vec<PathBuf>), String>,
+    pub checkout_of: CheckoutOf<'a>,
 }
 
 #[derive(Clone)]

@@ -20,17 +20,15 @@ pub(super) fn rows(settings: &Value, generators: &Generators<'_>) -> Rows {
         &data::printed(&settings["repoURL"]),
         &data::printed(&settings["revision"]),
     );
-    let (fs, tops) = (generators.surroundings.checkout_of)(&revision)?;
+
     let is_for_files = items(&settings["directories"]).is_empty();
     let patterns = items(&settings[if is_for_files { "files" } else { "directories" }]);
-    let mut candidates = tops
-        .iter()
-        .map(|top| (top, matching(&fs, top, patterns, is_for_files)));
-    let Some((top, found)) = candidates.find(|(_, found)| !found.is_empty()) else {
-        return Ok(Vec::new());
-    };
+    let surroundings = generators.surroundings;
+    let has_matches =
+        |top: &Path| !matching(surroundings.fs, top, patterns, is_for_files).is_empty();
+    let (fs, top) = (surroundings.checkout_of)(&revision, &has_matches)?;
     let mut rows = Vec::new();
-    for path in found {
+    for path in matching(&fs, &top, patterns, is_for_files) {
         let mut own = path_parameters(&path, is_for_files, generators.dialect);
         if let Some(prefix) = settings["pathParamPrefix"]
             .as_str()

@@ -263,8 +263,14 @@ impl Expansion<'_> {
                 .is_none_or(|only| context.cluster == Some(only))
     }
 
-    pub(super) fn is_build_wanted(&mut self, pending: &Pending) -> bool {
-        let Pending { unit, context, .. } = pending;
+    pub(super) fn is_build_wanted(&mut self, pending: &mut Pending) -> bool {
+        // Its variables may have turned out to be affected since it was declared.
+        if let (Some(affected), Some(sync)) = (&self.affected, &pending.build.sync) {
+            pending.context.is_affected |= sync
+                .references()
+                .any(|reference| affected.names.contains(&reference.key()));
+        }
+        let Pending { unit, context, .. } = &*pending;
         let files = &*self.files;
         let applies_files =
             queue::applies_files(files.repo(), &unit.members) || self.may_declare_others(pending);
@@ -368,14 +374,14 @@ impl Expansion<'_> {
         } else {
             self.unmet_references()
         };
-        for pending in std::mem::take(&mut self.queue.waiting_builds) {
+        for mut pending in std::mem::take(&mut self.queue.waiting_builds) {
             let is_needed = pending
                 .unit
                 .members
                 .iter()
                 .flat_map(|member| known::referable(&*self.files, member.file))
                 .any(|(name, ..)| needed.contains(&name));
-            if is_needed || self.is_build_wanted(&pending) {
+            if self.is_build_wanted(&mut pending) || is_needed {
                 self.queue.builds.push(pending);
             } else {
                 self.queue.waiting_builds.push(pending);

@@ -14,7 +14,7 @@ use crate::gitops::render::Renderer;
 use crate::gitops::sync::Sync;
 use crate::gitops::trace::{Built, Made, Origin};
 use crate::gitops::units::{Build, Contents, Input, Member, Role, Scope};
-use crate::gitops::{gap, render, units};
+use crate::gitops::{Kustomization, gap, render, units};
 use crate::source::{FileId, paths};
 use crate::yaml::Text;
 
@@ -36,7 +36,7 @@ impl Expansion<'_> {
         pending.fill(contents);
         if self.renderer(&pending.context).is_none() || !self.needs_building(&pending) {
             self.settle_as_written(pending);
-        } else if self.is_build_wanted(&pending) {
+        } else if self.is_build_wanted(&mut pending) {
             self.queue.builds.push(pending);
         } else {
             self.put_off(pending);
@@ -47,6 +47,16 @@ impl Expansion<'_> {
     fn needs_building(&self, pending: &Pending) -> bool {
         let Pending { build, unit, .. } = pending;
         let repo = self.files.repo();
+        // Kustomize refuses a kustomization whose resources are all commented out.
+        let is_empty = |root: &Kustomization| {
+            root.included.is_empty() && root.generated.is_empty() && root.releases.is_empty()
+        };
+        if build.components.is_empty()
+            && repo.kustomization(&build.folder).is_some_and(is_empty)
+            && !repo.is_fetched(&build.folder)
+        {
+            return false;
+        }
         let Some(sync) = &build.sync else {
             return repo
                 .kustomization(&build.folder)

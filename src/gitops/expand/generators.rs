@@ -71,24 +71,31 @@ impl Expansion<'_> {
     fn applications(&mut self, declared: &Declared<Generator>) -> Option<Generated> {
         let place = declared.item.place;
         let fetched = std::cell::RefCell::new(Vec::new());
-        let checkout_of = |revision: &Revision| {
-            let repo = self.files.repo();
-            if self.this_repo.is(None, Some(revision), false) != Fit::No {
-                let tops = repo.tops(&self.files.sources()[declared.context.root]);
-                return Ok((
-                    repo.fs.clone(),
-                    tops.into_iter().map(Path::to_owned).collect(),
-                ));
+        let repo = self.files.repo();
+        let checkout_of = |revision: &Revision, has_matches: &dyn Fn(&Path) -> bool| {
+            let is_here = self.this_repo.is(None, Some(revision), false);
+            let tops = repo.tops(&self.files.sources()[declared.context.root]);
+            if is_here != Fit::No
+                && let Some(top) = tops.iter().find(|top| has_matches(top))
+            {
+                return Ok((repo.fs.clone(), top.to_path_buf()));
+            }
+            if is_here == Fit::Yes || revision.url.is_empty() {
+                return tops
+                    .first()
+                    .map(|top| (repo.fs.clone(), top.to_path_buf()))
+                    .ok_or(gap::GENERATES_NOTHING.to_owned());
             }
             let renderer = self
                 .renderer(&declared.context)
                 .ok_or(gap::OTHER_REPOSITORY)?;
             let top = renderer.fetch_repository(revision, gap::OTHER_REPOSITORY);
             fetched.borrow_mut().push(top.clone());
-            top.map(|top| (repo.fs.with_root(&top), vec![top]))
+            top.map(|top| (repo.fs.with_root(&top), top))
                 .map_err(|_| String::new())
         };
         let surroundings = Surroundings {
+            fs: &repo.fs,
             clusters: &self.registered_clusters(&declared.context),
             checkout_of: &checkout_of,
         };
@@ -205,7 +212,15 @@ impl Expansion<'_> {
 
     fn read_helmfile(&mut self, declared: &Declared<Generator>, context: &Context) {
         let meta = &declared.item.meta;
-        let environments = helmfile::environments(self.files, meta.extent.file, context.root);
+        let mut environments = helmfile::environments(self.files, meta.extent.file, context.root);
+        if environments
+            .iter()
+            .all(|environment| environment.releases.is_empty())
+        {
+            environments[0]
+                .fault
+                .get_or_insert(gap::INSTALLS_NOTHING.to_owned());
+        }
         let is_only = environments.len() == 1;
         for (position, environment) in environments.into_iter().enumerate() {
             let mut context = context.clone();

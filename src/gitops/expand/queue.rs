@@ -311,7 +311,10 @@ impl Expansion<'_> {
                     .and_then(|meta| member.scope.namespace_of(meta))
                     .cloned(),
                 patch: meta.and_then(|meta| member.scope.patch_of(meta)),
-                is_patch: member.role == Role::Patch,
+                is_patch: member.role == Role::Patch
+                    || (context.above.is_empty()
+                        && unit.build.is_none()
+                        && declaration.is_fragment()),
             }
         };
         all.into_iter().map(declared).collect()

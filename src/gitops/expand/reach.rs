@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{ClusterId, Context, Expansion, Settled, TopId};
 use crate::gitops::doubt::Doubt;
 use crate::gitops::units::{Unit, UnitId};
+use crate::gitops::{Declaration, gap};
 use crate::source::{FileId, paths};
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ pub(super) struct Top {
     pub cluster: ClusterId,
     /// It is written for Flux, Argo CD or Helmfile to start from.
     pub is_declaration: bool,
+    pub is_chart_of_applications: bool,
     pub applies_itself: bool,
     /// The config installs it, whatever else does.
     pub is_configured: bool,
@@ -136,9 +138,14 @@ impl Expansion<'_> {
         let data: FxHashSet<_> = self
             .units
             .iter()
+            .filter(|settled| settled.unit.declared_by.is_none())
             .flat_map(|settled| &settled.unit.data)
             .copied()
             .collect();
+        // With other values than its defaults, a chart of Applications may install any other chart.
+        let has_open_chart = self.reach.tops.iter_enumerated().any(|(id, top)| {
+            top.is_chart_of_applications && !is_dropped[id] && !applies_own_root[id]
+        });
         let doubt = |(id, top): (TopId, &Top)| {
             if applies_own_root[id] || top.is_configured {
                 return None;
@@ -147,7 +154,13 @@ impl Expansion<'_> {
             if appliers.contains(&id) || top.is_declaration {
                 return (is_left_out && self.can_be_unapplied(top)).then_some(Doubt::NOT_APPLIED);
             }
-            let generated = self.may_be_generated(top);
+            let is_chart = matches!(
+                self.files.repo().declared_in(top.root),
+                [Declaration::Chart(_)]
+            );
+            let generated = (is_chart && has_open_chart && !top.is_chart_of_applications)
+                .then_some(Doubt::DEFAULT_VALUES)
+                .or_else(|| self.may_be_generated(top));
             generated
                 .or(data.contains(&top.root).then_some(Doubt::ONLY_DATA))
                 .or(self.can_be_unapplied(top).then_some(Doubt::NOT_APPLIED))
@@ -171,8 +184,9 @@ impl Expansion<'_> {
             }
             let is_chosen = doubts[top] == Some(Doubt::NOT_APPLIED)
                 && unit.files().any(|file| chosen.contains(&file));
-            if !is_chosen {
-                unit.doubt = doubts[top].or(unit.doubt);
+            if !is_chosen && let Some(doubt) = doubts[top] {
+                unit.doubt = Some(doubt);
+                excuse_failures(&mut unit, doubt);
             }
             units.push((id, cluster, unit));
         }
@@ -231,5 +245,16 @@ impl Expansion<'_> {
             .iter()
             .find(|(part, doubt)| path.contains(part) && holds(*doubt))
             .map(|&(_, doubt)| doubt)
+    }
+}
+
+/// That something fails to render in a way in which nothing deploys it is worth no finding.
+fn excuse_failures(unit: &mut Unit, doubt: Doubt) {
+    if doubt == Doubt::MAY_GO_ELSEWHERE || unit.gaps.iter().any(|gap| gap.fails_the_run) {
+        return;
+    }
+    unit.failures.clear();
+    for gap in unit.gaps.iter_mut().filter(|gap| gap.reason == gap::FAILED) {
+        gap.reason = format!("it does not render, and {}", doubt.summary);
     }
 }

@@ -210,6 +210,7 @@ impl Expansion<'_> {
                 root: root.file,
                 cluster: root.cluster,
                 is_declaration,
+                is_chart_of_applications: root.turn == Turn::ChartOfApplications,
                 applies_itself: false,
                 is_configured: false,
             });
@@ -298,6 +299,7 @@ impl Expansion<'_> {
                     root,
                     cluster,
                     is_declaration: false,
+                    is_chart_of_applications: false,
                     applies_itself: false,
                     is_configured: true,
                 });

@@ -16,10 +16,13 @@ impl Artifact {
         // Both ends begin with an alias, as in `@repo/apps/**` and `@artifact/`.
         let path = |written: &str| written.split('/').skip(1).collect::<PathBuf>();
         let copy = |copy: Node<'_>| {
-            Some((
-                path(copy.get("from").str()?.strip_suffix("/**")?),
-                path(copy.get("to").str()?),
-            ))
+            let from = copy.get("from").str()?;
+            let to = path(copy.get("to").str()?);
+            match from.strip_suffix("/**") {
+                Some(folder) => Some((path(folder), to)),
+                // As with `cp -r`, a folder itself goes into the target.
+                None => Some((path(from), to.join(path(from).file_name()?))),
+            }
         };
         Self {
             copies: entry.get("copy").items().filter_map(copy).collect(),
@@ -29,9 +32,16 @@ impl Artifact {
     /// The paths in the repository that a path in the artifact may stand for.
     pub(crate) fn origins(&self, path: &str) -> impl Iterator<Item = PathBuf> {
         let path = paths::join(Path::new(""), path.trim_start_matches('/'));
-        self.copies
+        let mut below = self.copies.iter().filter(|(_, to)| to.starts_with(&path));
+        let only_below = below
+            .next()
+            .filter(|_| below.next().is_none())
+            .map(|(from, _)| from.clone());
+        let within = self
+            .copies
             .iter()
             .rev()
-            .filter_map(move |(from, to)| Some(from.join(path.strip_prefix(to).ok()?)))
+            .filter_map(move |(from, to)| Some(from.join(path.strip_prefix(to).ok()?)));
+        within.chain(only_below)
     }
 }

@@ -58,10 +58,15 @@ struct Reader<'a> {
     declared: Vec<String>,
 }
 
-/// A helmfile is known by its name, since it may be a template.
+/// A helmfile may be a template, so it is known by its name or its text.
 pub(crate) fn of_helmfile(path: &Path, source: &Source) -> Option<Declaration> {
     let name = paths::file_name(path);
-    if !name.to_lowercase().contains("helmfile") && !paths::folder(path).ends_with("helmfile.d") {
+    let has =
+        |part: &str| memchr::memmem::find(source.text().as_bytes(), part.as_bytes()).is_some();
+    let is_named = name.contains("helmfile") || paths::folder(path).ends_with("helmfile.d");
+    if !is_named
+        && !(has("\nreleases:") && has(" chart: ") && !has("\nkind:") && !name.contains("values"))
+    {
         return None;
     }
     let is_key = |line: &&str| {

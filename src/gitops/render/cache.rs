@@ -31,7 +31,8 @@ pub(super) struct Cache {
     has_grown: AtomicBool,
 }
 
-fn usual_folder() -> Option<PathBuf> {
+/// Where the user's environment says that the cache is.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
     let variable = |name| {
         std::env::var_os(name)
             .filter(|value| !value.is_empty())
@@ -44,16 +45,14 @@ fn usual_folder() -> Option<PathBuf> {
 }
 
 impl Cache {
-    /// Where the usual folder cannot be made, `temporary` serves for this run.
-    pub(super) fn open(temporary: &Path) -> Self {
-        let made = |folder: PathBuf| {
-            scratch::create_private_folder(&folder)
+    /// Where `folder` cannot be made, `temporary` serves for this run.
+    pub(super) fn open(folder: Option<&Path>, temporary: &Path) -> Self {
+        let made = |folder: &Path| {
+            scratch::create_private_folder(folder)
                 .and_then(|()| dunce::canonicalize(folder))
                 .ok()
         };
-        let folder = usual_folder()
-            .and_then(made)
-            .unwrap_or(temporary.to_owned());
+        let folder = folder.and_then(made).unwrap_or(temporary.to_owned());
         Self {
             sources: folder.join("sources"),
             renders: folder.join("renders"),

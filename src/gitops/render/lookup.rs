@@ -53,6 +53,8 @@ fn is_lookup(line: &str) -> bool {
         .iter()
         .any(|call| line.contains(call))
         && line.contains("{{")
+        // A chart looks up its own claim to keep it on the volume that it has.
+        && !line.contains("\"PersistentVolumeClaim\"")
 }
 
 /// Follows the result through the template's variables.

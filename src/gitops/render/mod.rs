@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cache::Cache;
+pub(crate) use cache::cache_folder;
 use chart::ChartFiles;
 pub(crate) use helm::Capabilities;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -80,10 +81,15 @@ impl From<io::Error> for Failure {
 }
 
 impl Renderer {
-    pub(crate) fn new(home: &Path, may_fetch: bool, time_limit: Duration) -> io::Result<Self> {
+    pub(crate) fn new(
+        home: &Path,
+        cache: Option<&Path>,
+        may_fetch: bool,
+        time_limit: Duration,
+    ) -> io::Result<Self> {
         let scratch = Scratch::new(&std::env::temp_dir())?;
         Ok(Self {
-            cache: Cache::open(scratch.path()),
+            cache: Cache::open(cache, scratch.path()),
             scratch,
             home: home.to_owned(),
             may_fetch,

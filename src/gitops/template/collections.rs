@@ -16,6 +16,17 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
         Ok(first_given(all.iter()).cloned().into())
     }),
     ("empty", |all| Ok(is_empty(argument(all, 0)?).into())),
+    ("any", |all| Ok(first_given(all.iter()).is_some().into())),
+    ("all", |all| Ok((!all.iter().any(is_empty)).into())),
+    ("pluck", |all| {
+        Ok(all
+            .iter()
+            .skip(1)
+            .filter_map(|mapping| mapping.get(all[0].as_str()?))
+            .cloned()
+            .collect())
+    }),
+    ("toStrings", |all| Ok(printed_items(all, 0)?.into())),
     ("ternary", |all| {
         argument(all, usize::from(is_empty(argument(all, 2)?))).cloned()
     }),

@@ -17,6 +17,18 @@ use serde_json::Value;
 const MOST_ITERATIONS: u64 = 100_000;
 const MOST_BYTES: usize = 16 << 20;
 
+/// These give another value each time, for which a placeholder stands.
+const CHANGING: [&str; 8] = [
+    "now",
+    "date",
+    "unixEpoch",
+    "uuidv4",
+    "randAlpha",
+    "randAlphaNum",
+    "randAscii",
+    "randNumeric",
+];
+
 /// The result of a function, or why it has none.
 pub(super) type Called = Result<Value, String>;
 type Function = fn(&[Value]) -> Called;
@@ -40,9 +52,15 @@ impl Engine {
             missing_key: MissingKey::default(),
         };
         let all = text::FUNCTIONS.iter().chain(collections::FUNCTIONS);
-        all.fold(engine, |engine, &(name, function)| {
-            engine.with(name, function)
-        })
+        let mut engine = all.fold(engine, |engine, &(name, function)| {
+            // Each of these fails here, as Sprig's `must` form of it does.
+            let strict_name = format!("must{}{}", name[..1].to_uppercase(), &name[1..]);
+            engine.with(name, function).with(&strict_name, function)
+        });
+        for name in CHANGING {
+            engine = engine.with(name, |_| Ok("<changing>".into()));
+        }
+        engine
     }
 
     pub(super) fn with(

@@ -87,11 +87,15 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
         Ok(regex(all)?.is_match(&string(all, 1)?).into())
     }),
     ("regexFind", regex_find),
+    ("regexSplit", regex_split),
     ("regexReplaceAll", regex_replace),
     ("normalize", |all| {
         Ok(data::normalized(&string(all, 0)?).into())
     }),
     ("slugify", slugify),
+    ("float64", |all| {
+        Ok(string(all, 0)?.parse::<f64>().unwrap_or_default().into())
+    }),
     ("int", |all| number(all, 0).map(Value::from)),
     ("int64", |all| number(all, 0).map(Value::from)),
     ("atoi", |all| number(all, 0).map(Value::from)),
@@ -210,6 +214,11 @@ fn regex_find(all: &[Value]) -> Called {
         .find(&string(all, 1)?)
         .map_or("", |found| found.as_str())
         .into())
+}
+
+fn regex_split(all: &[Value]) -> Called {
+    let most = usize::try_from(number(all, 2)?).unwrap_or(usize::MAX);
+    Ok(regex(all)?.splitn(&string(all, 1)?, most).collect())
 }
 
 fn regex_replace(all: &[Value]) -> Called {

@@ -37,6 +37,10 @@ impl Tracer<'_> {
             .or(by_path);
         let line = used_at.map_or("", |span| self.sources[span.file].slice(span));
         let value = wanted.value.as_deref().unwrap_or_default().to_lowercase();
+        if line.contains("{{") && !line.contains(['.', '$']) && line.contains('"') {
+            // The template works it out from its own text.
+            return used_at.map(Earlier::from);
+        }
         let mut found = Vec::new();
         Layer::read_all(parameters, self.sources, |layers| {
             layers

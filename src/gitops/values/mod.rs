@@ -111,11 +111,12 @@ impl Layer {
 }
 
 fn node_at<'a>(tree: &'a Tree<'_>, span: Span) -> Option<Node<'a>> {
+    // A list may have the span of its only item.
     let on_the_way = tree
         .root()
         .ancestors_of(span.start..span.end)
         .into_iter()
-        .find(|node| node.span() == span);
+        .rfind(|node| node.span() == span);
     // The text of an alias is that of its anchor, which may stand anywhere.
     on_the_way.or_else(|| anywhere(tree.root(), span))
 }

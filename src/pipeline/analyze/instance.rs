@@ -217,9 +217,7 @@ impl<'a> Instance<'a> {
     /// No patch can cure what kustomize refuses to read.
     pub(crate) fn in_doubt_as_written(&self, finding: Finding) -> Finding {
         let is_refused = finding.under_kustomize == Some(Severity::Error);
-        let is_applied = self
-            .doubt
-            .is_none_or(|own| ![Doubt::NOT_APPLIED, Doubt::ONLY_DATA].contains(&own.doubt));
+        let is_applied = self.doubt.is_none_or(|own| !own.doubt.is_unapplied());
         if is_refused && is_applied {
             finding
         } else {

@@ -158,6 +158,7 @@ fn add_object(
     let mut unchecked = |reason: &'static str| {
         file.skipped.push(Skip::Object {
             reason,
+            name: meta.name.span,
             what: format!("{} {}", meta.kind, meta.name),
         });
     };

@@ -103,6 +103,14 @@ pub(crate) fn load<'a>(project: &'a Project<'a>, sources: &'a mut Sources) -> Re
         files.extend(workspace.load(possible_includers(project, &folders)));
     }
     workspace.follow(&files);
+    // Such as an env file, which has been read if a generator names it.
+    let others: Vec<_> = project
+        .other_inputs
+        .iter()
+        .filter_map(|path| workspace.repo.file(path))
+        .collect();
+    selection.all.extend(&others);
+    selection.named.extend(others);
     Ok(Loaded {
         workspace,
         selection,
@@ -153,7 +161,7 @@ fn search_root<'a>(
     let fs = &project.fs;
     let checkout = fs.git_top(folder);
     // Any file may be the values, the source or the variables of something that is rendered.
-    if is_of_file && project.renders() && checkout.is_some() {
+    if project.renders() && checkout.is_some() {
         return checkout.map(|top| (top, None));
     }
     let above = folder

@@ -10,7 +10,7 @@ use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
 use crate::pipeline::load::ignore_marks::IgnoreMark;
 use crate::rules::Finding;
-use crate::source::{FileSystem, Source, split, walk};
+use crate::source::{FileSystem, Source, Span, split, walk};
 
 #[derive(Debug, Default)]
 pub(crate) struct ParsedFile {
@@ -44,7 +44,11 @@ pub(crate) enum Skip {
     /// It holds pods, or may.
     Unchecked(String),
     /// The same for one object, such as `Subscription logging`.
-    Object { reason: &'static str, what: String },
+    Object {
+        reason: &'static str,
+        what: String,
+        name: Span,
+    },
     /// Nothing is known of it. If the user named the file, that ends the run.
     Unreadable(String),
 }

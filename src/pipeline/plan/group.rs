@@ -292,7 +292,10 @@ fn by_inclusion<'a>(
             ..group
         }));
     }
-    let is_walked = |unit: &Unit| unit.files().any(|file| selection.walked.contains(&file));
+    let is_walked = |unit: &Unit| {
+        (unit.is_affected && !selection.walked.is_empty())
+            || unit.files().any(|file| selection.walked.contains(&file))
+    };
     let walked: FxHashSet<_> = all
         .iter()
         .filter(|(_, _, unit)| is_walked(unit))

@@ -44,6 +44,7 @@ impl<'p, 'a> Planner<'p, 'a> {
                 .unwrap_or(project.fs.working_folder());
             let made = Renderer::new(
                 project.fs.git_top(home).unwrap_or(home),
+                project.options.cache.as_deref(),
                 project.options.fetch_charts,
                 project.config.render_time_limit(),
             );

@@ -1,7 +1,9 @@
 //! Runs the whole pipeline on files that are only in memory.
 
+mod account;
 mod generate;
 mod properties;
+mod real_tools;
 
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 

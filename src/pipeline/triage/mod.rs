@@ -6,6 +6,7 @@ mod tracing;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fatal::Fatal;
+use crate::gitops::doubt::Doubt;
 use crate::gitops::trace::Tracer;
 use crate::gitops::units;
 use crate::pipeline::analyze::{Analysis, GroupAnalysis, Reported};
@@ -55,11 +56,35 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
             plan.inventories.of(group).is_some(),
         );
     }
-    triage.take_the_rest(!plan.inventories.is_empty());
+    triage.take_the_rest(&unapplied_files(plan), !plan.inventories.is_empty());
     triage.count_files();
     triage.outcome.rendered.extend(workspace.origins.keys());
     triage.outcome.saw_whole_project = plan.selection.is_whole_project;
     triage.outcome
+}
+
+/// The files that nothing applies, each with the doubt that says so.
+fn unapplied_files(plan: &Plan<'_>) -> FxHashMap<FileId, Doubt> {
+    let units = || {
+        plan.groups
+            .iter()
+            .flat_map(|(_, deployment)| &deployment.units)
+    };
+    let mut unapplied = FxHashMap::default();
+    for unit in units() {
+        if let Some(doubt) = unit.doubt.filter(|doubt| doubt.is_unapplied()) {
+            unapplied.extend(unit.members.iter().map(|member| (member.file, doubt)));
+        }
+    }
+    if !unapplied.is_empty() {
+        for member in units()
+            .filter(|unit| !unit.doubt.is_some_and(Doubt::is_unapplied))
+            .flat_map(Unit::as_written)
+        {
+            unapplied.remove(&member.file);
+        }
+    }
+    unapplied
 }
 
 fn skipped(file: &str, skip: &Skip) -> Skipped {
@@ -73,12 +98,16 @@ fn skipped(file: &str, skip: &Skip) -> Skipped {
     }
 }
 
-fn add_skips(workspace: &Workspace<'_>, file: FileId, outcome: &mut Outcome) {
-    let source = &workspace.sources[file];
+fn add_skips(workspace: &Workspace<'_>, tracer: &Tracer<'_>, file: FileId, outcome: &mut Outcome) {
     // A patch or a values file may look like a workload that lacks something.
     let is_understood = workspace.understood.contains(&file);
     for skip in &workspace.parsed(file).skipped {
+        let span = match skip {
+            Skip::Object { name, .. } => *name,
+            _ => Span::new(file, 0..0),
+        };
         if !is_understood || matches!(skip, Skip::Unreadable(_)) {
+            let source = &workspace.sources[tracer.place(span).file];
             outcome.skipped.push(Skipped {
                 path: source.path.clone(),
                 ..skipped(&source.name, skip)
@@ -124,7 +153,7 @@ impl<'a> Triage<'a> {
                 )
                 && self.counted.insert(member.file)
             {
-                add_skips(self.workspace, member.file, &mut self.outcome);
+                add_skips(self.workspace, &self.tracer, member.file, &mut self.outcome);
             }
         }
     }
@@ -152,6 +181,7 @@ impl<'a> Triage<'a> {
             workspace,
             selection,
             outcome,
+            tracer,
             ..
         } = self;
         outcome.files = selection.all.len();
@@ -160,7 +190,7 @@ impl<'a> Triage<'a> {
             let parsed = workspace.parsed(file);
             outcome.documents += parsed.documents;
             if self.counted.insert(file) {
-                add_skips(workspace, file, outcome);
+                add_skips(workspace, tracer, file, outcome);
             }
         }
         // A file that was named is meant, so failing to read it is no pass.
@@ -393,7 +423,7 @@ impl<'a> Triage<'a> {
     }
 
     /// Takes the findings that belong to no group.
-    fn take_the_rest(&mut self, has_inventory: bool) {
+    fn take_the_rest(&mut self, unapplied: &FxHashMap<FileId, Doubt>, has_inventory: bool) {
         let workspace = self.workspace;
         self.ask_about(None);
         for (file, contents) in workspace.files() {
@@ -401,13 +431,16 @@ impl<'a> Triage<'a> {
                 .origins
                 .get(&file)
                 .map_or(file, |origin| origin.root);
-            contents.findings.iter().for_each(|finding| {
+            for mut finding in contents.findings.iter().cloned() {
+                if let Some(doubt) = unapplied.get(&file) {
+                    finding = finding.unproved_because(doubt.help);
+                }
                 self.take(Reported {
-                    finding: finding.clone(),
+                    finding,
                     root,
                     subject: None,
-                })
-            });
+                });
+            }
         }
         let options = self.project.options;
         let config = &self.project.config;
