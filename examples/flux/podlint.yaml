@@ -1,0 +1,2 @@
+nodes: nodes.yaml
+render: true
