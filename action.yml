@@ -17,6 +17,15 @@ inputs:
   render:
     description: Whether to run helm and kustomize, and lint what they print
     default: "false"
+  fetch-charts:
+    description: Whether to render, and download the remote charts and repositories that this needs
+    default: "false"
+  since:
+    description: Report only what differs from this git revision, or with auto from the pull request's base
+    default: ""
+  comment:
+    description: Whether to keep one comment on the pull request up to date, which needs pull-requests write permission
+    default: "false"
   fail-on:
     description: The least level that fails the step, which is error, warning or never
     default: error
@@ -61,7 +70,17 @@ runs:
         path: ${{ steps.release.outputs.folder }}
         key: ${{ steps.release.outputs.key }}
 
+    - name: Restore fetched sources
+      id: sources
+      if: inputs.fetch-charts == 'true'
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/podlint-cache/sources
+        key: podlint-sources
+        restore-keys: podlint-sources-
+
     - name: Lint
+      id: lint
       shell: bash
       env:
         FOLDER: ${{ steps.release.outputs.folder }}
@@ -69,7 +88,18 @@ runs:
         INPUT_NODES: ${{ inputs.nodes }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_RENDER: ${{ inputs.render }}
+        INPUT_FETCH_CHARTS: ${{ inputs.fetch-charts }}
+        INPUT_SINCE: ${{ inputs.since }}
+        INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
         INPUT_ARGS: ${{ inputs.args }}
+        TOKEN: ${{ github.token }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/lint.sh"
+
+    - name: Save fetched sources
+      if: always() && steps.lint.outputs.sources != '' && steps.lint.outputs.sources != steps.sources.outputs.cache-matched-key
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/podlint-cache/sources
+        key: ${{ steps.lint.outputs.sources }}

@@ -98,6 +98,7 @@ fn lint(sources: &mut Sources) -> Option<Outcome> {
         .ok()?;
     for &format in Format::value_variants() {
         Report {
+            width: 80,
             outcome: &outcome,
             sources,
             color: false,

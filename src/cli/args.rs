@@ -75,8 +75,8 @@ pub(super) enum SchemaOf {
 /// What to read, and which nodes to hold it against.
 #[derive(Args)]
 pub(super) struct Input {
-    /// Files and folders, or - for standard input
-    #[arg(value_name = "PATH", default_value = ".", value_hint = ValueHint::AnyPath)]
+    /// Files and folders, or - for standard input [default: .]
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// A node inventory, in place of the config's; may repeat
     #[arg(long, value_name = "FILE")]
@@ -120,9 +120,21 @@ pub(super) struct Check {
     /// Also write a SARIF report to this file
     #[arg(long, value_name = "FILE", conflicts_with = "diff")]
     pub sarif_file: Option<PathBuf>,
-    /// Take the paths as a commit's files, and pass over those that are not YAML, JSON or an inventory
+    /// Also write a comment for a pull request to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    pub markdown_file: Option<PathBuf>,
+    /// Report only what differs from the merge base of this git revision and the working tree
+    #[arg(long, value_name = "REV", conflicts_with_all = ["fix", "diff", "write_baseline", "hook", "without_each"])]
+    pub since: Option<String>,
+    /// Repeat the check without the nodes of each value of this label, such as each zone
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["fix", "diff", "hook"])]
+    pub without_each: Option<String>,
+    /// Take the paths as a commit's files, and pass over those that go into no manifest
     #[arg(long)]
     pub changed: bool,
+    /// As --changed, and also report what the files that the commit deletes break
+    #[arg(long)]
+    pub hook: bool,
     /// The least level that fails the run
     #[arg(long, value_name = "LEVEL", default_value = "error")]
     pub fail_on: FailOn,
@@ -159,6 +171,9 @@ pub(super) struct Fit {
     /// The output format
     #[arg(long, default_value = "human")]
     pub format: TableFormat,
+    /// Show every blocker on every pool for this workload, given as NAME, NAMESPACE/NAME or KIND/NAME
+    #[arg(long, value_name = "NAME")]
+    pub why: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -183,7 +198,11 @@ fn label(text: &str) -> std::result::Result<(String, String), &'static str> {
 impl Input {
     pub(super) fn options(&self) -> Result<Options> {
         Ok(Options {
-            paths: self.paths.clone(),
+            paths: if self.paths.is_empty() {
+                vec![PathBuf::from(".")]
+            } else {
+                self.paths.clone()
+            },
             nodes: self.nodes.clone(),
             config: self.config.clone(),
             cluster: self.cluster.clone(),

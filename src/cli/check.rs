@@ -8,7 +8,7 @@ use super::{Exit, deliver};
 use crate::fatal::{Fatal, Result};
 use crate::fix::Edited;
 use crate::pipeline::outcome::Outcome;
-use crate::pipeline::{self, Options, baseline};
+use crate::pipeline::{self, Options, baseline, compare};
 use crate::report::visible;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Sources};
@@ -23,16 +23,24 @@ pub(super) fn run(check: &Check, terminal: &Terminal, sources: &mut Sources) -> 
 }
 
 fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    let options = Options {
-        changed: check.changed,
+    let mut options = Options {
+        changed: check.changed || check.hook,
         ignored: check.ignore.clone(),
         list_nodes: check.list_nodes,
         with_baseline: check.baseline.is_none() && check.write_baseline.is_none(),
         ..check.input.options()?
     };
-    for path in [&check.baseline, &check.write_baseline, &check.sarif_file]
-        .into_iter()
-        .flatten()
+    if check.hook {
+        options.paths.clone_from(&check.input.paths);
+    }
+    for path in [
+        &check.baseline,
+        &check.write_baseline,
+        &check.sarif_file,
+        &check.markdown_file,
+    ]
+    .into_iter()
+    .flatten()
     {
         if sources.fs.is_diverted(path) {
             return Err(Fatal::new(format!(
@@ -63,7 +71,16 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
     } else if check.unsafe_fixes {
         return Err(Fatal::new("--unsafe-fixes needs --fix or --diff"));
     }
-    let mut outcome = pipeline::run(&options, sources)?;
+    let mut outcome = judge(check, &options, sources)?;
+    // The hook runs for every commit, and most have nothing for it.
+    if check.hook
+        && outcome.files == 0
+        && outcome.findings.is_empty()
+        && outcome.coverage() == (0, 0, 0)
+        && check.format.is_none()
+    {
+        return Ok(Exit::Passed);
+    }
     let mut accepted = check.baseline.as_ref();
     if outcome.faults.is_empty()
         && let Some(path) = &check.write_baseline
@@ -85,9 +102,23 @@ fn lint(check: &Check, terminal: &Terminal, sources: &mut Sources) -> Result<Exi
         baseline::apply(path, &mut outcome, sources)?;
     }
     deliver::outcome(check, &outcome, terminal, sources)?;
-    let exit = exit(check, &outcome, &sources.fs);
+    let exit = exit(check, &options, &outcome, &sources.fs);
     std::mem::forget(outcome);
     Ok(exit)
+}
+
+fn judge(check: &Check, options: &Options, sources: &mut Sources) -> Result<Outcome> {
+    if let Some(revision) = &check.since {
+        compare::since::run(revision, options, sources)
+    } else if let Some(label) = &check.without_each {
+        compare::losses::run(label, options, sources)
+    } else if check.hook {
+        // pre-commit sets this before a push, and with `--from-ref`.
+        let before = std::env::var("PRE_COMMIT_FROM_REF").unwrap_or("HEAD".to_owned());
+        compare::deletions::run(&before, options, sources)
+    } else {
+        pipeline::run(options, sources)
+    }
 }
 
 /// Fixes are made in memory, and the result is linted again, until none is left.
@@ -149,7 +180,7 @@ fn fixes(
     Ok(edited)
 }
 
-fn exit(check: &Check, outcome: &Outcome, fs: &FileSystem) -> Exit {
+fn exit(check: &Check, options: &Options, outcome: &Outcome, fs: &FileSystem) -> Exit {
     let worst = outcome
         .findings
         .iter()
@@ -161,8 +192,9 @@ fn exit(check: &Check, outcome: &Outcome, fs: &FileSystem) -> Exit {
         FailOn::Never => false,
     };
     // A changed file may rightly hold no workload. A folder or a stream that holds none has not been checked.
-    let saw_nothing =
-        outcome.coverage() == (0, 0, 0) && check.input.paths.iter().any(|path| !fs.is_file(path));
+    let saw_nothing = outcome.coverage() == (0, 0, 0)
+        && outcome.laziness.put_off.is_empty()
+        && options.paths.iter().any(|path| !fs.is_file(path));
     let is_unchecked =
         outcome.newly_unchecked().next().is_some() || outcome.lacks_inventory || saw_nothing;
     let download_failed = outcome

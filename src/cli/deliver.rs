@@ -28,7 +28,12 @@ pub(super) fn outcome(
     }
     match format {
         Format::Human | Format::Github => {}
-        Format::Short => terminal.remark(&summary::text(outcome)),
+        Format::Short => {
+            let mut text = Vec::new();
+            // Memory takes any write.
+            let _ = report.write_summary(&mut text);
+            terminal.remark(&String::from_utf8_lossy(&text));
+        }
         _ if outcome.lacks_inventory => terminal.remark(&format!("{}\n", summary::NO_INVENTORY)),
         _ => {}
     }
@@ -36,14 +41,28 @@ pub(super) fn outcome(
         .faults
         .iter()
         .for_each(|fault| terminal.fault(fault, sources));
-    check.sarif_file.iter().try_for_each(|path| {
-        write_sarif(path, &report)
-            .map_err(|error| Fatal::new(format!("cannot write {}: {error}", path.display())))
-    })
+    for (path, format) in [
+        (&check.sarif_file, Format::Sarif),
+        (&check.markdown_file, Format::Markdown),
+    ] {
+        if let Some(path) = path {
+            write_file(path, &report, format)
+                .map_err(|error| Fatal::new(format!("cannot write {}: {error}", path.display())))?;
+        }
+    }
+    Ok(())
 }
 
 /// On GitHub, the reason for a run that ended early belongs on the pull request too.
 pub(super) fn fault(check: &Check, fault: &Fatal, terminal: &Terminal, sources: &Sources) {
+    // Otherwise the comment of an earlier run would stay, and say that all is well.
+    if let Some(path) = check
+        .markdown_file
+        .as_ref()
+        .filter(|path| !sources.fs.is_diverted(path))
+    {
+        let _ = fs::write(path, job_summary::of_fault(fault));
+    }
     if format(check) == Format::Github && !check.diff {
         let nothing = Outcome::default();
         let report = report(check, &nothing, terminal, sources);
@@ -76,14 +95,15 @@ fn report<'a>(
         outcome,
         sources,
         color: terminal.color(),
+        width: terminal.width(),
         failing,
     }
 }
 
-fn write_sarif(path: &Path, report: &Report<'_>) -> io::Result<()> {
+fn write_file(path: &Path, report: &Report<'_>, format: Format) -> io::Result<()> {
     fs::create_dir_all(paths::folder(path))?;
     let mut file = BufWriter::new(File::create(path)?);
-    report.write(Format::Sarif, &mut file)?;
+    report.write(format, &mut file)?;
     file.flush()
 }
 

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod deliver;
+mod fit;
 mod init;
 mod nodes;
 mod terminal;
@@ -11,15 +12,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use args::{Cli, Command, Fit, SchemaOf, TableFormat};
+use args::{Cli, Command, SchemaOf};
 use clap::{CommandFactory, Parser};
 use terminal::Terminal;
 
 use crate::config::ConfigFile;
 use crate::fatal::{Fatal, Result};
 use crate::inventory::pool_file::PoolFile;
-use crate::pipeline::{self, Options};
-use crate::report::{fit_table, summary};
 use crate::rules;
 use crate::rules::Rule;
 use crate::source::{FileSystem, Sources};
@@ -56,7 +55,7 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
     }
     match cli.command.unwrap_or(Command::Check(Box::new(cli.check))) {
         Command::Check(check) => return check::run(&check, terminal, sources),
-        Command::Fit(fit) => return tabulate(&fit, terminal, sources),
+        Command::Fit(fit) => return fit::run(&fit, terminal, sources),
         Command::Nodes { files, check } => return nodes::run(&files, &check, terminal, sources),
         Command::Init => init::run(terminal, sources)?,
         Command::Rules { id } => explain(id, terminal)?,
@@ -101,35 +100,5 @@ fn explain(rule: Option<&Rule>, terminal: &Terminal) -> Result<()> {
         None => rules::ALL.iter().try_for_each(|rule| {
             writeln!(out, "{:27} {:8} {}", rule.id, rule.severity, rule.summary())
         }),
-    })
-}
-
-fn tabulate(fit: &Fit, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    let outcome = pipeline::run(
-        &Options {
-            tabulate: true,
-            ..fit.input.options()?
-        },
-        sources,
-    )?;
-    if outcome.lacks_inventory && outcome.tables.is_empty() {
-        return Err(Fatal::new("`podlint fit` needs an inventory").help(summary::NO_INVENTORY));
-    }
-    terminal.print(|out| {
-        if fit.format == TableFormat::Json {
-            fit_table::write_json(&outcome.tables, out)
-        } else {
-            fit_table::write(&outcome.tables, out)
-        }
-    })?;
-    terminal.remark(&summary::text(&outcome));
-    outcome
-        .faults
-        .iter()
-        .for_each(|fault| terminal.fault(fault, sources));
-    Ok(if outcome.faults.is_empty() {
-        Exit::Passed
-    } else {
-        Exit::CouldNotRun
     })
 }

@@ -58,6 +58,20 @@ impl Terminal {
         self.has_color(&io::stdout())
     }
 
+    /// How many columns a table may take.
+    pub(super) fn width(&self) -> usize {
+        const FOR_A_LOG: usize = 120;
+        let stated = std::env::var("COLUMNS")
+            .ok()
+            .and_then(|columns| columns.parse().ok());
+        let measured =
+            || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        stated
+            .or_else(measured)
+            .filter(|&width| width > 0)
+            .unwrap_or(FOR_A_LOG)
+    }
+
     /// Prints what a runner must not take for a workflow command.
     pub(super) fn print(
         &self,

@@ -137,13 +137,12 @@ pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -
         unrendered: false,
         ..entry
     }));
-    let before = outcome.findings.len();
-    outcome.findings.retain(|finding| {
+    let found = outcome.findings.extract_if(.., |finding| {
         // An older baseline has a finding at its place in rendered text.
         let mut places = [finding.primary.span]
             .into_iter()
             .chain(finding.rendered_at);
-        !places.any(|span| {
+        places.any(|span| {
             let own = Identity::at(span, finding, sources, folder);
             let at_worst = Identity {
                 severity: Severity::Error,
@@ -154,7 +153,7 @@ pub(crate) fn apply(path: &Path, outcome: &mut Outcome, sources: &mut Sources) -
                 .any(|(_, left)| take_one(left))
         })
     });
-    outcome.accepted += before - outcome.findings.len();
+    outcome.accepted.extend(found);
 
     let mut accepted = tally(baseline.unchecked);
     for skipped in outcome

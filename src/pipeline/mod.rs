@@ -7,6 +7,7 @@
 
 mod analyze;
 pub(crate) mod baseline;
+pub(crate) mod compare;
 mod load;
 mod options;
 pub(crate) mod outcome;
@@ -20,7 +21,7 @@ mod triage;
 
 use std::path::Path;
 
-pub(crate) use options::Options;
+pub(crate) use options::{Options, Why};
 
 use crate::fatal::{Fatal, Result};
 use crate::pipeline::outcome::Outcome;
@@ -57,23 +58,41 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
 
 fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result<Outcome> {
     let loaded = load::load(project, sources)?;
-    let plan = plan::plan(project, loaded, extent)?;
-    let analysis = analyze::analyze(project, &plan);
-    let outcome = triage::triage(project, &plan, analysis);
-    // What seems to be missing may come from a chart that was left unrendered.
-    let says_missing = |finding: &Finding| {
-        [
-            &rules::missing_reference::RULE,
-            &rules::unknown_scheduler::RULE,
-        ]
-        .contains(&finding.rule)
-    };
-    if plan.is_partial
-        && extent == Extent::WhatIsAffected
-        && plan.selection.streams.is_empty()
-        && outcome.findings.iter().any(says_missing)
+    let mut plan = plan::plan(project, loaded, extent)?;
+    let mut outcome = triage::triage(project, &plan, analyze::analyze(project, &plan));
+    // A comparison decides this for both of its sides, by the findings that are new.
+    let is_unsure = project.options.changed_since.is_none()
+        && outcome.findings.iter().any(may_rest_on_the_unrendered);
+    if extent == Extent::WhatIsAffected
+        && !plan.laziness.put_off.is_empty()
+        && (is_unsure || plan.has_quota())
     {
         return check(project, sources, Extent::Everything);
     }
+    if let Some(label) = &project.options.without_each {
+        for value in plan.inventories.values_of(label)? {
+            plan.lose_nodes(project, label, &value)?;
+            let without = triage::triage(project, &plan, analyze::analyze(project, &plan));
+            compare::losses::add(
+                &mut outcome,
+                label,
+                &value,
+                without.findings,
+                plan.workspace.sources,
+            );
+        }
+    }
+    outcome.settings.clone_from(&project.settings);
+    outcome.laziness = plan.laziness;
     Ok(outcome)
+}
+
+/// What seems to be missing may come from a chart that was left unrendered.
+fn may_rest_on_the_unrendered(finding: &Finding) -> bool {
+    [
+        &rules::missing_reference::RULE,
+        &rules::unknown_scheduler::RULE,
+        &rules::unsatisfiable_pod_affinity::RULE,
+    ]
+    .contains(&finding.rule)
 }

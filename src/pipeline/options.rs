@@ -29,4 +29,35 @@ pub(crate) struct Options {
     pub list_nodes: bool,
     /// Whether to make the tables of `podlint fit`.
     pub tabulate: bool,
+    /// The workloads whose rows also get every blocker. The others get no row.
+    pub why: Option<Why>,
+    /// The label for each of whose values the check is repeated.
+    pub without_each: Option<String>,
+    /// This run is one side of a comparison.
+    pub changed_since: Option<Changed>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Why {
+    /// `name`, `namespace/name` or `kind/name`.
+    Named(String),
+}
+
+/// What differs between the two sides of a comparison. Only what that affects is rendered.
+#[derive(Clone, Default)]
+pub(crate) struct Changed {
+    pub paths: Vec<PathBuf>,
+    /// What the other side has rendered.
+    pub also_rendered: rustc_hash::FxHashSet<String>,
+}
+
+impl Why {
+    pub(crate) fn takes(&self, id: &crate::manifest::ObjectId) -> bool {
+        let Self::Named(wanted) = self;
+        let mut parts: Vec<_> = wanted.split(['/', ' ']).collect();
+        parts.pop() == Some(&id.name)
+            && parts
+                .iter()
+                .all(|part| *part == id.namespace || part.eq_ignore_ascii_case(&id.kind))
+    }
 }

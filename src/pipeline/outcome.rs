@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::fatal::Fatal;
+use crate::gitops::expand::Laziness;
 use crate::manifest::ObjectId;
 use crate::pipeline::table::Table;
 use crate::rules::Finding;
@@ -22,7 +23,7 @@ pub(crate) struct Outcome {
     /// Findings that an ignore silenced.
     pub ignored: usize,
     /// Findings that the baseline accepts.
-    pub accepted: usize,
+    pub accepted: Vec<Finding>,
     /// Some workload was judged without an inventory.
     pub lacks_inventory: bool,
     /// The input is in files, so fixes can be applied to it.
@@ -38,6 +39,31 @@ pub(crate) struct Outcome {
     pub unrendered_inputs: Vec<FileId>,
     /// Every file below the config was asked about.
     pub saw_whole_project: bool,
+    /// The configs and the inventories.
+    pub settings: Vec<PathBuf>,
+    pub laziness: Laziness,
+    /// Under `--since`.
+    pub comparison: Option<Comparison>,
+    /// Under `--without-each`.
+    pub losses: Vec<Loss>,
+}
+
+/// How the working tree differs from a revision. The findings that it brought are the outcome's own.
+pub(crate) struct Comparison {
+    pub revision: String,
+    pub changes: Vec<super::compare::Change>,
+    pub cured: Vec<Finding>,
+    /// How many findings both have.
+    pub old_findings: usize,
+    pub note: Option<String>,
+}
+
+/// What the loss of the nodes with one value of a label does. Each workload is given with its cluster.
+pub(crate) struct Loss {
+    pub label: String,
+    pub value: String,
+    pub stranded: std::collections::BTreeSet<(ObjectId, Option<String>)>,
+    pub at_risk: std::collections::BTreeSet<(ObjectId, Option<String>)>,
 }
 
 /// One pod on an otherwise empty cluster. From the best to the worst.
@@ -57,7 +83,9 @@ pub(crate) struct Judged {
     pub span: Span,
     pub cluster: Option<String>,
     pub verdict: Verdict,
-    pub nodes: Vec<String>,
+    pub nodes: std::sync::Arc<[String]>,
+    /// The file of its release or kustomization, or its own.
+    pub declared_in: FileId,
     /// Why it was checked only in part.
     pub partly: Option<&'static str>,
 }
@@ -79,6 +107,9 @@ pub(crate) struct Skipped {
     /// A download that was asked for failed, so the run fails whatever its flags.
     #[serde(skip)]
     pub fails_the_run: bool,
+    /// Under `--since`, the other side does not check it either.
+    #[serde(rename = "as_before", skip_serializing_if = "std::ops::Not::not")]
+    pub is_old: bool,
 }
 
 impl Skipped {
@@ -91,6 +122,7 @@ impl Skipped {
             baselined: false,
             path: None,
             fails_the_run: false,
+            is_old: false,
         }
     }
 }
@@ -110,7 +142,10 @@ impl Outcome {
         self.documents += other.documents;
         self.skipped.append(&mut other.skipped);
         self.ignored += other.ignored;
-        self.accepted += other.accepted;
+        self.accepted.append(&mut other.accepted);
+        self.settings.append(&mut other.settings);
+        self.laziness.append(other.laziness);
+        self.losses.append(&mut other.losses);
         self.lacks_inventory |= other.lacks_inventory;
         self.faults.append(&mut other.faults);
         self.tables.append(&mut other.tables);
@@ -168,11 +203,11 @@ impl Outcome {
             .count()
     }
 
-    /// What went unchecked, and is not accepted by a baseline.
+    /// What went unchecked, unless a baseline accepts that, or the revision before had it too.
     pub(crate) fn newly_unchecked(&self) -> impl Iterator<Item = &Skipped> {
-        self.skipped
-            .iter()
-            .filter(|skipped| skipped.unchecked && !skipped.baselined)
+        self.skipped.iter().filter(|skipped| {
+            skipped.unchecked && !skipped.baselined && (!skipped.is_old || skipped.fails_the_run)
+        })
     }
 
     /// How many workloads were checked in full and in part, and how many things not at all.

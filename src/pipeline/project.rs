@@ -24,7 +24,7 @@ pub(crate) struct Project<'a> {
     /// The part of `fs` that the repository may name.
     pub checkout: FileSystem,
     /// The config and the inventories, which are no manifests.
-    settings: Vec<PathBuf>,
+    pub settings: Vec<PathBuf>,
 }
 
 /// A project whose config has yet to be read.
@@ -36,7 +36,26 @@ pub(crate) struct ProjectPaths {
 /// Each path goes with the config above it, so that the result does not depend on which others are
 /// named with it.
 pub(crate) fn projects(options: &Options, fs: &FileSystem) -> Result<Vec<ProjectPaths>> {
-    let targets = options.paths.iter().map(|path| Target::new(fs, path));
+    let target = |path: &PathBuf| {
+        // A file that a commit deletes may have served any workload of its project.
+        if options.changed
+            && !fs.exists(path)
+            && fs
+                .list(paths::folder(&fs.absolute(path)))
+                .unwrap_or_default()
+                .iter()
+                .all(|(entry, _)| *entry != fs.absolute(path))
+        {
+            let config = config::find(fs, &fs.absolute(path));
+            return Target::new(
+                fs,
+                &fs.relative(config.as_deref().map_or(fs.working_folder(), paths::folder))
+                    .join("."),
+            );
+        }
+        Target::new(fs, path)
+    };
+    let targets = options.paths.iter().map(target);
     let targets = targets.collect::<Result<Vec<_>>>()?;
     if let Some(path) = &options.config {
         return Ok(vec![ProjectPaths {

@@ -36,6 +36,9 @@ pub(crate) struct Row {
     pub total: Cell,
     #[serde(rename = "pools")]
     pub cells: Vec<Cell>,
+    /// For each pool, if they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<Vec<crate::rules::explain::blockers::Blocker>>,
 }
 
 #[derive(Clone, Serialize)]

@@ -7,7 +7,7 @@ use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, So
 use rayon::prelude::*;
 
 use super::excerpt::Excerpt;
-use super::{Report, headline, summary, visible};
+use super::{Report, headline, visible};
 use crate::fatal::Fatal;
 use crate::rules::{Finding, Note};
 use crate::severity::Severity;
@@ -175,7 +175,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
             .iter()
             .try_for_each(|text| writeln!(out, "{text}"))?;
     }
-    write!(out, "{}", summary::text(report.outcome))
+    report.write_summary(out)
 }
 
 pub(crate) fn fatal(fault: &Fatal, sources: &Sources, color: bool) -> String {

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::{Report, headline, summary, visible};
+use super::markdown::text::literal;
+use super::{Report, headline, summary};
 use crate::fatal::Fatal;
 use crate::rules::Finding;
 use crate::words;
 
 /// GitHub drops a step's summary of over 1 MiB, and several runs may share a step.
 const MOST_BYTES: usize = 64 << 10;
-const MOST_CHARACTERS: usize = 500;
 
 const HEADING: &str = "## podlint\n\n";
 
@@ -23,6 +23,7 @@ pub(crate) fn text(report: &Report<'_>) -> String {
             literal(line.trim_start())
         );
     }
+    text += &super::markdown::tables(report.outcome);
     let mut findings: Vec<_> = report.outcome.findings.iter().collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     if !findings.is_empty() {
@@ -77,22 +78,4 @@ fn row(report: &Report<'_>, finding: &Finding) -> String {
             .collect::<Vec<_>>()
             .join("<br>")
     )
-}
-
-/// Text that Markdown shows as it is: no tag, cell, emphasis, formula, image or link.
-fn literal(text: &str) -> String {
-    let text = visible(text);
-    let mut escaped = String::new();
-    for next in text.chars().take(MOST_CHARACTERS) {
-        match next {
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '&' => escaped += "&amp;",
-            '|' => escaped += "&#124;",
-            '\\' | '`' | '*' | '_' | '~' | '[' | ']' | '$' => escaped.extend(['\\', next]),
-            _ => escaped.push(next),
-        }
-    }
-    escaped.extend(text.chars().nth(MOST_CHARACTERS).map(|_| '…'));
-    escaped.replace("://", r"\://").replace("www.", r"www\.")
 }

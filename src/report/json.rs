@@ -14,6 +14,10 @@ use crate::severity::Severity;
 struct Document<'a> {
     version: u32,
     findings: Vec<FindingJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<&'a [crate::pipeline::compare::Change]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cured: Option<Vec<FindingJson<'a>>>,
     workloads: Vec<WorkloadJson<'a>>,
     summary: Summary<'a>,
 }
@@ -32,6 +36,8 @@ struct FindingJson<'a> {
     cluster: Option<&'a str>,
     template: Option<&'a str>,
     fix: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    without: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +96,7 @@ fn finding<'a>(report: &'a Report<'_>, finding: &'a Finding) -> FindingJson<'a> 
             .collect(),
         cluster: finding.cluster.as_deref(),
         template: finding.template.as_deref(),
+        without: finding.without.as_deref(),
         fix: finding
             .fix
             .as_ref()
@@ -115,6 +122,17 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
     let (full, partial, unchecked) = outcome.coverage();
     let document = Document {
         version: 1,
+        changes: outcome
+            .comparison
+            .as_ref()
+            .map(|comparison| &comparison.changes[..]),
+        cured: outcome.comparison.as_ref().map(|comparison| {
+            comparison
+                .cured
+                .iter()
+                .map(|each| finding(report, each))
+                .collect()
+        }),
         findings: outcome
             .findings
             .iter()
@@ -134,7 +152,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
                 unchecked,
             },
             ignored: outcome.ignored,
-            baselined: outcome.accepted,
+            baselined: outcome.accepted.len(),
             skipped: &outcome.skipped,
         },
     };

@@ -1,5 +1,7 @@
 //! One file a format. Lines and columns are worked out here.
 
+mod changes;
+mod columns;
 mod excerpt;
 pub(crate) mod fit_table;
 pub(crate) mod github;
@@ -8,10 +10,12 @@ pub(crate) mod human;
 pub(crate) mod job_summary;
 mod json;
 mod junit;
+mod markdown;
 mod repository;
 mod sarif;
 mod short;
 pub(crate) mod summary;
+pub(crate) mod why;
 
 use std::io::{self, Write};
 
@@ -40,12 +44,16 @@ pub(crate) enum Format {
     Gitlab,
     /// JUnit XML
     Junit,
+    /// A comment for a pull request
+    Markdown,
 }
 
 pub(crate) struct Report<'a> {
     pub outcome: &'a Outcome,
     pub sources: &'a Sources,
     pub color: bool,
+    /// How many columns a table may take.
+    pub width: usize,
     /// The least level that a test report counts as a failure.
     pub failing: Severity,
 }
@@ -60,6 +68,7 @@ impl Report<'_> {
             Format::Github => github::write(self, out),
             Format::Gitlab => gitlab::write(self, out),
             Format::Junit => junit::write(self, out),
+            Format::Markdown => out.write_all(markdown::comment(self).as_bytes()),
         }
     }
 
@@ -82,6 +91,21 @@ impl Report<'_> {
             .map(|line| visible(&line).into_owned())
             .collect::<Vec<_>>()
             .join("\n")
+    }
+
+    /// `file:line`.
+    fn place(&self, span: Span) -> String {
+        format!("{}:{}", self.path_or_name(span), self.locate(span).line)
+    }
+
+    /// What a change or each loss of nodes does, and then how much was checked.
+    pub(crate) fn write_summary(&self, out: &mut impl Write) -> io::Result<()> {
+        self.outcome
+            .comparison
+            .iter()
+            .try_for_each(|comparison| changes::write(comparison, out))?;
+        changes::write_losses(&self.outcome.losses, self.width, out)?;
+        write!(out, "{}", summary::text(self.outcome))
     }
 
     fn locate(&self, span: Span) -> Location<'_> {

@@ -26,13 +26,17 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
         found(outcome),
         words::count(outcome.files, "file")
     );
-    let coverage = format!(
-        "{} in full, {partly} in part and {unchecked} not at all",
-        words::count(full, "workload")
-    );
+    let coverage = coverage(outcome);
     let is_much_unchecked = !outcome.lacks_inventory && (partly + unchecked) * 4 > all;
     let mut lines = vec![if all == 0 {
-        format!("{result} No workload was found.")
+        format!(
+            "{result} No workload {}.",
+            if outcome.laziness.put_off.is_empty() {
+                "was found"
+            } else {
+                "is affected"
+            }
+        )
     } else if is_much_unchecked {
         format!("Not everything was checked: {coverage}.")
     } else {
@@ -53,7 +57,11 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
     };
     lines.extend(reasons(
         "not at all",
-        skipped(|own| own.unchecked && !own.baselined),
+        skipped(|own| own.unchecked && !own.baselined && !own.is_old),
+    ));
+    lines.extend(reasons(
+        "not at all, as before",
+        skipped(|own| own.is_old && !own.baselined),
     ));
     lines.extend(reasons(
         "not at all, as the baseline accepts",
@@ -71,6 +79,14 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
         lines.push(result);
     }
 
+    if let Some(comparison) = &outcome.comparison {
+        lines.extend(comparison.note.clone());
+        if !outcome.laziness.put_off.is_empty() {
+            lines.push(
+                "What the change does not affect was not rendered, and is not counted.".to_owned(),
+            );
+        }
+    }
     for (safe, flags) in [(true, "--fix"), (false, "--fix --unsafe-fixes")] {
         let fixes = outcome
             .findings
@@ -94,8 +110,16 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
     lines
 }
 
-/// "2 errors and 1 warning (3 ignored)".
-pub(crate) fn found(outcome: &Outcome) -> String {
+pub(super) fn coverage(outcome: &Outcome) -> String {
+    let (full, partly, unchecked) = outcome.coverage();
+    format!(
+        "{} in full, {partly} in part and {unchecked} not at all",
+        words::count(full, "workload")
+    )
+}
+
+/// "2 errors and 1 warning". Nothing, if there is no finding.
+pub(super) fn counts(outcome: &Outcome) -> Option<String> {
     let levels = [
         (Severity::Error, "error", ""),
         (Severity::Warning, "warning", ""),
@@ -103,13 +127,28 @@ pub(crate) fn found(outcome: &Outcome) -> String {
     ];
     let counts = levels.map(|(level, noun, rest)| (outcome.count(level), noun, rest));
     let counts = counts.into_iter().filter(|&(count, ..)| count > 0);
-    let mut text = words::list(counts.map(|(count, noun, rest)| words::count(count, noun) + rest));
-    if text.is_empty() {
-        text += "No findings";
-    }
+    let text = words::list(counts.map(|(count, noun, rest)| words::count(count, noun) + rest));
+    (!text.is_empty()).then_some(text)
+}
+
+/// "2 errors and 1 warning (3 ignored)".
+pub(crate) fn found(outcome: &Outcome) -> String {
+    let old = outcome
+        .comparison
+        .as_ref()
+        .map(|comparison| comparison.old_findings);
+    let text = counts(outcome).unwrap_or(
+        if old.is_some() {
+            "No new findings"
+        } else {
+            "No findings"
+        }
+        .to_owned(),
+    );
     let silenced = [
         (outcome.ignored, "ignored"),
-        (outcome.accepted, "in the baseline"),
+        (outcome.accepted.len(), "in the baseline"),
+        (old.unwrap_or(0), "from before"),
     ];
     let silenced = silenced.into_iter().filter(|&(count, _)| count > 0);
     let silenced = words::list(silenced.map(|(count, how)| format!("{count} {how}")));

@@ -45,6 +45,7 @@ impl Rule {
             under_kustomize: None,
             condition: None,
             rendered_at: None,
+            without: None,
         }
     }
 }
@@ -70,6 +71,8 @@ pub(crate) struct Finding {
     pub condition: Option<Condition>,
     /// Its place in rendered text, if no line of the user's holds the value and it points at the declaration.
     pub rendered_at: Option<Span>,
+    /// Under `--without-each`, the label and value of the nodes whose loss brings it.
+    pub without: Option<String>,
 }
 
 /// A place, and what to say of it.

@@ -1,6 +1,7 @@
 //! Finds, reads and splits inputs, and owns their text.
 
 mod file_system;
+pub(crate) mod git;
 mod lines;
 pub(crate) mod paths;
 pub(crate) mod read;

@@ -36,8 +36,6 @@ echo "exclude: [my apps]" >other.yaml
 expect 0 "No inventory" action config=other.yaml
 expect 0 "1 ignored" action "args=--ignore unsatisfiable-selector"
 expect 2 "must be true or false" action render=maybe
-# podlint refuses --fetch-charts without --render, and this project has no chart to fetch.
-expect 2 "--render" action paths=web.yaml args=--fetch-charts
 expect 0 "No findings" action paths=web.yaml args=--fetch-charts render=true
 
 # An input is data, to the shell and to podlint.

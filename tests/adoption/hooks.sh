@@ -58,6 +58,21 @@ is_stopped_at "web.yaml:7"
 echo "nodes: nodes.txt" >podlint.yaml
 is_stopped_at "vendor/stranded.yaml:7"
 
+# A pass shows its warnings, and what went unchecked.
+printf 'apiVersion: operators.coreos.com/v1alpha1\nkind: Subscription\nmetadata: {name: logging}\n' >operator.yaml
+sed 's/name: stranded/name: patched/' "$FIXTURES/stranded.yaml" >patched.yaml
+printf 'resources: [patched.yaml]\nreplicas: [{name: patched, count: 2}]\n' >kustomization.yaml
+passes
+[[ $output == *"warning[unsatisfiable-selector]"* && $output == *"1 not at all"* ]] || fail "a pass hid: $output"
+
+# A commit that only deletes a file is stopped for what that breaks, and not for an older fault.
+git rm -q kustomization.yaml
+is_stopped_at "patched.yaml:7"
+strand old.yaml
+git add --all && git commit -qm "An older fault" --no-verify
+git rm -q operator.yaml
+passes
+
 # More names than one command line holds, so that pre-commit makes several batches.
 long=$(printf 'x%.0s' {1..200})
 for index in {1000..1999}; do

@@ -99,9 +99,48 @@ impl Folder {
             .args(args)
             .current_dir(self.root())
             .env("PODLINT_CACHE_DIR", self.cache.path())
+            .env_remove("COLUMNS")
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_INDEX_FILE")
             .env_remove("GITHUB_ACTIONS")
             .env_remove("GITHUB_STEP_SUMMARY");
         command
+    }
+
+    /// Runs git in the folder, whatever hook or config the tests themselves run under.
+    pub fn git(&self, args: &[&str]) -> String {
+        let mut command = Command::new("git");
+        command.args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        let output = command
+            .args(args)
+            .current_dir(self.root())
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_INDEX_FILE")
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Commits every file, in a repository whose branch is `main`.
+    pub fn commit(&self) {
+        if !self.path(".git/objects").exists() {
+            let _ = fs::remove_dir_all(self.path(".git"));
+            self.git(&["init", "--initial-branch=main"]);
+        }
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--allow-empty", "--message=Change"]);
     }
 
     pub fn run(&self, args: &[&str]) -> Run {

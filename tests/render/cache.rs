@@ -125,6 +125,12 @@ fn fleet() -> Folder {
     for (name, text) in inputs() {
         folder.write(name, text.replace("DISK", "ssd"));
     }
+    folder.write(".gitignore", ".bin");
+    write_script(
+        &folder,
+        ".bin/git",
+        &format!("exec {} \"$@\"", installed("git").display()),
+    );
     for program in ["helm", "kustomize"] {
         let commands = format!(
             "echo {program} >> {}\nexec {} \"$@\"",
@@ -258,4 +264,41 @@ fn runs_that_share_a_cache_agree() {
             .permissions(),
     );
     assert_eq!(mode & 0o077, 0);
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn since_renders_only_what_differs_and_misses_nothing() {
+    let folder = fleet();
+    folder.commit();
+    for (name, text) in inputs() {
+        folder.write(name, text.replace("DISK", "hdd"));
+        let whole = counted(&folder, &[]).0;
+        empty_the_cache(&folder);
+        let (own, calls) = counted(&folder, &["--since", "main"]);
+        assert_eq!(own["findings"], whole["findings"], "{name}");
+        assert!(
+            matches!(&own["changes"].as_array().unwrap()[..], [change] if change["before"] == "fits"),
+            "{name}: {}",
+            own["changes"]
+        );
+        assert!(
+            calls.len() <= if name.starts_with("site") { 5 } else { 4 },
+            "{name}: {calls:?}"
+        );
+        folder.write(name, text.replace("DISK", "ssd"));
+    }
+    // Only the old side has the file that tells which release is affected.
+    folder.write(
+        "site/kustomization.yaml",
+        folder
+            .read("site/kustomization.yaml")
+            .replace("[source.yaml]", "[]"),
+    );
+    fs::remove_file(folder.path("site/source.yaml")).unwrap();
+    let changes = &counted(&folder, &["--since", "main"]).0["changes"];
+    assert!(
+        matches!(&changes.as_array().unwrap()[..], [change] if change["name"] == "sourced" && change["after"] == "unknown"),
+        "{changes}"
+    );
 }

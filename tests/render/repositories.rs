@@ -54,8 +54,6 @@ fn succeed(folder: &Folder, program: &str, args: &[&str]) -> String {
     let output = command
         .args(args)
         .current_dir(folder.root())
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_INDEX_FILE")
         .output()
         .unwrap();
     assert!(
@@ -64,22 +62,6 @@ fn succeed(folder: &Folder, program: &str, args: &[&str]) -> String {
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
-}
-
-fn commit(folder: &Folder) {
-    succeed(folder, "git", &["add", "."]);
-    succeed(
-        folder,
-        "git",
-        &[
-            "-c",
-            "user.name=Test",
-            "-c",
-            "user.email=test@example.com",
-            "commit",
-            "--message=Change",
-        ],
-    );
 }
 
 /// Version 1.0.0 has a base whose pod fits no node, and a chart. Returns its URL too.
@@ -95,14 +77,10 @@ fn upstream() -> (Folder, Daemon, String) {
         ]
         .concat(),
     );
-    succeed(&folder, "git", &["init", "--initial-branch=main"]);
-    commit(&folder);
-    succeed(&folder, "git", &["tag", "v1.0.0"]);
+    folder.commit();
+    folder.git(&["tag", "v1.0.0"]);
     // `git daemon` would leave the server behind when it is ended.
-    let program = format!(
-        "{}/git-daemon",
-        succeed(&folder, "git", &["--exec-path"]).trim()
-    );
+    let program = format!("{}/git-daemon", folder.git(&["--exec-path"]).trim());
     let daemon = Daemon::start(|port| {
         let mut command = Command::new(program);
         command
@@ -197,7 +175,7 @@ fn a_branch_is_fetched_again_and_a_failed_download_fails_the_run() {
     )]);
     assert_eq!(fetched(&folder).len(), 1);
     upstream.write("base/web.yaml", deployment("web", 1, ""));
-    commit(&upstream);
+    upstream.commit();
     assert_eq!(fetched(&folder), [""; 0]);
     drop(daemon);
     assert_eq!(folder.run(&with_nodes(&["--fetch-charts"])).code, 1);

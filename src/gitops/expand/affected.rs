@@ -253,7 +253,31 @@ impl Affected {
     }
 }
 
+pub(super) fn key_of(meta: &crate::manifest::Meta) -> String {
+    format!("{} {}", meta.kind, meta.name)
+}
+
+impl Pending {
+    /// The same for one build in any revision.
+    pub(super) fn key(&self) -> String {
+        self.build.sync.as_ref().map_or_else(
+            || paths::display(&self.build.folder),
+            |sync| key_of(&sync.meta),
+        )
+    }
+}
+
 impl Expansion<'_> {
+    /// Whether all that a root deploys is wanted. In a comparison, only what differs is.
+    pub(super) fn is_asked_about(&self, root: FileId) -> bool {
+        self.request.also_rendered.is_none() && self.request.walked.contains(&root)
+    }
+
+    pub(super) fn is_rendered_on_the_other_side(&self, key: &str) -> bool {
+        self.request
+            .also_rendered
+            .is_some_and(|keys| keys.contains(key))
+    }
     /// Whether its result is wanted. What applies further files is rendered all the same.
     pub(super) fn is_rendered_for(&self, context: &Context) -> bool {
         context.is_affected
@@ -272,8 +296,9 @@ impl Expansion<'_> {
         }
         let Pending { unit, context, .. } = &*pending;
         let files = &*self.files;
-        let applies_files =
-            queue::applies_files(files.repo(), &unit.members) || self.may_declare_others(pending);
+        let applies_files = self.is_rendered_on_the_other_side(&pending.key())
+            || queue::applies_files(files.repo(), &unit.members)
+            || self.may_declare_others(pending);
         let is_for_this_run = self
             .request
             .only
@@ -340,10 +365,15 @@ impl Expansion<'_> {
             cluster,
             ..release.context.clone()
         };
+        let key = key_of(&release.item.meta);
+        let is_wanted = self.is_rendered_for(&context) || self.is_rendered_on_the_other_side(&key);
         if self.request.renderer.is_none()
-            || self.is_rendered_for(&context)
+            || is_wanted
             || self.release_applies_files(&release.item, context.root)
         {
+            self.laziness
+                .rendered
+                .extend(self.request.renderer.map(|_| key));
             return self.queue.releases.push(release);
         }
         if release.item.meta.kind != "Chart" {
@@ -413,6 +443,15 @@ impl Expansion<'_> {
 
     /// What was put off still stands beside the rest, as it is written.
     pub(super) fn settle_waiting(&mut self) {
+        self.laziness
+            .put_off
+            .extend(self.queue.waiting_builds.iter().map(Pending::key));
+        self.laziness.put_off.extend(
+            self.queue
+                .waiting_releases
+                .iter()
+                .map(|release| key_of(&release.item.meta)),
+        );
         for Pending {
             mut unit,
             build,
@@ -423,6 +462,7 @@ impl Expansion<'_> {
         {
             unit.build = Some(build);
             unit.gaps.clear();
+            unit.is_put_off = true;
             self.units.push(Settled {
                 unit,
                 top: context.top,

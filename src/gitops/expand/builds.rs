@@ -86,6 +86,9 @@ impl Expansion<'_> {
         let Some(renderer) = self.request.renderer else {
             return;
         };
+        self.laziness
+            .rendered
+            .extend(builds.iter().map(Pending::key));
         self.fetch_bases(renderer, &mut builds);
         let repo = self.files.repo();
         let sources = self.files.sources();

@@ -86,6 +86,8 @@ pub(crate) struct Request<'a> {
     pub chosen: &'a [FileId],
     /// If only some files were asked about, those. What they cannot affect is not rendered.
     pub asked_about: Option<&'a [PathBuf]>,
+    /// If those are what differs from another revision, what was rendered of that one.
+    pub also_rendered: Option<&'a FxHashSet<String>>,
     /// For objects that name none.
     pub namespace: &'a str,
     pub has_inventory: bool,
@@ -103,8 +105,25 @@ pub(crate) struct ClusterFiles<'a> {
 pub(crate) struct Expanded {
     /// Each with its cluster, unless the config does not know that.
     pub units: Vec<(UnitId, Option<ClusterId>, Unit)>,
-    /// Something was left unrendered because no file that was asked about affects it.
-    pub is_partial: bool,
+    pub laziness: Laziness,
+}
+
+/// Which builds and releases were rendered and which were not, by names that hold for any revision.
+#[derive(Default)]
+pub(crate) struct Laziness {
+    pub rendered: FxHashSet<String>,
+    /// No file that was asked about affects these.
+    pub put_off: FxHashSet<String>,
+    /// The text of the objects on which those may depend.
+    pub shared: FxHashSet<String>,
+}
+
+impl Laziness {
+    pub(crate) fn append(&mut self, other: Self) {
+        self.rendered.extend(other.rendered);
+        self.put_off.extend(other.put_off);
+        self.shared.extend(other.shared);
+    }
 }
 
 /// What a unit hands down to all that it declares.
@@ -158,6 +177,7 @@ struct Expansion<'a> {
     followed: FxHashSet<(TopId, Option<ClusterId>, String)>,
     /// The files below each plain folder.
     listings: FxHashMap<PathBuf, Arc<Vec<PathBuf>>>,
+    laziness: Laziness,
     missing_program: Option<&'static str>,
 }
 
@@ -173,6 +193,7 @@ pub(crate) fn expand(request: &Request<'_>, files: &mut dyn Files) -> Result<Exp
         this_repo: ThisRepo::default(),
         followed: FxHashSet::default(),
         listings: FxHashMap::default(),
+        laziness: Laziness::default(),
         missing_program: None,
     };
     expansion.start_roots();
@@ -190,12 +211,13 @@ pub(crate) fn expand(request: &Request<'_>, files: &mut dyn Files) -> Result<Exp
         let help = format!("Install it{or_kubectl}, or leave {flag} out.");
         return Err(Fatal::new(format!("{flag} needs {program}, which is not on PATH")).help(help));
     }
-    let is_partial = expansion.queue.has_waiting();
+
     expansion.settle_waiting();
     expansion.mark_overridden();
+    let laziness = std::mem::take(&mut expansion.laziness);
     Ok(Expanded {
         units: expansion.into_units(),
-        is_partial,
+        laziness,
     })
 }
 

@@ -30,8 +30,6 @@ pub(super) struct Queue {
     /// No file that was asked about affects these, as far as is known yet.
     pub waiting_builds: Vec<Pending>,
     pub waiting_releases: Vec<Declared<Release>>,
-    /// A path in another repository was passed over for the same reason.
-    pub is_partial: bool,
 }
 
 /// A folder on its way to becoming a unit.
@@ -43,12 +41,6 @@ pub(super) struct Pending {
     pub context: Context,
     /// Nothing for a root.
     pub sync: Option<Declared<Sync>>,
-}
-
-impl Queue {
-    pub(super) fn has_waiting(&self) -> bool {
-        self.is_partial || !self.waiting_builds.is_empty() || !self.waiting_releases.is_empty()
-    }
 }
 
 /// Takes out those that pass the test, or all of them if `is_forced` and none does.
@@ -293,7 +285,7 @@ impl Expansion<'_> {
             };
             let is_affected = match (&self.affected, &touch) {
                 (Some(affected), Some(touch)) => {
-                    self.request.walked.contains(&root)
+                    self.is_asked_about(root)
                         || affected.concerns(&*self.files, touch, declaration, root)
                 }
                 _ => true,

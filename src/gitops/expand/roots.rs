@@ -224,7 +224,7 @@ impl Expansion<'_> {
     fn new_top(&mut self, top: Top) -> Context {
         let root = top.root;
         let cluster = Some(top.cluster);
-        let is_affected = self.affected.is_none() || self.request.walked.contains(&root);
+        let is_affected = self.affected.is_none() || self.is_asked_about(root);
         let doubt = self.files.sources()[root]
             .path
             .as_ref()

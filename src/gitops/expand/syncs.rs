@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::locate::Located;
-use super::{Declared, Expansion};
+use super::{Declared, Expansion, affected};
 use crate::gitops::argo::{Directory, SourceType};
 use crate::gitops::doubt::Doubt;
 use crate::gitops::kustomize::{Found, Included};
@@ -37,13 +37,22 @@ impl Expansion<'_> {
         let has_values = sync
             .release()
             .filter(|release| !release.values.is_empty() || !release.parameters.is_empty());
+        let is_wanted = self.is_rendered_for(&declared.context)
+            || self.is_rendered_on_the_other_side(&affected::key_of(&sync.meta));
         if self.request.renderer.is_some()
-            && !self.is_rendered_for(&declared.context)
             && self
                 .other_repository(&sync.source, &sync.path, &declared)
                 .is_ok()
         {
-            return self.queue.is_partial = true;
+            let names = if is_wanted {
+                &mut self.laziness.rendered
+            } else {
+                &mut self.laziness.put_off
+            };
+            names.insert(affected::key_of(&sync.meta));
+            if !is_wanted {
+                return;
+            }
         }
         if sync.path.known().is_none() {
             self.reach.has_open_paths = true;

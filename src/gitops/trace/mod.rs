@@ -114,6 +114,7 @@ pub(crate) struct Tracer<'a> {
     repo: &'a Repo,
     origins: &'a Origins,
     indexes: RefCell<FxHashMap<FileId, Rc<Index>>>,
+    declarations: RefCell<FxHashMap<FileId, FileId>>,
 }
 
 impl<'a> Tracer<'a> {
@@ -123,12 +124,25 @@ impl<'a> Tracer<'a> {
             repo,
             origins,
             indexes: RefCell::default(),
+            declarations: RefCell::default(),
         }
     }
 
     /// Where an object's name, or the like, is written. A variable in it is not followed.
     pub(crate) fn place(&self, span: Span) -> Span {
         self.name(span).span
+    }
+
+    /// The file that declares a rendered text. Any other is its own.
+    pub(crate) fn declaration_of(&self, file: FileId) -> FileId {
+        let Some(origin) = self.origins.get(&file) else {
+            return file;
+        };
+        *self
+            .declarations
+            .borrow_mut()
+            .entry(file)
+            .or_insert_with(|| self.place(origin.place).file)
     }
 
     pub(crate) fn name(&self, span: Span) -> Traced {

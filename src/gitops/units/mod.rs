@@ -45,6 +45,8 @@ pub(crate) struct Unit {
     pub declared_by: Option<UnitId>,
     /// It is a release, and a file that was asked about is its chart, its source or its values.
     pub is_affected: bool,
+    /// No file that was asked about affects it, so it was not built, and is only the others' context.
+    pub is_put_off: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -116,12 +116,13 @@ impl Merger<'_> {
         let nodes = if verdict == Verdict::Fits {
             likely.nodes
         } else {
-            Vec::new()
+            Default::default()
         };
         Judged {
             id: instance.id(),
             part: instance.entry.object.identity().2.to_owned(),
             span: instance.entry.object.meta.name.span,
+            declared_in: instance.entry.object.meta.name.span.file,
             cluster: self.cluster.cloned(),
             verdict,
             nodes,

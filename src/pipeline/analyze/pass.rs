@@ -65,7 +65,7 @@ pub(crate) struct Pass {
 pub(crate) struct PassVerdict {
     pub instance: InstanceId,
     pub verdict: Verdict,
-    pub nodes: Vec<String>,
+    pub nodes: std::sync::Arc<[String]>,
     pub doubt: Option<&'static str>,
 }
 
@@ -120,6 +120,8 @@ pub(crate) fn run(
     let mut findings = Findings::new();
     let mut workloads = IndexVec::new();
     let mut consumers = Vec::new();
+    // Most workloads have the same nodes as another, and a dump has many.
+    let mut names = FxHashMap::<_, std::sync::Arc<[String]>>::default();
     for ((id, admitted), result) in members.admitted.iter_enumerated().zip(results) {
         let PodResult {
             verdict,
@@ -133,9 +135,13 @@ pub(crate) fn run(
         if admitted.spec.form != Form::Values {
             let nodes = match placed {
                 Some((placement, classes)) if group.project.options.list_nodes && !is_proof => {
-                    classes.names(&placement.fits.sure)
+                    std::sync::Arc::clone(
+                        names
+                            .entry(placement.fits.sure.clone())
+                            .or_insert_with_key(|set| classes.names(set).into()),
+                    )
                 }
-                _ => Vec::new(),
+                _ => Default::default(),
             };
             pass.verdicts.push(PassVerdict {
                 instance: members.instances[id],
@@ -168,7 +174,13 @@ pub(crate) fn run(
         let mut cluster = ClusterState::new(nodes, workloads, index, group.everyone);
         if !is_proof && let Some(columns) = group.columns {
             let rows = members.instances.iter().map(|&id| &instances[id]);
-            pass.table = Some(table::tabulate(&cluster, columns, rows, &pass.verdicts));
+            pass.table = Some(table::tabulate(
+                &cluster,
+                columns,
+                rows,
+                &pass.verdicts,
+                group.project.options.why.as_ref(),
+            ));
         }
         let together = together::check(&mut cluster, group.has_unrendered, !unbound.is_empty());
         findings.extend(together.findings);

@@ -11,6 +11,7 @@ use crate::pipeline::analyze::Instance;
 use crate::pipeline::analyze::pass::PassVerdict;
 use crate::pipeline::outcome::Verdict;
 use crate::pipeline::table::{Cell, PoolLoad, Row, Table};
+use crate::rules::explain::blockers;
 use crate::schedule::constraints::taints::repels;
 use crate::schedule::filter::Constraint;
 use crate::schedule::room::Room;
@@ -54,6 +55,7 @@ pub(crate) fn tabulate<'i>(
     columns: &Columns,
     instances: impl Iterator<Item = &'i Instance<'i>>,
     verdicts: &[PassVerdict],
+    why: Option<&crate::pipeline::options::Why>,
 ) -> Table {
     let classes = cluster.classes;
     let places: FxHashMap<_, _> = classes
@@ -90,7 +92,12 @@ pub(crate) fn tabulate<'i>(
             };
             let span = instance.entry.object.meta.name.span;
             let replicas = (!workload.spec.per_node).then_some(workload.scale.least);
+            let explained = sets.iter().take_while(|_| why.is_some());
+            let blockers = explained
+                .map(|set| blockers::blockers(classes, workload, &workload.placement, set))
+                .collect();
             Row {
+                blockers,
                 id: instance.id(),
                 root: instance.root,
                 span,
@@ -110,7 +117,11 @@ pub(crate) fn tabulate<'i>(
     Table {
         cluster: None,
         pools: (0..sets.len()).map(pool).collect(),
-        rows: workloads.zip(verdicts).map(row).collect(),
+        rows: workloads
+            .zip(verdicts)
+            .filter(|((_, instance), _)| why.is_none_or(|why| why.takes(&instance.id())))
+            .map(row)
+            .collect(),
     }
 }
 

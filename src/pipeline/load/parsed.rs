@@ -105,6 +105,18 @@ impl Entry {
         }
     }
 
+    /// Whether any workload of its cluster may depend on it, as on a LimitRange.
+    pub(crate) fn is_shared(&self) -> bool {
+        !matches!(
+            self.object.body,
+            Body::Workload(_)
+                | Body::Named(..)
+                | Body::Claim(_)
+                | Body::Autoscaler(_)
+                | Body::Other
+        )
+    }
+
     /// A workload too incomplete to apply. In a program's output, that is a fault.
     pub(crate) fn is_fragment(&self) -> bool {
         let workload = self.object.workload();

@@ -46,7 +46,8 @@ impl<'a> Inventories<'a> {
         &mut self,
         project: &Project<'_>,
         workspace: &mut Workspace<'_>,
-        groups: &[Group<'a>],
+        groups: &[&Group<'a>],
+        lost: Option<(&str, &str)>,
     ) -> Result<()> {
         let clusters = || groups.iter().map(|group| group.cluster).chain([None]);
         for cluster in clusters() {
@@ -72,6 +73,12 @@ impl<'a> Inventories<'a> {
                 self.remove_nodes(key, value, example)?;
             }
         }
+        if let Some((key, value)) = lost {
+            for inventory in self.by_paths.values_mut() {
+                // That a cluster loses its last node is one of the answers.
+                let _ = inventory.remove(key, value);
+            }
+        }
         Ok(())
     }
 
@@ -80,6 +87,34 @@ impl<'a> Inventories<'a> {
             return None;
         }
         self.by_paths.get(self.paths_for(group.cluster))
+    }
+
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &crate::manifest::Object> {
+        self.by_paths
+            .values()
+            .flat_map(|inventory| &inventory.objects)
+    }
+
+    /// Each value that some node has under a label.
+    pub(crate) fn values_of(&self, key: &str) -> Result<std::collections::BTreeSet<String>> {
+        let pools = self
+            .by_paths
+            .values()
+            .flat_map(|inventory| &inventory.pools);
+        let labels = pools.flat_map(|pool| {
+            pool.machines
+                .iter()
+                .filter_map(|machine| pool.label(machine, key))
+        });
+        let values: std::collections::BTreeSet<_> =
+            labels.flat_map(|label| label.values.clone()).collect();
+        match self.by_paths.values().next() {
+            Some(inventory) if values.is_empty() => {
+                Err(Fatal::new(format!("--without-each {key} matches no node"))
+                    .help(inventory.nearest_label(key, "")))
+            }
+            _ => Ok(values),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -111,7 +146,7 @@ impl<'a> Inventories<'a> {
 }
 
 /// The files whose NodePools an overlay may patch. An inventory is read as it is written.
-fn patched_files(groups: &[Group<'_>]) -> FxHashSet<FileId> {
+fn patched_files(groups: &[&Group<'_>]) -> FxHashSet<FileId> {
     let members = groups
         .iter()
         .flat_map(|group| &group.units)

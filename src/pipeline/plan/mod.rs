@@ -9,19 +9,21 @@ use deployment::Deployment;
 use group::Group;
 use inventories::Inventories;
 use planner::Planner;
+use rustc_hash::FxHashSet;
 
 use super::load::workspace::Workspace;
 use super::load::{Loaded, Selection};
 use super::project::Project;
 use crate::fatal::Result;
+use crate::gitops::expand::Laziness;
+use crate::manifest::Body;
 
 pub(crate) struct Plan<'a> {
     pub workspace: Workspace<'a>,
     pub selection: Selection,
     pub groups: Vec<(Group<'a>, Deployment)>,
     pub inventories: Inventories<'a>,
-    /// Something was left unrendered because no file that was asked about affects it.
-    pub is_partial: bool,
+    pub laziness: Laziness,
 }
 
 /// How much is rendered when only some of a project's files are asked about.
@@ -44,10 +46,13 @@ pub(crate) fn plan<'a>(
     let groups = group::groups(&mut planner)?;
     let Planner {
         mut inventories,
-        is_partial,
+        mut laziness,
         ..
     } = planner;
-    inventories.finish(project, &mut workspace, &groups)?;
+    inventories.finish(project, &mut workspace, &Vec::from_iter(&groups), None)?;
+    if !laziness.put_off.is_empty() && project.options.changed_since.is_some() {
+        laziness.shared = shared_objects(&workspace, &groups);
+    }
     let mut deployed = Vec::new();
     for mut group in groups {
         let units = std::mem::take(&mut group.units);
@@ -61,6 +66,48 @@ pub(crate) fn plan<'a>(
         selection,
         groups: deployed,
         inventories,
-        is_partial,
+        laziness,
     })
+}
+
+/// The text of each deployed object on which any workload may depend.
+fn shared_objects(workspace: &Workspace<'_>, groups: &[Group<'_>]) -> FxHashSet<String> {
+    let members = groups
+        .iter()
+        .flat_map(|group| &group.units)
+        .flat_map(|unit| &unit.members);
+    let shared = members
+        .flat_map(|member| &workspace.parsed(member.file).entries)
+        .filter(|entry| entry.is_shared());
+    shared
+        .map(|entry| entry.object.meta.extent)
+        .map(|extent| workspace.sources[extent.file].slice(extent).to_owned())
+        .collect()
+}
+
+impl<'a> Plan<'a> {
+    /// A quota adds up all the pods of its namespace, so each of them must be rendered.
+    pub(crate) fn has_quota(&self) -> bool {
+        let deployed = self
+            .workspace
+            .files()
+            .flat_map(|(_, parsed)| &parsed.entries)
+            .map(|entry| &entry.object);
+        deployed
+            .chain(self.inventories.objects())
+            .any(|object| matches!(object.body, Body::Quota(_)))
+    }
+
+    /// Reads the inventories again, without the nodes that have this label.
+    pub(crate) fn lose_nodes(
+        &mut self,
+        project: &Project<'a>,
+        key: &str,
+        value: &str,
+    ) -> Result<()> {
+        self.inventories = Inventories::new(project);
+        let groups: Vec<_> = self.groups.iter().map(|(group, _)| group).collect();
+        self.inventories
+            .finish(project, &mut self.workspace, &groups, Some((key, value)))
+    }
 }

@@ -6,11 +6,10 @@ use super::Extent;
 use super::inventories::Inventories;
 use crate::config::{Cluster, ConfiguredChart};
 use crate::fatal::{Fatal, Result};
-use crate::gitops::expand::{ClusterFiles, ClusterId, Request};
+use crate::gitops::expand::{ClusterFiles, ClusterId, Laziness, Request};
 use crate::gitops::render::Renderer;
 use crate::gitops::units::{Unit, UnitId};
 use crate::gitops::{Declaration, expand};
-use crate::manifest::Body;
 use crate::pipeline::load::Selection;
 use crate::pipeline::load::parsed::Entry;
 use crate::pipeline::load::workspace::Workspace;
@@ -22,7 +21,7 @@ pub(super) struct Planner<'p, 'a> {
     pub workspace: &'p mut Workspace<'a>,
     pub selection: &'p Selection,
     pub inventories: Inventories<'a>,
-    pub is_partial: bool,
+    pub laziness: Laziness,
     renderer: Option<Renderer>,
     /// Nothing, if all is to be rendered.
     asked_about: Option<Vec<PathBuf>>,
@@ -52,10 +51,7 @@ impl<'p, 'a> Planner<'p, 'a> {
                 Some(made.map_err(|error| {
                     Fatal::new(format!("cannot make a temporary folder: {error}"))
                 })?);
-            if extent == Extent::WhatIsAffected
-                && !selection.is_whole_project
-                && selection.streams.is_empty()
-            {
+            if extent == Extent::WhatIsAffected && selection.streams.is_empty() {
                 asked_about = paths_asked_about(workspace, selection, project);
             }
         }
@@ -64,7 +60,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             workspace,
             selection,
             inventories: Inventories::new(project),
-            is_partial: false,
+            laziness: Laziness::default(),
             renderer,
             asked_about,
         })
@@ -115,41 +111,46 @@ impl<'p, 'a> Planner<'p, 'a> {
                 &selection.named
             },
             asked_about: self.asked_about.as_deref(),
+            also_rendered: project
+                .options
+                .changed_since
+                .as_ref()
+                .map(|changed| &changed.also_rendered),
             namespace: &project.options.namespace,
             has_inventory: !project.options.nodes.is_empty() || !project.config.clusters.is_empty(),
             renderer: self.renderer.as_ref(),
         };
         let expanded = expand::expand(&request, self.workspace)?;
-        self.is_partial |= expanded.is_partial;
+        self.laziness.append(expanded.laziness);
         Ok(expanded.units)
     }
 }
 
-/// Nothing, if one of them holds something on which any workload may depend, such as a LimitRange.
 fn paths_asked_about(
     workspace: &Workspace<'_>,
     selection: &Selection,
     project: &Project<'_>,
 ) -> Option<Vec<PathBuf>> {
-    let mut paths = project.other_inputs.clone();
-    for &file in &selection.all {
-        let parsed = workspace.parsed(file);
-        let is_shared = |entry: &Entry| {
-            !matches!(
-                entry.object.body,
-                Body::Workload(_)
-                    | Body::Named(..)
-                    | Body::Claim(_)
-                    | Body::Autoscaler(_)
-                    | Body::Other
-            )
-        };
-        if parsed.entries.iter().any(is_shared)
+    let paths = match &project.options.changed_since {
+        Some(changed) => changed.paths.clone(),
+        None if selection.is_whole_project => return None,
+        None => selection
+            .all
+            .iter()
+            .filter_map(|&file| workspace.sources[file].path.clone())
+            .chain(project.other_inputs.clone())
+            .collect(),
+    };
+    let is_shared = |parsed: &crate::pipeline::load::parsed::ParsedFile| {
+        parsed.entries.iter().any(Entry::is_shared)
             || parsed.declarations.iter().any(Declaration::is_shared)
-        {
-            return None;
-        }
-        paths.extend(workspace.sources[file].path.clone());
-    }
-    Some(paths)
+    };
+    let affects_all = |path: &PathBuf| {
+        project.settings.contains(path)
+            || workspace
+                .repo
+                .file(path)
+                .is_some_and(|file| is_shared(workspace.parsed(file)))
+    };
+    (!paths.iter().any(affects_all)).then_some(paths)
 }

@@ -274,8 +274,19 @@ impl<'a> Triage<'a> {
             .iter()
             .filter_map(|finding| finding.object.clone())
             .collect();
-        for (root, mut workload) in analysis.workloads {
+        let put_off = deployment
+            .units
+            .iter()
+            .filter(|unit| unit.is_put_off)
+            .flat_map(|unit| &unit.members);
+        let put_off: FxHashSet<_> = put_off.map(|member| member.file).collect();
+        for (root, mut workload) in analysis
+            .workloads
+            .into_iter()
+            .filter(|(_, workload)| !put_off.contains(&workload.span.file))
+        {
             let rendered = workload.span;
+            workload.declared_in = self.tracer.declaration_of(rendered.file);
             let is_blamed = self.workspace.origins.contains_key(&rendered.file)
                 && blamed.contains(&workload.id);
             workload.span = self.tracer.place(rendered);
@@ -306,6 +317,13 @@ impl<'a> Triage<'a> {
                         .into_iter(),
                 )
             });
+            for row in &mut table.rows {
+                row.span = self.tracer.place(row.span);
+                row.blockers
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|blocker| blocker.span = self.tracer.value(blocker.span).span);
+            }
             self.outcome.tables.push(table);
         }
     }

@@ -1,6 +1,7 @@
 //! Phrases that several rules share.
 
 pub(crate) mod blocked;
+pub(crate) mod blockers;
 pub(super) mod bounds;
 pub(crate) mod caveats;
 mod figures;

@@ -3,6 +3,7 @@
 mod buffers;
 mod checkout;
 mod disk;
+mod revision;
 
 use std::fmt::Debug;
 use std::io;
@@ -81,6 +82,19 @@ impl FileSystem {
             .map(|(path, text)| (path, text.into_bytes()));
         Self {
             storage: Arc::new(Buffers::new(files, Some(self.storage.clone()))),
+            checkout: None,
+            working_folder: self.working_folder.clone(),
+        }
+    }
+
+    /// The files as they were in a git revision, from which they differ like this.
+    pub(crate) fn at_revision(&self, differences: super::git::Differences) -> Self {
+        let revision = revision::Revision {
+            differences,
+            working_tree: self.storage.clone(),
+        };
+        Self {
+            storage: Arc::new(revision),
             checkout: None,
             working_folder: self.working_folder.clone(),
         }
