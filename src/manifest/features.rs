@@ -195,6 +195,10 @@ pub(crate) const RESTART_RULES: &Feature = &Feature::gated("ContainerRestartRule
         "EphemeralContainer.restartPolicyRules",
     ]);
 
+pub(crate) const IMAGE_VOLUMES: &Feature = &Feature::gated("ImageVolume", 31)
+    .on_from(35)
+    .fields(&["Volume.image"]);
+
 /// Every feature that has fields.
 pub(crate) static WITH_FIELDS: &[&Feature] = &[
     SIDECARS,
@@ -225,10 +229,7 @@ pub(crate) static WITH_FIELDS: &[&Feature] = &[
         "PodResourceClaim.resourceClaimTemplateName",
         "ResourceClaim.request",
     ]),
-    &Feature::gated("ImageVolume", 31)
-        .on_from(35)
-        .when_off(Refused)
-        .fields(&["Volume.image"]),
+    IMAGE_VOLUMES,
     &Feature::gated("ContainerStopSignals", 33).fields(&["Lifecycle.stopSignal"]),
     &Feature::gated("EnvFiles", 34)
         .on_from(35)
@@ -262,6 +263,17 @@ pub(crate) static WITH_FIELDS: &[&Feature] = &[
         "VolumeMount.bindMountOptions",
     ]),
 ];
+
+/// The feature that has a field of this name, in whichever type.
+pub(crate) fn of_field(name: &str) -> Option<&'static Feature> {
+    let has_it = |feature: &&Feature| {
+        feature
+            .fields
+            .iter()
+            .any(|field| field.rsplit('.').next() == Some(name))
+    };
+    WITH_FIELDS.iter().copied().find(has_it)
+}
 
 #[cfg(test)]
 mod tests {

@@ -130,3 +130,18 @@ fn pod_security_follows_the_older_of_the_server_and_the_namespace() {
     assert_eq!(on("1.34", &latest), ["error pod-security web"]);
     assert_eq!(on("1.35", &pinned), ["error pod-security web"]);
 }
+
+#[test]
+fn what_is_dropped_is_not_validated() {
+    let restarting = replicas(
+        "web",
+        1,
+        "containers: [{name: a, image: a, restartPolicy: always}]",
+    );
+    assert_eq!(on("1.33", &restarting), ["error invalid-value web"]);
+    assert_eq!(on("1.34", &restarting), ["warning invalid-value web"]);
+    assert_eq!(on("1.35", &restarting), ["error invalid-value web"]);
+    let image = replicas("web", 1, "volumes: [{name: Model, image: {reference: a}}]");
+    assert_eq!(on("1.34", &image), ["warning unsupported-feature web"]);
+    assert_eq!(on("1.35", &image), ["error invalid-value web"]);
+}

@@ -9,8 +9,11 @@
 //! Each test first records what the cluster does, then asks podlint about the recorded files.
 //! The `settings` module lists the environment variables.
 
+mod agreement;
 mod cluster;
+mod devices;
 mod dice;
+mod mutants;
 mod object;
 mod podlint;
 mod pods;
@@ -18,17 +21,29 @@ mod recording;
 mod sets;
 mod settings;
 
+use agreement::Agreement;
 use recording::Recordings;
 use settings::Settings;
 
 #[test]
 #[ignore = "needs the Kubernetes programs on PATH"]
+
 fn single_pods_fit_where_the_scheduler_says() {
     let settings = Settings::from_env();
     let recordings = Recordings::obtain(&settings, "pods", pods::record);
-    let agreement = pods::Agreement::measure(&recordings);
+    let agreement = Agreement::measure(&recordings);
     println!("{agreement}");
-    assert!(agreement.is_total(), "podlint and the scheduler disagree");
+    agreement.assert_holds(12);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes programs on PATH"]
+fn mutants_of_charts_fail_when_the_cluster_says() {
+    let settings = Settings::from_env();
+    let recordings = Recordings::obtain(&settings, "mutant", mutants::record);
+    let agreement = Agreement::measure(&recordings);
+    println!("{agreement}");
+    agreement.assert_holds(25);
 }
 
 #[test]

@@ -57,10 +57,13 @@ impl Object for Value {
 pub fn api_version(kind: &str) -> &'static str {
     match kind {
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => "apps/v1",
-        "Job" => "batch/v1",
+        "CronJob" | "Job" => "batch/v1",
+        "DeviceClass" | "ResourceClaim" | "ResourceClaimTemplate" | "ResourceSlice" => {
+            "resource.k8s.io/v1"
+        }
         "PriorityClass" => "scheduling.k8s.io/v1",
         "RuntimeClass" => "node.k8s.io/v1",
-        "StorageClass" => "storage.k8s.io/v1",
+        "CSIDriver" | "CSINode" | "CSIStorageCapacity" | "StorageClass" => "storage.k8s.io/v1",
         _ => "v1",
     }
 }
@@ -130,4 +133,19 @@ pub fn late_binding_class(name: &str, provisioner: &str) -> Value {
         name,
         json!({"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}),
     )
+}
+
+/// The node's CSINode, by which it attaches at most so many volumes of [`CSI_DRIVER`].
+pub fn attach_limit(node: &Value, count: u32) -> Value {
+    let driver =
+        json!({"name": CSI_DRIVER, "nodeID": node.name(), "allocatable": {"count": count}});
+    global(
+        "CSINode",
+        node.name(),
+        json!({"spec": {"drivers": [driver]}}),
+    )
+}
+
+pub fn ephemeral_volume(name: &str, claim: Value) -> Value {
+    json!({"name": name, "ephemeral": {"volumeClaimTemplate": {"spec": claim}}})
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::recording::{MANIFESTS, NODES};
+use crate::recording::{FACTS, MANIFESTS, NODES};
 
 #[derive(Deserialize)]
 pub struct Report {
@@ -18,23 +18,43 @@ pub struct Finding {
     pub rule: String,
     pub severity: String,
     pub message: String,
+    pub object: Option<Named>,
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    kind: String,
+    namespace: String,
+    name: String,
+}
+
+impl Named {
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+impl Finding {
+    pub fn is_between_workloads(&self) -> bool {
+        [
+            "insufficient-capacity",
+            "host-port-conflict",
+            "anti-affinity-conflict",
+        ]
+        .contains(&self.rule.as_str())
+    }
 }
 
 #[derive(Deserialize)]
 pub struct Workload {
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
+    #[serde(flatten)]
+    pub object: Named,
     pub verdict: String,
     pub nodes: Option<Vec<String>>,
 }
 
 impl Report {
     pub fn of(podlint: &Path, folder: &Path) -> Self {
-        // The cluster has no classes but those in the manifests, and podlint calls none missing until it is told so.
-        let classes = tempfile::NamedTempFile::new().expect("a temporary file");
-        std::fs::write(&classes, "{priorityClasses: [], runtimeClasses: []}")
-            .expect("a writable file");
         // The child starts in `folder`, where a relative path to the binary would mean something else.
         let output = Command::new(std::path::absolute(podlint).expect("a path to podlint"))
             .args([
@@ -43,10 +63,10 @@ impl Report {
                 "--list-nodes",
                 "--nodes",
                 NODES,
+                "--nodes",
+                FACTS,
                 MANIFESTS,
             ])
-            .arg("--nodes")
-            .arg(classes.path())
             .current_dir(folder)
             .output()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", podlint.display()));

@@ -8,16 +8,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::cluster;
 use crate::podlint::Report;
 use crate::settings::Settings;
 
 pub const NODES: &str = "nodes.yaml";
+/// A pool file with what no dump shows.
+pub const FACTS: &str = "cluster.yaml";
 pub const MANIFESTS: &str = "manifests.yaml";
 const OBSERVED: &str = "observed.json";
 
+#[derive(Default)]
 pub struct Scenario {
     pub name: String,
     pub nodes: Vec<Value>,
+    /// What is dumped with the nodes, such as CSINodes and ResourceSlices.
+    pub existing: Vec<Value>,
     /// Namespaces, classes, volumes, quotas and so on, each after what it depends on.
     pub context: Vec<Value>,
     pub workloads: Vec<Value>,
@@ -42,6 +48,8 @@ pub enum Outcome {
     RolloutStuck,
     /// It installed in full, and lost its place while another workload restarted.
     Displaced,
+    /// It asks for no pod, or for one that the scheduler leaves to others.
+    NotObserved,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -76,6 +84,7 @@ pub struct Recordings {
     root: PathBuf,
     names: Vec<String>,
     podlint: PathBuf,
+    minor: u32,
     _scratch: TempDir,
 }
 
@@ -93,11 +102,13 @@ impl Recordings {
             root,
             names: Vec::new(),
             podlint: settings.podlint.clone(),
+            minor: 0,
             _scratch: scratch,
         };
         if settings.replay.is_some() {
             recordings.names = folders(&recordings.root, prefix);
         } else {
+            recordings.minor = cluster::minor_version();
             record(settings, &mut recordings);
         }
         recordings
@@ -109,7 +120,8 @@ impl Recordings {
         let write = |file: &str, text: String| {
             fs::write(folder.join(file), text).expect("a writable folder")
         };
-        let yaml = |object: &Value| serde_yaml::to_string(object).expect("JSON is YAML");
+        // As JSON, since serde_yaml leaves a string such as `no` bare, which Kubernetes takes for a boolean.
+        let yaml = |object: &Value| format!("{object:#}\n");
         let documents: Vec<_> = scenario
             .context
             .iter()
@@ -118,8 +130,18 @@ impl Recordings {
             .collect();
         write(
             NODES,
-            yaml(&json!({"apiVersion": "v1", "kind": "List", "items": scenario.nodes})),
+            yaml(
+                &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(scenario.nodes.iter().chain(&scenario.existing))}),
+            ),
         );
+        // The cluster has no classes but those in the scenario, and podlint calls none missing until it is told so.
+        let facts = json!({
+            "kubernetesVersion": format!("1.{}", self.minor),
+            "priorityClasses": [],
+            "runtimeClasses": [],
+            "admission": {"PodTolerationRestriction": true},
+        });
+        write(FACTS, yaml(&facts));
         write(MANIFESTS, documents.join("---\n"));
         write(
             OBSERVED,

@@ -10,6 +10,10 @@ pub struct Settings {
     pub clusters: u32,
     /// `CONFORMANCE_PODS`: how many single pods are tried on each.
     pub pods: u32,
+    /// `CONFORMANCE_MUTANTS`: how many workloads are tried with random fields changed.
+    pub mutants: u32,
+    /// `CONFORMANCE_CHARTS`: a folder of rendered charts, whose workloads are changed too.
+    pub charts: Option<PathBuf>,
     /// `CONFORMANCE_SCENARIOS`: how many sets of workloads are deployed.
     pub scenarios: u32,
     /// `CONFORMANCE_FIRST`: the number of the first set, to go straight to one that went wrong.
@@ -27,8 +31,10 @@ impl Settings {
         Self {
             seed: number("CONFORMANCE_SEED", 1),
             clusters: number("CONFORMANCE_CLUSTERS", 1),
-            pods: number("CONFORMANCE_PODS", 1000),
-            scenarios: number("CONFORMANCE_SCENARIOS", 90),
+            pods: number("CONFORMANCE_PODS", 500),
+            mutants: number("CONFORMANCE_MUTANTS", 250),
+            charts: path("CONFORMANCE_CHARTS"),
+            scenarios: number("CONFORMANCE_SCENARIOS", 60),
             first: number("CONFORMANCE_FIRST", 0),
             keep: path("CONFORMANCE_KEEP"),
             replay: path("CONFORMANCE_REPLAY"),

@@ -1,4 +1,4 @@
-//! Kubernetes' CEL functions on quantities and semantic versions.
+//! Kubernetes' CEL functions on quantities and semantic versions, and CEL's own `matches`.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -39,7 +39,8 @@ pub(super) fn semver(text: &str) -> Option<Value> {
 /// Each takes its receiver and its arguments, and gives nothing if they are not its kind.
 type Function = fn(&[Value]) -> Option<Value>;
 
-const FUNCTIONS: [(&str, Function); 16] = [
+const FUNCTIONS: [(&str, Function); 17] = [
+    ("matches", matches),
     ("quantity", |values| {
         Quantity::parse(text(values)?).map(quantity)
     }),
@@ -103,6 +104,14 @@ pub(super) fn declare(context: &mut Context<'_, '_>) -> Result<(), DeclarationEr
         context.add_function(name, call)?;
     }
     Ok(())
+}
+
+/// The `cel` crate's own would bring a second, and much larger, regex engine.
+fn matches(values: &[Value]) -> Option<Value> {
+    let [Value::String(text), Value::String(pattern)] = values else {
+        return None;
+    };
+    Some(regex_lite::Regex::new(pattern).ok()?.is_match(text).into())
 }
 
 fn opaque<T: Opaque>(value: &Value) -> Option<&T> {

@@ -94,19 +94,27 @@ impl Validator {
         }
     }
 
+    /// While the gate of restart rules is off, 1.34 drops what earlier releases refuse.
     fn container_restart_policy(&mut self, member: &Member<'_>, policy: Node<'_>) {
-        let Some(value @ ("Always" | "OnFailure" | "Never")) = string(policy) else {
-            return self.one_of(policy, &["Always", "OnFailure", "Never"]);
-        };
-        if !member.is_init || value != "Always" {
-            self.under(Condition::Unless(features::RESTART_RULES), |this| {
-                this.refuse(
-                    policy,
-                    format!("this container cannot have `restartPolicy: {value}`"),
-                    "Set `restartPolicy` in the pod's spec instead.",
-                );
-            });
+        let Some(value) = string(policy) else { return };
+        if member.is_init && value == "Always" {
+            return;
         }
+        self.only_with(features::RESTART_RULES, |this| {
+            this.one_of(policy, &["Always", "OnFailure", "Never"])
+        });
+        let cure = if member.is_init {
+            "A sidecar has `restartPolicy: Always`. Any other belongs in the pod's spec."
+        } else {
+            "Set `restartPolicy` in the pod's spec instead."
+        };
+        self.under(Condition::Unless(features::RESTART_RULES), |this| {
+            this.refuse(
+                policy,
+                format!("this container cannot have `restartPolicy: {value}`"),
+                cure,
+            );
+        });
     }
 
     /// `name` must be that of a volume.

@@ -7,6 +7,7 @@ use super::{Basis, Validator, is_set, string};
 use crate::manifest::Head;
 use crate::yaml::Node;
 
+const LONGEST_NAME: usize = 253;
 const LONGEST_LABEL: usize = 63;
 /// A CronJob names each Job by itself, a hyphen and the time in minutes.
 const LONGEST_CRON_JOB: usize = 52;
@@ -42,6 +43,18 @@ impl Validator {
         }
     }
 
+    /// Which names without a domain are allowed depends on the kind.
+    pub(super) fn finalizers(&mut self, owner: Node<'_>) {
+        let is_plainly_valid = |name: &str| name.contains('/') && (QUALIFIED_NAME.accepts)(name);
+        if !owner
+            .at("metadata.finalizers")
+            .items()
+            .all(|name| name.str().is_some_and(is_plainly_valid))
+        {
+            self.found.unjudged = Some("it has a finalizer that the API server may refuse");
+        }
+    }
+
     pub(super) fn labels(&mut self, labels: Node<'_>) {
         for label in labels
             .entries()
@@ -73,6 +86,11 @@ impl Validator {
                 LONGEST_LABEL - LONGEST_HASH - 1,
                 "its pods get a label of that name, a hyphen and a hash of up to 10 characters",
             ),
+            "Deployment" if length + 1 + LONGEST_HASH > LONGEST_NAME => {
+                self.found.unjudged =
+                    Some("older releases cannot name a ReplicaSet after so long a name");
+                return;
+            }
             _ => return,
         };
         if length <= longest {

@@ -22,6 +22,7 @@ use formats::Format;
 
 use super::features::{Condition, Feature};
 use super::{Head, workload};
+use crate::manifest::features;
 use crate::source::Span;
 use crate::words;
 use crate::yaml::{Kind, Node};
@@ -65,8 +66,13 @@ pub(crate) struct Validation {
 
 /// Validates a workload of a built-in kind.
 pub(super) fn of_workload(head: Head<'_>, template: Node<'_>) -> Validation {
-    let mut validator = Validator::default();
+    let mut validator = Validator {
+        is_of_stateful_set: head.kind == "StatefulSet",
+        ..Validator::default()
+    };
     validator.object_metadata(head);
+    validator.finalizers(head.root);
+    validator.finalizers(template);
     validator.controller(head, template);
     if head.kind != "Pod" {
         validator.annotations(template.at("metadata.annotations"));
@@ -91,6 +97,7 @@ struct Validator {
     found: Validation,
     /// Holds for whatever is found at present.
     condition: Option<Condition>,
+    is_of_stateful_set: bool,
 }
 
 /// The text of a string that is no placeholder.
@@ -302,13 +309,20 @@ impl Validator {
             .entries()
             .filter(|entry| fields.contains(&entry.name()) && entry.exists());
         let first = present.next()?;
-        if let Some(second) = present.next() {
-            self.refuse_here(
+        let Some(second) = present.next() else {
+            return Some(first);
+        };
+        let refuse = |this: &mut Self| {
+            this.refuse_here(
                 second,
                 format!("{} and {} are both set", label(first), label(second)),
                 "Keep one of them.",
             );
-            self.because_of(first, "the other one");
+            this.because_of(first, "the other one");
+        };
+        match features::of_field(first.name()).or_else(|| features::of_field(second.name())) {
+            Some(feature) if self.condition.is_none() => self.only_with(feature, refuse),
+            _ => refuse(self),
         }
         Some(first)
     }

@@ -50,7 +50,8 @@ impl Validator {
             "restartPolicy" => self.one_of(field, &["", "Always", "OnFailure", "Never"]),
             "preemptionPolicy" => self.one_of(field, &["PreemptLowerPriority", "Never"]),
             "activeDeadlineSeconds" => self.within(field, 1..=i32::MAX.into()),
-            "hostname" | "subdomain" => self.format(field, DNS_LABEL),
+            // A StatefulSet overwrites both.
+            "hostname" | "subdomain" if !self.is_of_stateful_set => self.format(field, DNS_LABEL),
             "serviceAccountName" => self.format(field, SUBDOMAIN),
             "serviceAccount" if !is_set(spec.get("serviceAccountName")) => {
                 self.format(field, SUBDOMAIN)

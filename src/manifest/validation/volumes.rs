@@ -4,9 +4,8 @@ use super::environment::FIELDS_FOR_VOLUMES;
 use super::formats::{
     ABSOLUTE_PATH, DNS_LABEL, DRIVER_NAME, FILE_IN_VOLUME, PATH_WITHOUT_BACKSTEPS, SUBDOMAIN,
 };
-use super::pod::names;
 use super::{Validator, is_set};
-use crate::manifest::{pod, resources, schema};
+use crate::manifest::{features, pod, resources, schema};
 use crate::yaml::Node;
 
 const HOST_PATH_TYPES: [&str; 8] = [
@@ -31,25 +30,38 @@ const LARGEST_MODE: i128 = 0o777;
 
 impl Validator {
     pub(super) fn volumes(&mut self, spec: Node<'_>, claim_templates: Node<'_>) {
-        self.unique(names(spec.get("volumes")), "two volumes are named");
+        // While its gate is off, an image volume is dropped whole.
+        let is_image = |volume: &Node<'_>| volume.get("image").exists();
+        let others = spec
+            .get("volumes")
+            .items()
+            .filter(|volume| !is_image(volume));
+        self.unique(
+            others.map(|volume| volume.get("name")),
+            "two volumes are named",
+        );
         for volume in pod::kept_volumes(spec.get("volumes"), claim_templates) {
-            self.required_format(volume, "name", DNS_LABEL);
-            // With no source at all, it is an emptyDir.
-            let is_source = |field: &Node<'_>| {
-                field.name() != "name"
-                    && field.exists()
-                    && schema::has_field("Volume", field.name())
-            };
-            let mut sources = volume.entries().filter(is_source);
-            let Some(source) = sources.next() else {
-                continue;
-            };
-            match sources.next() {
-                Some(second) => {
-                    self.at_most_one(volume, &[source.name(), second.name()]);
-                }
-                None => self.volume_source(source),
+            if is_image(&volume) {
+                self.only_with(features::IMAGE_VOLUMES, |this| this.volume(volume));
+            } else {
+                self.volume(volume);
             }
+        }
+    }
+
+    fn volume(&mut self, volume: Node<'_>) {
+        self.required_format(volume, "name", DNS_LABEL);
+        let is_source = |field: &Node<'_>| {
+            field.name() != "name" && field.exists() && schema::has_field("Volume", field.name())
+        };
+        let mut sources = volume.entries().filter(is_source);
+        match (sources.next(), sources.next()) {
+            (Some(first), Some(second)) => {
+                self.at_most_one(volume, &[first.name(), second.name()]);
+            }
+            (Some(source), None) => self.volume_source(source),
+            // With no source at all, it is an emptyDir.
+            (None, _) => {}
         }
     }
 

@@ -3,6 +3,8 @@
 mod allocation;
 pub(crate) mod shortfall;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::fits::Fits;
@@ -75,18 +77,10 @@ impl<'a> PoolDevices<'a> {
                 .iter()
                 .all(|new: &&DeviceGroup| new.device.driver != own.device.driver)
         });
-        let mut offers: Vec<Offer<'a>> = Vec::new();
-        for offer in kept
-            .chain(groups.iter().copied())
-            .filter_map(|group| self.offer(group))
-        {
-            match offers.iter_mut().find(|other| other.model == offer.model) {
-                Some(other) => other.count += offer.count,
-                None => offers.push(offer),
-            }
-        }
-        offers.sort_by_key(|offer| offer.model);
-        Some(offers)
+        Some(merged(
+            kept.chain(groups.iter().copied())
+                .filter_map(|group| self.offer(group)),
+        ))
     }
 
     fn offer(&self, group: &'a DeviceGroup) -> Option<Offer<'a>> {
@@ -119,6 +113,19 @@ impl<'a> PoolDevices<'a> {
                 .or_insert(next);
         }
     }
+}
+
+/// Sorted by model, with equal offers counted together.
+fn merged<'a>(offers: impl IntoIterator<Item = Offer<'a>>) -> Vec<Offer<'a>> {
+    let mut merged = BTreeMap::new();
+    for offer in offers {
+        let key = (offer.model, offer.is_there, offer.is_shared);
+        merged
+            .entry(key)
+            .or_insert(Offer { count: 0, ..offer })
+            .count += offer.count;
+    }
+    merged.into_values().collect()
 }
 
 fn identity(offers: Option<&[Offer<'_>]>) -> Option<Vec<(ModelId, u64, Fit, bool)>> {
@@ -155,18 +162,20 @@ impl<'a> DeviceSupply<'a> {
                 Reach::Selected(selector, _) => Fits::of_selector(classes, selector),
                 _ => Fits::everywhere(classes, Fit::Yes),
             };
-            let offers: Vec<_> = slice
-                .devices
-                .iter()
-                .filter_map(|group| pools.offer(group))
-                .map(|offer| Offer {
-                    is_shared: true,
-                    ..offer
-                })
-                .collect();
+            let offers = merged(
+                slice
+                    .devices
+                    .iter()
+                    .filter_map(|group| pools.offer(group))
+                    .map(|offer| Offer {
+                        is_shared: true,
+                        ..offer
+                    }),
+            );
             supply.shared.extend(&offers);
             reaches.push((reach, offers));
         }
+        supply.shared = merged(supply.shared);
         let mut places = FxHashMap::default();
         let mut of_class = Vec::new();
         for (id, class) in classes.classes.iter_enumerated() {
@@ -183,6 +192,7 @@ impl<'a> DeviceSupply<'a> {
                     };
                     offers.extend(shared.iter().map(|&offer| Offer { is_there, ..offer }));
                 }
+                *offers = merged(offers.drain(..));
             }
             let place = *places
                 .entry(identity(stock.as_deref()))

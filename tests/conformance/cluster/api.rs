@@ -46,6 +46,11 @@ impl Api {
         items
     }
 
+    pub fn get(&self, path: &str) -> Value {
+        self.call("GET", path, None)
+            .unwrap_or_else(|why| panic!("{path}: {why}"))
+    }
+
     /// The object as the cluster has it now.
     pub fn current(&self, object: &Value) -> Value {
         self.call("GET", &address(object), None)
@@ -109,9 +114,10 @@ impl Api {
         let (status, text) = self
             .exchange(method, path, body)
             .expect("an answer from the API server");
-        // A fault of the server must not pass for a refusal of the object.
+        // A fault of the server must not pass for a refusal of the object. Admission answers with one
+        // when it looks up a class by a name that cannot be.
         assert!(
-            matches!(status, 200..300 | 400 | 403 | 422),
+            matches!(status, 200..300 | 400 | 403 | 422) || text.contains("invalid resource name"),
             "{method} {path}: {status} {text}"
         );
         let reply: Value = serde_json::from_str(&text).expect("JSON from the API server");
@@ -163,8 +169,13 @@ fn collection(kind: &str, namespace: &str) -> String {
     } else {
         format!("namespaces/{namespace}/")
     };
-    let ending = if kind.ends_with('s') { "es" } else { "s" };
-    format!("/{root}/{version}/{scope}{}{ending}", kind.to_lowercase())
+    let kind = kind.to_lowercase();
+    let plural = match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with('s') => kind + "es",
+        None => kind + "s",
+    };
+    format!("/{root}/{version}/{scope}{plural}")
 }
 
 fn address(object: &Value) -> String {

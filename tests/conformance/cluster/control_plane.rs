@@ -77,7 +77,7 @@ impl ControlPlane {
     }
 
     /// Admission is upstream's default, less three plugins that rely on controllers which do not run here.
-    /// PodNodeSelector is added because podlint takes its annotation to mean that it is on.
+    /// The two plugins that read a namespace's annotations are added.
     /// The serving key also signs service account tokens: the server insists on a key, and none is ever issued.
     fn start_api_server(&mut self, etcd: u16, port: u16) {
         let flags = format!(
@@ -88,7 +88,7 @@ impl ControlPlane {
              --service-account-issuer=conformance
              --service-account-key-file=apiserver.key --service-account-signing-key-file=apiserver.key
              --disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition
-             --enable-admission-plugins=PodNodeSelector"
+             --enable-admission-plugins=PodNodeSelector,PodTolerationRestriction"
         );
         self.run("kube-apiserver", &flags);
     }
@@ -112,12 +112,18 @@ impl ControlPlane {
 
     /// The short sync periods bound the wait where a controller loses a race and does not retry by itself.
     fn start_controllers(&mut self) {
-        self.run(
-            "kube-controller-manager",
+        let of_devices = if super::has_devices() {
+            ",resource-claim-controller"
+        } else {
+            ""
+        };
+        let flags = format!(
             "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=-1
-             --controllers=daemonset,deployment,job,persistentvolume-binder,replicaset,resourcequota,statefulset
-             --pvclaimbinder-sync-period=1s --resource-quota-sync-period=2s",
+             --controllers=daemonset,deployment,job,replicaset,resourcequota,statefulset
+             --controllers=ephemeral-volume,persistentvolume-binder{of_devices}
+             --pvclaimbinder-sync-period=1s --resource-quota-sync-period=2s"
         );
+        self.run("kube-controller-manager", &flags);
     }
 
     fn write(&self, file: &str, text: &str) {

@@ -9,8 +9,9 @@ use crate::recording::Scenario;
 /// Returns once the controllers and the scheduler know of everything but the workloads.
 pub fn prepare(api: &Api, scenario: &Scenario) {
     scenario
-        .context
+        .existing
         .iter()
+        .chain(&scenario.context)
         .for_each(|object| api.create(object));
     for object in &scenario.context {
         let pointer = match object.kind() {
@@ -79,16 +80,19 @@ pub fn remove(api: &Api, scenario: &Scenario) {
         .chain(&scenario.workloads)
         .for_each(|object| api.delete(object));
     wait_for("the last scenario to go", || {
-        let owned = [
+        let mut owned = vec![
             "ReplicaSet",
             "Pod",
             "PersistentVolumeClaim",
             "PersistentVolume",
         ];
+        owned.extend(super::has_devices().then_some("ResourceClaim"));
         let left: Vec<_> = owned.iter().flat_map(|kind| api.list(kind)).collect();
         left.iter().for_each(|object| api.delete(object));
         left.is_empty().then_some(())
     });
-    rest.into_iter().for_each(|object| api.delete(object));
+    rest.into_iter()
+        .chain(&scenario.existing)
+        .for_each(|object| api.delete(object));
     api.delete_all("Node", "");
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::security::Level;
 use crate::dice::Dice;
 use crate::object::{global, namespaced};
+use crate::pods::surroundings::TAINTS;
 
 /// Chooses a pod's namespace and adds it to `context`. Also returns the Pod Security level that it has.
 pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, Option<Level>) {
@@ -13,6 +14,7 @@ pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, O
         48,
         &[
             "limits", "limits", "quota", "quota", "secure", "secure", "secure", "pinned",
+            "tolerant",
         ],
     );
     let name = format!("{policy}-{pod}");
@@ -42,6 +44,12 @@ pub fn namespace(dice: &Dice, pod: &str, context: &mut Vec<Value>) -> (String, O
             let selector = dice.pick(&["tier=core", "tier=edge,kubernetes.io/arch=amd64", ""]);
             metadata["annotations"]["scheduler.alpha.kubernetes.io/node-selector"] =
                 selector.into();
+        }
+        "tolerant" => {
+            let (key, ..) = dice.pick(&TAINTS);
+            let defaults = json!([{"key": key, "operator": "Exists"}]).to_string();
+            metadata["annotations"]["scheduler.alpha.kubernetes.io/defaultTolerations"] =
+                defaults.into();
         }
         _ => return ("default".to_owned(), None),
     }

@@ -8,7 +8,7 @@ use crate::object::{HOSTNAME, REQUIRED, ZONE, merge};
 
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-pub fn add(dice: &Dice, name: &str, spec: &mut Value) {
+pub fn add(dice: &Dice, name: &str, has_default_tolerations: bool, spec: &mut Value) {
     if dice.percent(30) {
         spec["nodeSelector"] = dice.several(2, label).into_iter().collect();
     }
@@ -37,7 +37,13 @@ pub fn add(dice: &Dice, name: &str, spec: &mut Value) {
         spec["topologySpreadConstraints"] = dice.several(2, |dice| spread(dice, name)).into();
     }
     if dice.percent(45) {
-        spec["tolerations"] = dice.several(3, toleration).into();
+        // PodTolerationRestriction drops a toleration that another covers, before it is validated.
+        let is_alone = !has_default_tolerations && dice.percent(8);
+        spec["tolerations"] = if is_alone {
+            json!([suspect_toleration(dice)])
+        } else {
+            dice.several(3, toleration).into()
+        };
     }
 }
 
@@ -184,17 +190,20 @@ fn toleration(dice: &Dice) -> Value {
             .mostly(&[effect], 20, &["NoSchedule", "NoExecute"])
             .into();
     }
-    if dice.percent(4) {
-        let suspect = [
-            json!({"tolerationSeconds": 60}),
-            json!({"operator": "Exists", "value": "x"}),
-            json!({"operator": "In"}),
-            json!({"effect": "NoScheduling"}),
-            json!({"key": ""}),
-            json!({"key": "team=search"}),
-            json!({"value": "a,b"}),
-        ];
-        merge(&mut toleration, dice.pick(&suspect));
-    }
+    toleration
+}
+
+fn suspect_toleration(dice: &Dice) -> Value {
+    let mut toleration = toleration(dice);
+    let suspect = [
+        json!({"tolerationSeconds": 60}),
+        json!({"operator": "Exists", "value": "x"}),
+        json!({"operator": "In"}),
+        json!({"effect": "NoScheduling"}),
+        json!({"key": ""}),
+        json!({"key": "team=search"}),
+        json!({"value": "a,b"}),
+    ];
+    merge(&mut toleration, dice.pick(&suspect));
     toleration
 }

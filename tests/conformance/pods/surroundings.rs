@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::dice::Dice;
 use crate::object::{
-    self, CSI_DRIVER, HOSTNAME, NO_PROVISIONER, ZONE, claim_spec, global, late_binding_class,
-    merge, namespaced, nodes_with, volume,
+    self, CSI_DRIVER, HOSTNAME, NO_PROVISIONER, ZONE, attach_limit, claim_spec, ephemeral_volume,
+    global, late_binding_class, merge, namespaced, nodes_with, volume,
 };
 
 const NODES: u32 = 16;
@@ -104,6 +104,46 @@ pub fn classes(dice: &Dice) -> Vec<Value> {
         zonal,
         late_binding_class("anywhere", CSI_DRIVER),
     ]
+}
+
+/// Attach limits on most nodes, and a class whose driver publishes its capacity in each zone.
+pub fn storage(dice: &Dice, nodes: &[Value]) -> Vec<Value> {
+    const DRIVER: &str = "lvm.csi.example.com";
+    let mut objects = vec![
+        global(
+            "CSIDriver",
+            DRIVER,
+            json!({"spec": {"storageCapacity": true}}),
+        ),
+        late_binding_class("measured", DRIVER),
+    ];
+    for zone in ZONES {
+        let fields = json!({
+            "metadata": {"namespace": "kube-system"},
+            "storageClassName": "measured",
+            "nodeTopology": {"matchLabels": {ZONE: zone}},
+            "capacity": dice.pick(&["1Gi", "5Gi", "1Ti"]),
+        });
+        objects.push(global("CSIStorageCapacity", zone, fields));
+    }
+    for node in nodes.iter().filter(|_| dice.percent(90)) {
+        objects.push(attach_limit(node, dice.number(1..=3)));
+    }
+    objects
+}
+
+pub fn add_ephemeral_volumes(dice: &Dice, spec: &mut Value) {
+    let volume = |index| {
+        let class = dice.pick(&["anywhere", "anywhere", "zonal", "measured"]);
+        ephemeral_volume(
+            &format!("scratch-{index}"),
+            claim_spec(class, "ReadWriteOnce"),
+        )
+    };
+    merge(
+        spec,
+        json!({"volumes": Vec::from_iter((0..dice.number(1..=4)).map(volume))}),
+    );
 }
 
 /// Gives the pod a claim of its own, and that claim a volume or a class.

@@ -6,6 +6,7 @@ use super::{storage, workload};
 use crate::dice::Dice;
 use crate::object::{self, Object, ZONE, global, merge, namespaced};
 use crate::recording::Scenario;
+use crate::{cluster, devices};
 
 pub const PRIORITY_CLASSES: [(&str, i32); 3] =
     [("low", -10), ("high", 1000), ("critical", 100_000)];
@@ -22,6 +23,8 @@ pub enum Theme {
     Priority,
     Quota,
     Volumes,
+    AttachLimits,
+    Devices,
     /// The first workload is a Deployment with a replica for every node, so a surge has nowhere new to go.
     Rollout,
 }
@@ -61,7 +64,7 @@ impl Stage {
 pub fn scenario(seed: u32, number: u32) -> Scenario {
     use Theme::*;
     let dice = Dice::new(seed, number);
-    let all = [
+    let mut all = vec![
         AntiAffinity,
         AntiAffinity,
         Affinity,
@@ -73,7 +76,11 @@ pub fn scenario(seed: u32, number: u32) -> Scenario {
         Priority,
         Quota,
         Volumes,
+        AttachLimits,
     ];
+    if cluster::has_devices() {
+        all.extend([Devices, Devices]);
+    }
     let themes = if dice.percent(25) {
         vec![
             Rollout,
@@ -113,7 +120,19 @@ pub fn scenario(seed: u32, number: u32) -> Scenario {
     if stage.is_about(Quota) {
         context.extend(quota(&stage));
     }
-    if stage.is_about(Volumes) {
+    let mut existing = Vec::new();
+    if stage.is_about(Devices) {
+        existing.extend(devices::supply(&stage.dice, &stage.nodes));
+    }
+    if stage.is_about(AttachLimits) {
+        existing.extend(
+            stage
+                .nodes
+                .iter()
+                .map(|node| object::attach_limit(node, stage.dice.number(1..=2))),
+        );
+    }
+    if stage.is_about(Volumes) || stage.is_about(AttachLimits) {
         context.extend(storage::supply(&stage, number));
     }
     let mut workloads = Vec::new();
@@ -128,6 +147,7 @@ pub fn scenario(seed: u32, number: u32) -> Scenario {
     Scenario {
         name: format!("set-{seed}-{number:04}"),
         nodes: stage.nodes,
+        existing,
         context,
         workloads,
     }

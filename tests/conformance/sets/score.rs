@@ -13,7 +13,9 @@ const LONG_RUN: usize = 300;
 const BAD_LUCK: f64 = 0.01;
 
 /// Words in Kubernetes' messages, and the cause that they show.
-const CAUSES: [(&str, &str); 14] = [
+const CAUSES: [(&str, &str); 16] = [
+    ("allocate all claims", "devices"),
+    ("max volume count", "attach limit"),
     ("quota", "quota"),
     ("Insufficient", "resources"),
     ("Too many pods", "pod slots"),
@@ -59,7 +61,13 @@ impl Score {
                 .all(|seen| matches!(seen.outcome, Outcome::RolloutStuck | Outcome::Displaced));
             let error = report.first("error");
             let warning = report.first("warning");
-            if let Some(error) = error.filter(|_| installs) {
+            // A Job of which some pods run gets through in waves.
+            let gets_through = |(id, seen): (&String, &Observation)| {
+                seen.outcome == Outcome::Runs || (id.starts_with("Job/") && seen.running > 0)
+            };
+            if let Some(error) = error
+                && (installs || observed.iter().all(gets_through))
+            {
                 score
                     .false_errors
                     .push(format!("{name}: {}: {}", error.rule, error.message));

@@ -49,6 +49,7 @@ pub fn standing(api: &Api, workload: &Value, pods: &[Value]) -> Option<Observati
 
 fn wanted(api: &Api, workload: &Value) -> Option<usize> {
     match workload.kind() {
+        _ if workload["spec"]["paused"] == true => Some(0),
         "Pod" => Some(1),
         "Job" => Some(workload.count("/spec/parallelism")),
         "DaemonSet" => {

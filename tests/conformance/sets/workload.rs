@@ -4,13 +4,15 @@ use serde_json::{Value, json};
 
 use super::generate::{PRIORITY_CLASSES, Stage, Theme};
 use super::{constraints, storage};
+use crate::devices;
 use crate::dice::Dice;
-use crate::object::{IMAGE, merge, namespaced};
+use crate::object::{IMAGE, claim_spec, ephemeral_volume, merge, namespaced};
 
 /// Claims that the workload needs are added to `context`.
 pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Value>) -> Value {
     let dice = &stage.dice;
-    let has_volume = stage.is_about(Theme::Volumes) && dice.percent(60);
+    let has_volume =
+        (stage.is_about(Theme::Volumes) || stage.is_about(Theme::AttachLimits)) && dice.percent(60);
     let (kind, replicas) = kind_and_replicas(stage, earlier.is_empty(), has_volume);
     let namespace = dice.mostly(&stage.namespaces[..1], 20, &stage.namespaces[1..]);
     let labels = json!({"app": name, "tier": dice.pick(&["front", "back"])});
@@ -33,6 +35,9 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
         constraints::add(stage, &subject, &mut pod);
     }
 
+    if stage.is_about(Theme::Devices) && dice.percent(55) {
+        devices::add_claim(dice, &namespace, name, 1, &mut pod, context);
+    }
     let mut spec = match kind {
         "StatefulSet" => {
             let policy = dice.pick(&["OrderedReady", "Parallel", "Parallel"]);
@@ -51,7 +56,21 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
     {
         spec["strategy"] = strategy(dice);
     }
-    if has_volume && kind == "StatefulSet" {
+    if kind == "Deployment" && !earlier.is_empty() && dice.percent(8) {
+        spec["paused"] = true.into();
+    }
+    if kind == "StatefulSet" && dice.percent(15) {
+        spec["ordinals"]["start"] = 2.into();
+    }
+    if has_volume
+        && stage.is_about(Theme::AttachLimits)
+        && matches!(kind, "Deployment" | "ReplicaSet")
+    {
+        pod["volumes"] = json!([ephemeral_volume(
+            "scratch",
+            claim_spec("zonal", "ReadWriteOnce")
+        )]);
+    } else if has_volume && kind == "StatefulSet" {
         spec["volumeClaimTemplates"] = json!([storage::claim_template(dice)]);
     } else if has_volume && kind != "DaemonSet" {
         pod["volumes"] = json!([storage::claimed_volume(dice, &namespace, name, context)]);

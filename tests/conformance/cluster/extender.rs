@@ -11,9 +11,11 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+use super::scheduler_refusal;
 use crate::object::Object;
+use crate::recording::{Observation, Outcome};
 
-/// Sorted node names by pod name.
+/// Sorted node names by the pod's UID.
 type Offers = Mutex<HashMap<String, Vec<String>>>;
 
 pub struct Extender {
@@ -43,13 +45,23 @@ impl Extender {
         json!({"urlPrefix": address, "filterVerb": "filter", "nodeCacheCapable": true})
     }
 
-    /// `None` if no node was left to offer.
-    pub fn nodes_for(&self, pod: &str) -> Option<Vec<String>> {
-        self.offers
-            .lock()
-            .expect("a live extender")
-            .get(pod)
-            .cloned()
+    /// What became of a pod, as the cluster has it now. `None` until the scheduler has tried it.
+    pub fn observation(&self, pod: &Value) -> Option<Observation> {
+        let message = scheduler_refusal(pod)?;
+        Some(
+            match self
+                .offers
+                .lock()
+                .expect("a live extender")
+                .get(pod.text("/metadata/uid"))
+            {
+                Some(nodes) => Observation {
+                    nodes: nodes.clone(),
+                    ..Observation::of_one(Outcome::Fits, "")
+                },
+                None => Observation::of_one(Outcome::Unschedulable, message),
+            },
+        )
     }
 }
 
@@ -60,7 +72,7 @@ fn answer(mut stream: &TcpStream, offers: &Offers) -> io::Result<()> {
     offers
         .lock()
         .expect("a live test")
-        .insert(request["Pod"].name().to_owned(), nodes);
+        .insert(request.text("/Pod/metadata/uid").to_owned(), nodes);
     stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{\"NodeNames\": []}")
 }
 
