@@ -94,3 +94,38 @@ fn a_validating_policy_counts_once_it_denies() {
     assert_eq!(with("Deny"), ["unknown"]);
     assert_eq!(with("Warn"), ["fits"]);
 }
+
+#[test]
+fn a_preference_that_the_scheduler_cannot_parse_is_no_fit() {
+    let with = |value: &str| {
+        let term = format!(
+            "{{weight: 1, preference: {{matchExpressions: [{{key: disktype, operator: NotIn, values: ['{value}']}}]}}}}"
+        );
+        let affinity = format!(
+            "affinity: {{nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+        );
+        verdicts(NODES, &replicas("web", 1, &affinity), &[])
+    };
+    assert_eq!(with("hdd"), ["fits"]);
+    assert_eq!(with("hdd,tape"), ["unknown"]);
+}
+
+#[test]
+fn metadata_of_an_unusual_form_is_no_fit() {
+    let with = |field: &str| {
+        verdicts(
+            NODES,
+            &replicas("web", 1, "").replace("  name: web\n", &format!("  name: web\n  {field}\n")),
+            &[],
+        )
+    };
+    for usual in [
+        "creationTimestamp: null",
+        "creationTimestamp: '2025-01-01T00:00:00Z'",
+        "finalizers: [example.com/keep]",
+    ] {
+        assert_eq!(with(usual), ["fits"], "{usual}");
+    }
+    assert_eq!(with("creationTimestamp: 'null'"), ["unknown"]);
+    assert_eq!(with("finalizers: [/keep]"), ["unknown"]);
+}

@@ -32,6 +32,7 @@ use super::workload::{Form, Workload};
 use super::{Body, Object, ObjectId};
 use crate::manifest::admission::devices::{DeviceClaims, KnownDevices};
 use crate::manifest::devices::index::DeviceIndex;
+use crate::manifest::names;
 pub(crate) use additions::{Added, AddedBy};
 
 /// What a workload is admitted among.
@@ -251,6 +252,10 @@ impl<'a> Admitted<'a> {
                 "another controller manages the Job",
             ),
             (
+                has_unreadable_preference(pod),
+                "a preferred node affinity has a value on which the scheduler's scoring fails",
+            ),
+            (
                 pod.is_in_group,
                 "it is scheduled together with a group of pods",
             ),
@@ -327,6 +332,22 @@ impl<'a> Admitted<'a> {
                 .zip(other.priority)
                 .is_some_and(|(own, theirs)| own > theirs)
     }
+}
+
+/// The API server takes such a term. Scoring then fails whenever more than one node passes the filters.
+fn has_unreadable_preference(pod: &Pod) -> bool {
+    let mut requirements = pod
+        .preferences
+        .iter()
+        .flat_map(|preference| &preference.term.requirements);
+    requirements.any(|requirement| {
+        requirement.has_no_integer()
+            || (requirement.column() != names::NODE_NAME
+                && requirement
+                    .values
+                    .iter()
+                    .any(|value| !names::is_label_value(value)))
+    })
 }
 
 fn first_that_holds<const N: usize>(reasons: [(bool, &'static str); N]) -> Option<&'static str> {

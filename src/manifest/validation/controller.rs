@@ -98,6 +98,7 @@ impl Validator {
     pub(super) fn claim_template(&mut self, claim: Node<'_>) {
         self.labels(claim.at("metadata.labels"));
         self.annotations(claim.at("metadata.annotations"));
+        self.rare_metadata(claim);
         let spec = self.required(claim, "spec");
         if !spec.exists() {
             return;

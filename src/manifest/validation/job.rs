@@ -74,6 +74,7 @@ impl Validator {
         let job = spec.get("jobTemplate");
         self.labels(job.at("metadata.labels"));
         self.annotations(job.at("metadata.annotations"));
+        self.rare_metadata(job);
         self.job_spec(job.get("spec"));
         self.forbidden(job.at("spec.selector"), "in a CronJob");
         if job.at("spec.manualSelector").is_true() {

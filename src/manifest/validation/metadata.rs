@@ -43,15 +43,24 @@ impl Validator {
         }
     }
 
-    /// Which names without a domain are allowed depends on the kind.
-    pub(super) fn finalizers(&mut self, owner: Node<'_>) {
-        let is_plainly_valid = |name: &str| name.contains('/') && (QUALIFIED_NAME.accepts)(name);
-        if !owner
-            .at("metadata.finalizers")
+    /// Fields of `metadata` that manifests seldom have, and that are passed only in their usual form.
+    pub(super) fn rare_metadata(&mut self, owner: Node<'_>) {
+        let metadata = owner.get("metadata");
+        let is_finalizer = |name: &str| name.contains('/') && (QUALIFIED_NAME.accepts)(name);
+        let is_time = |text: &str| {
+            text.replace(|next: char| next.is_ascii_digit(), "0") == "0000-00-00T00:00:00Z"
+        };
+        let mut times = metadata
+            .entries()
+            .filter(|field| field.name().ends_with("Timestamp") && field.exists());
+        let is_usual = metadata
+            .get("finalizers")
             .items()
-            .all(|name| name.str().is_some_and(is_plainly_valid))
-        {
-            self.found.unjudged = Some("it has a finalizer that the API server may refuse");
+            .all(|name| name.str().is_some_and(is_finalizer))
+            && times.all(|time| time.str().is_some_and(is_time));
+        if !is_usual {
+            self.found.unjudged =
+                Some("it has a finalizer or a timestamp that the API server may refuse");
         }
     }
 

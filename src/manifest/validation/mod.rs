@@ -71,8 +71,8 @@ pub(super) fn of_workload(head: Head<'_>, template: Node<'_>) -> Validation {
         ..Validator::default()
     };
     validator.object_metadata(head);
-    validator.finalizers(head.root);
-    validator.finalizers(template);
+    validator.rare_metadata(head.root);
+    validator.rare_metadata(template);
     validator.controller(head, template);
     if head.kind != "Pod" {
         validator.annotations(template.at("metadata.annotations"));
