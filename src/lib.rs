@@ -11,6 +11,7 @@ mod fix;
 pub mod fuzz;
 mod gitops;
 mod inventory;
+mod lsp;
 mod manifest;
 mod pipeline;
 mod report;

@@ -7,6 +7,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::config::Patterns;
 use crate::fatal::{Fatal, Result};
+use crate::gitops::render::Reach;
 use crate::manifest::version::Version;
 use crate::pipeline::Options;
 use crate::report::Format;
@@ -28,6 +29,12 @@ pub(super) struct Cli {
     pub command: Option<Command>,
     #[command(flatten)]
     pub check: Check,
+    /// Serve the Language Server Protocol on standard input and output, for an editor
+    #[arg(long, conflicts_with_all = NOT_FOR_AN_EDITOR)]
+    pub lsp: bool,
+    /// Some editors add this to any language server's command.
+    #[arg(long, hide = true, requires = "lsp")]
+    stdio: bool,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
@@ -35,6 +42,23 @@ pub(super) struct Cli {
     #[arg(long, global = true, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
 }
+
+/// The language server is told its files, writes none, and never uses the network.
+const NOT_FOR_AN_EDITOR: [&str; 13] = [
+    "paths",
+    "fetch_charts",
+    "format",
+    "sarif_file",
+    "markdown_file",
+    "since",
+    "without_each",
+    "changed",
+    "hook",
+    "baseline",
+    "write_baseline",
+    "fix",
+    "diff",
+];
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -216,7 +240,11 @@ impl Input {
             } else {
                 self.no_render.then_some(false)
             },
-            fetch_charts: self.fetch_charts,
+            reach: if self.fetch_charts {
+                Reach::Network
+            } else {
+                Reach::Tools
+            },
             cache: crate::gitops::render::cache_folder(),
             ..Options::default()
         })

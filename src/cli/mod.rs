@@ -19,9 +19,10 @@ use terminal::Terminal;
 use crate::config::ConfigFile;
 use crate::fatal::{Fatal, Result};
 use crate::inventory::pool_file::PoolFile;
-use crate::rules;
+use crate::pipeline::Options;
 use crate::rules::Rule;
 use crate::source::{FileSystem, Sources};
+use crate::{lsp, rules};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
@@ -49,6 +50,17 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(MOST_THREADS));
         pool.build_global()
             .map_err(|error| Fatal::new(format!("cannot start {jobs} threads: {error}")))?;
+    }
+    if cli.lsp {
+        let options = Options {
+            ignored: cli.check.ignore.clone(),
+            with_baseline: true,
+            ..cli.check.input.options()?
+        };
+        return Ok(match lsp::serve(options, sources.fs.clone())? {
+            lsp::End::AfterShutdown => Exit::Passed,
+            lsp::End::WithoutShutdown => Exit::Failed,
+        });
     }
     if cli.command.is_none() {
         refuse_late_subcommand(&cli.check.input.paths, &sources.fs)?;

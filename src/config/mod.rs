@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use file::{ChartEntry, IgnoreEntry, Paths};
+pub(crate) use file::{ConfigFile, SelectorPolicy};
+pub(crate) use patterns::Patterns;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
@@ -20,8 +22,6 @@ use crate::manifest::version::Version;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Source, Sources, Span, paths};
 use crate::yaml::{Text, typed};
-pub(crate) use file::{ConfigFile, SelectorPolicy};
-pub(crate) use patterns::Patterns;
 
 pub(crate) const NAMES: [&str; 2] = ["podlint.yaml", "podlint.yml"];
 const RENDER_SECONDS: u32 = 120;

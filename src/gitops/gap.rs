@@ -111,3 +111,5 @@ pub(super) fn lacks_api(api: &str) -> String {
 pub(super) fn unreadable_part(path: &str, cause: &str) -> String {
     format!("it needs {path}, but {cause} (keep a copy in the repository)")
 }
+
+pub(super) const NOT_SAVED: &str = "it has changed since it was rendered (save the file)";

@@ -26,6 +26,7 @@ use std::sync::OnceLock;
 
 use karpenter::{Karpenter, Provider};
 use pool::Pool;
+pub(crate) use read::may_declare_nodes;
 use rustc_hash::FxHashMap;
 
 use crate::fatal::{Fatal, Result};
@@ -38,7 +39,6 @@ use crate::manifest::names::HOSTNAME;
 use crate::manifest::references::Target;
 use crate::manifest::version::Version;
 use crate::source::{Sources, Span};
-pub(crate) use read::may_declare_nodes;
 
 /// All that is declared of one cluster.
 #[derive(Debug, Default)]

@@ -9,6 +9,7 @@ mod analyze;
 pub(crate) mod baseline;
 pub(crate) mod compare;
 mod load;
+pub(crate) mod names;
 mod options;
 pub(crate) mod outcome;
 mod plan;
@@ -21,6 +22,7 @@ mod triage;
 
 use std::path::Path;
 
+pub(crate) use load::cache::ParseCache;
 pub(crate) use options::{Options, Why};
 
 use crate::fatal::{Fatal, Result};

@@ -1,8 +1,12 @@
 //! What the command line asks for.
 
+use crate::manifest::ObjectId;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::load::cache::ParseCache;
 use crate::config::Patterns;
+use crate::gitops::render::Reach;
 use crate::manifest::version::Version;
 use crate::rules::Rule;
 
@@ -21,7 +25,7 @@ pub(crate) struct Options {
     pub version: Option<Version>,
     /// Nothing leaves it to the config.
     pub render: Option<bool>,
-    pub fetch_charts: bool,
+    pub reach: Reach,
     /// The folder for fetched sources and rendered text. Nothing keeps them for this run only.
     pub cache: Option<PathBuf>,
     /// Whether the `baseline` of a config applies.
@@ -35,12 +39,15 @@ pub(crate) struct Options {
     pub without_each: Option<String>,
     /// This run is one side of a comparison.
     pub changed_since: Option<Changed>,
+    /// What earlier runs on the same paths have read.
+    pub parse_cache: Option<Arc<ParseCache>>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Why {
     /// `name`, `namespace/name` or `kind/name`.
     Named(String),
+    Among(Vec<ObjectId>),
 }
 
 /// What differs between the two sides of a comparison. Only what that affects is rendered.
@@ -52,8 +59,11 @@ pub(crate) struct Changed {
 }
 
 impl Why {
-    pub(crate) fn takes(&self, id: &crate::manifest::ObjectId) -> bool {
-        let Self::Named(wanted) = self;
+    pub(crate) fn takes(&self, id: &ObjectId) -> bool {
+        let wanted = match self {
+            Self::Named(wanted) => wanted,
+            Self::Among(ids) => return ids.contains(id),
+        };
         let mut parts: Vec<_> = wanted.split(['/', ' ']).collect();
         parts.pop() == Some(&id.name)
             && parts

@@ -101,6 +101,10 @@ impl ProjectPaths {
             None => Config::default(),
         };
         let fs = sources.fs.clone();
+        if let Some(cache) = &options.parse_cache {
+            let read = config.path.as_ref().and_then(|path| fs.read(path).ok());
+            cache.use_config(&read.map(|config| config.text).unwrap_or_default());
+        }
         let inventories = config.clusters.iter().flat_map(|cluster| &cluster.nodes);
         let mut settings: Vec<_> = inventories
             .chain(&options.nodes)
@@ -256,6 +260,13 @@ impl Project<'_> {
     }
 
     pub(crate) fn walk(&self, folder: &Path, depth: Option<usize>) -> Listing {
+        match &self.options.parse_cache {
+            Some(cache) => cache.listing(folder, depth, || self.list(folder, depth)),
+            None => self.list(folder, depth),
+        }
+    }
+
+    fn list(&self, folder: &Path, depth: Option<usize>) -> Listing {
         let is_setting = |file: &Path| {
             self.settings
                 .iter()

@@ -133,7 +133,7 @@ struct Location<'a> {
 }
 
 /// The message with its cluster and template, for formats that have no field for those.
-fn headline(finding: &Finding) -> String {
+pub(crate) fn headline(finding: &Finding) -> String {
     let cluster = finding
         .cluster
         .iter()

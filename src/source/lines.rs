@@ -17,7 +17,7 @@ pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
 /// Characters are tallied this often, so that a column on a very long line is quick to find.
 const BLOCK: usize = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Lines {
     starts: Vec<u32>,
     characters_before_block: Vec<u32>,

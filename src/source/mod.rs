@@ -11,6 +11,7 @@ pub(crate) mod write;
 
 use std::ops::{Index, Range};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::OnceLock;
 
 pub(crate) use file_system::{FileKind, FileSystem, NOT_REGULAR};
@@ -48,7 +49,7 @@ impl Span {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub id: FileId,
     /// What reports call it.
@@ -117,7 +118,7 @@ impl Source {
 #[derive(Debug)]
 pub(crate) struct Sources {
     pub fs: FileSystem,
-    texts: Vec<Source>,
+    texts: Vec<Arc<Source>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -142,10 +143,11 @@ impl Sources {
 
     /// The sources that were added from `first` on.
     pub(crate) fn since(&self, first: FileId) -> impl Iterator<Item = &Source> {
-        self.texts[first.0 as usize..].iter()
+        self.texts[first.0 as usize..].iter().map(Arc::as_ref)
     }
 
-    pub(crate) fn push(&mut self, source: Source) -> FileId {
+    pub(crate) fn push(&mut self, source: impl Into<Arc<Source>>) -> FileId {
+        let source = source.into();
         let id = source.id;
         debug_assert_eq!(id, self.upcoming_id(0));
         self.texts.push(source);
@@ -158,7 +160,7 @@ impl Sources {
 
     /// Blanks all of a text but these parts, which keep their places.
     pub(crate) fn redact(&mut self, file: FileId, kept: &[Span]) {
-        let text = &mut self.texts[file.0 as usize].decoded.text;
+        let text = &mut Arc::make_mut(&mut self.texts[file.0 as usize]).decoded.text;
         let mut blank: String = text
             .bytes()
             .map(|byte| {

@@ -12,7 +12,7 @@ use crate::source::paths;
 const DATA: [&str; 3] = ["yaml", "yml", "json"];
 const TEMPLATES: [&str; 6] = ["j2", "jinja", "jinja2", "gotmpl", "tmpl", "tpl"];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
     pub files: Vec<PathBuf>,
     /// Paths that could not be looked at, each with the reason.

@@ -116,6 +116,8 @@ pub(crate) struct Laziness {
     pub put_off: FxHashSet<String>,
     /// The text of the objects on which those may depend.
     pub shared: FxHashSet<String>,
+    /// Something waits for a run that may start helm and kustomize.
+    pub needs_tools: bool,
 }
 
 impl Laziness {
@@ -123,6 +125,7 @@ impl Laziness {
         self.rendered.extend(other.rendered);
         self.put_off.extend(other.put_off);
         self.shared.extend(other.shared);
+        self.needs_tools |= other.needs_tools;
     }
 }
 

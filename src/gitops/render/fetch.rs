@@ -1,5 +1,6 @@
 //! Fetches charts, repositories and files into the cache, if the user allows it.
 
+use crate::gitops::render::Reach;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -204,10 +205,10 @@ impl Renderer {
             .cache
             .sources
             .join(&data::sha256(download.identity.as_bytes())[..32]);
-        if kept.is_dir() && (download.is_fixed || !self.may_fetch) {
+        if kept.is_dir() && (download.is_fixed || self.reach != Reach::Network) {
             return Ok(kept);
         }
-        if !self.may_fetch {
+        if self.reach != Reach::Network {
             return Err(Failure::unavailable(download.reason));
         }
         self.downloads.get(download.identity, || {

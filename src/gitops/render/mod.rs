@@ -19,6 +19,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use cache::Cache;
@@ -30,8 +31,10 @@ use memo::Memo;
 use process::Tool;
 use rayon::prelude::*;
 use scratch::Scratch;
+pub(crate) use scratch::remove_temporary_folders;
 use stage::{STAGE, Stage};
 
+use super::gap;
 use crate::source::paths;
 
 /// One run's renders. Each file is read once, and each download is made once.
@@ -40,12 +43,24 @@ pub(crate) struct Renderer {
     cache: Cache,
     /// Messages give paths from here.
     home: PathBuf,
-    may_fetch: bool,
+    reach: Reach,
+    /// Under [`Reach::Cache`], something was not there.
+    has_missed: AtomicBool,
     time_limit: Duration,
     tools: Memo<&'static str, Option<Tool>>,
     outputs: Memo<String, Rendered>,
     downloads: Memo<String, Result<PathBuf, Failure>>,
     charts: Memo<PathBuf, Result<Arc<ChartFiles>, Failure>>,
+}
+
+/// How far a run may go for what the cache lacks.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reach {
+    /// An editor cannot wait for helm between two keys.
+    Cache,
+    #[default]
+    Tools,
+    Network,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +99,7 @@ impl Renderer {
     pub(crate) fn new(
         home: &Path,
         cache: Option<&Path>,
-        may_fetch: bool,
+        reach: Reach,
         time_limit: Duration,
     ) -> io::Result<Self> {
         let scratch = Scratch::new(&std::env::temp_dir())?;
@@ -92,13 +107,18 @@ impl Renderer {
             cache: Cache::open(cache, scratch.path()),
             scratch,
             home: home.to_owned(),
-            may_fetch,
+            reach,
+            has_missed: AtomicBool::new(false),
             time_limit,
             tools: Memo::default(),
             outputs: Memo::default(),
             downloads: Memo::default(),
             charts: Memo::default(),
         })
+    }
+
+    pub(crate) fn has_missed(&self) -> bool {
+        self.has_missed.load(Ordering::Relaxed)
     }
 
     fn tool(&self, program: &'static str) -> Result<Tool, Failure> {
@@ -120,6 +140,10 @@ impl Renderer {
         let run = || {
             if let Some(kept) = self.cache.read(&key, name) {
                 return kept;
+            }
+            if self.reach == Reach::Cache {
+                self.has_missed.store(true, Ordering::Relaxed);
+                return Err(Failure::unavailable(gap::NOT_SAVED));
             }
             let folder = self.scratch.write(stage)?;
             let place = paths::display(folder.path());

@@ -72,10 +72,16 @@ pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 fn remove_all_and_exit() {
+    remove_temporary_folders();
+    std::process::exit(INTERRUPTED);
+}
+
+/// For a process that ends while it renders. The lock is kept, so no further file is written.
+pub(crate) fn remove_temporary_folders() {
     let folders = FOLDERS.write().unwrap_or_else(PoisonError::into_inner);
     for folder in folders.iter() {
         // A program that has yet to end may put a file into it meanwhile.
         let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
     }
-    std::process::exit(INTERRUPTED);
+    std::mem::forget(folders);
 }

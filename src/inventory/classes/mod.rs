@@ -9,13 +9,13 @@ use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use set::{ClassId, ClassSet};
 
 use super::Inventory;
 use super::pool::{Machine, Pool, Size};
 use crate::manifest::labels::Value;
 use crate::manifest::name_index::NameIndex;
 use crate::manifest::quantity::Quantity;
-pub(crate) use set::{ClassId, ClassSet};
 
 pub(crate) const UNBOUNDED: u64 = u64::MAX;
 

@@ -6,6 +6,7 @@ pub(super) mod write;
 
 use std::collections::BTreeMap;
 
+pub(crate) use format::PoolFile;
 use format::{Entry, Karpenter, Quantities};
 use rustc_hash::FxHashSet;
 use serde_saphyr::Spanned;
@@ -25,7 +26,6 @@ use crate::manifest::{Body, Meta, Object, resources};
 use crate::source::{Source, Span};
 use crate::words::did_you_mean;
 use crate::yaml::{Node, Text, typed};
-pub(crate) use format::PoolFile;
 
 const VERSION: u32 = 1;
 

@@ -1,5 +1,6 @@
 //! Step 1: reads the files that were asked about, and the context that they are judged in.
 
+pub(crate) mod cache;
 pub(crate) mod document;
 pub(crate) mod ignore_marks;
 pub(crate) mod parsed;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cache::{File, ParseCache};
 use super::parsed::{ParsedFile, ReadAs, Skip};
 use super::spellings::Spellings;
 use crate::gitops::expand::{Files, Rendering};
@@ -15,7 +16,7 @@ use crate::manifest::Object;
 use crate::manifest::custom::CustomResources;
 use crate::pipeline::project::Project;
 use crate::source::read::Decoded;
-use crate::source::{FileId, Source, Sources};
+use crate::source::{FileId, FileSystem, Source, Sources};
 
 pub(crate) struct Workspace<'a> {
     pub sources: &'a mut Sources,
@@ -30,6 +31,7 @@ pub(crate) struct Workspace<'a> {
     patches: FxHashMap<FileId, ParsedFile>,
     custom: &'a CustomResources,
     spellings: Spellings<'a>,
+    cache: Option<&'a ParseCache>,
 }
 
 impl<'a> Workspace<'a> {
@@ -45,6 +47,7 @@ impl<'a> Workspace<'a> {
             patches: FxHashMap::default(),
             custom: &config.custom,
             spellings: Spellings::new(project),
+            cache: project.options.parse_cache.as_deref(),
         }
     }
 
@@ -63,15 +66,23 @@ impl<'a> Workspace<'a> {
         files.par_sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         files.retain(|path| self.repo.file(path).is_none());
-        let files = files.into_par_iter().enumerate().with_max_len(16);
-        let read = |(ahead, path): (usize, PathBuf)| {
-            self.read_file(self.sources.upcoming_id(ahead), self.name(&path), path)
+        let id = |ahead| self.sources.upcoming_id(ahead);
+        let mut loaded = match self.cache {
+            Some(cache) => cache.unchanged(&files, id),
+            None => vec![None; files.len()],
         };
-        let loaded: Vec<_> = files.map(read).collect();
-        loaded
-            .into_iter()
-            .map(|(source, parsed)| self.keep(source, parsed))
-            .collect()
+        let unread: Vec<_> = loaded
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, file)| file.is_none())
+            .collect();
+        unread
+            .into_par_iter()
+            .with_max_len(16)
+            .for_each(|(ahead, file)| *file = Some(self.read_file(id(ahead), &files[ahead])));
+        self.parsed.reserve(loaded.len());
+        let loaded = loaded.into_iter().flatten();
+        loaded.map(|file| self.keep(file)).collect()
     }
 
     /// What reports call a file.
@@ -79,34 +90,41 @@ impl<'a> Workspace<'a> {
         self.spellings.name(path)
     }
 
-    fn read_file(&self, id: FileId, name: String, path: PathBuf) -> (Source, ParsedFile) {
-        let fs = &self.sources.fs;
-        let decoded = match fs.read(&path) {
-            Ok(decoded) => decoded,
+    fn read_file(&self, id: FileId, path: &Path) -> File {
+        let source = |decoded| Source::new(id, self.name(path), Some(path.to_owned()), decoded);
+        match self.sources.fs.read(path) {
+            Ok(decoded) => self.parse(source(decoded), &self.repo.fs, ReadAs::Manifest),
             Err(error) => {
-                let empty = Source::new(id, name, Some(path), String::new().into());
-                return (empty, Skip::Unreadable(error.to_string()).into());
+                let parsed = ParsedFile::from(Skip::Unreadable(error.to_string()));
+                (source(String::new().into()).into(), parsed.into())
             }
-        };
-        let mut source = Source::new(id, name, Some(path), decoded);
-        let parsed = ParsedFile::read(&self.repo.fs, &source, self.custom, ReadAs::Manifest);
-        // A chart's values may look like an object.
-        if parsed.needs_no_text() && !source.name.contains("values") {
-            source.decoded.text = String::new();
         }
-        (source, parsed)
+    }
+
+    fn parse(&self, source: Source, fs: &FileSystem, read_as: ReadAs) -> File {
+        let parse = |mut source: Source| {
+            let parsed = ParsedFile::read(fs, &source, self.custom, read_as);
+            // A chart's values may look like an object.
+            if source.path.is_some() && parsed.needs_no_text() && !source.name.contains("values") {
+                source.decoded.text = String::new();
+            }
+            (source.into(), parsed.into())
+        };
+        match self.cache {
+            Some(cache) => cache.parsed(source, parse),
+            None => parse(source),
+        }
     }
 
     /// Adds what was read from standard input or a pipe.
     pub(crate) fn add_stream(&mut self, name: String, decoded: Decoded) -> FileId {
         let source = Source::new(self.sources.upcoming_id(0), name, None, decoded);
-        let parsed = ParsedFile::read(&self.sources.fs, &source, self.custom, ReadAs::Manifest);
-        self.keep(source, parsed)
+        self.keep(self.parse(source, &self.sources.fs, ReadAs::Manifest))
     }
 
-    fn keep(&mut self, source: Source, parsed: ParsedFile) -> FileId {
+    fn keep(&mut self, (source, parsed): File) -> FileId {
         self.repo.add(&source, &parsed.declarations);
-        self.parsed.insert(source.id, Arc::new(parsed));
+        self.parsed.insert(source.id, parsed);
         self.sources.push(source)
     }
 
@@ -200,17 +218,17 @@ impl Files for Workspace<'_> {
                 None,
                 Decoded::from(text),
             );
-            let parsed = if is_deployed {
-                ParsedFile::read(&self.sources.fs, &source, self.custom, ReadAs::Rendered)
+            let file = if is_deployed {
+                self.parse(source, &self.sources.fs, ReadAs::Rendered)
             } else {
-                ParsedFile::default()
+                (source.into(), Arc::default())
             };
-            (source, parsed, origin)
+            (file, origin)
         };
         let parsed: Vec<_> = texts.into_par_iter().enumerate().map(parse).collect();
-        let keep = |(source, parsed, origin): (Source, ParsedFile, Origin)| {
-            self.origins.insert(source.id, origin);
-            self.keep(source, parsed)
+        let keep = |(file, origin): (File, Origin)| {
+            self.origins.insert(file.0.id, origin);
+            self.keep(file)
         };
         parsed.into_iter().map(keep).collect()
     }

@@ -44,7 +44,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             let made = Renderer::new(
                 project.fs.git_top(home).unwrap_or(home),
                 project.options.cache.as_deref(),
-                project.options.fetch_charts,
+                project.options.reach,
                 project.config.render_time_limit(),
             );
             renderer =
@@ -122,6 +122,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         };
         let expanded = expand::expand(&request, self.workspace)?;
         self.laziness.append(expanded.laziness);
+        self.laziness.needs_tools |= self.renderer.as_ref().is_some_and(Renderer::has_missed);
         Ok(expanded.units)
     }
 }

@@ -87,6 +87,16 @@ impl FileSystem {
         }
     }
 
+    /// One text, with no file around it.
+    pub(crate) fn with_only(&self, path: &Path, text: &str) -> Self {
+        let file = (path.to_owned(), text.as_bytes().to_vec());
+        Self {
+            storage: Arc::new(Buffers::new([file].into_iter(), None)),
+            checkout: None,
+            working_folder: self.working_folder.clone(),
+        }
+    }
+
     /// The files as they were in a git revision, from which they differ like this.
     pub(crate) fn at_revision(&self, differences: super::git::Differences) -> Self {
         let revision = revision::Revision {
