@@ -4,6 +4,7 @@ pub(crate) mod admission;
 pub(crate) mod catalog;
 pub(crate) mod custom;
 pub(crate) mod devices;
+mod expressions;
 pub(crate) mod features;
 pub(crate) mod labels;
 pub(crate) mod lifetime;

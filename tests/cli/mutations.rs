@@ -180,3 +180,44 @@ fn a_namespace_may_give_its_pods_tolerations() {
     assert_eq!(with_plugin("true"), NONE);
     assert_eq!(with_plugin("false"), ERROR);
 }
+
+#[test]
+fn a_match_condition_that_is_false_rules_a_policy_out() {
+    let verdict = |condition: &str| {
+        let policy = format!(
+            "---\napiVersion: admissionregistration.k8s.io/v1\nkind: MutatingAdmissionPolicy\nmetadata: {{name: place}}\nspec:\n  \
+             matchConstraints: {{resourceRules: [{{operations: [CREATE], resources: [pods]}}]}}\n  \
+             mutations: [{{jsonPatch: {{expression: /spec/nodeSelector}}}}]\n  \
+             matchConditions:\n  - expression: >-\n      {}\n",
+            condition.replace("META", "object.metadata")
+        );
+        verdicts(
+            "pools: [{name: a}]",
+            &(replicas("web", 1, "") + &policy),
+            &[],
+        )
+    };
+    for never in [
+        "META.namespace == 'other' && object.spec.containers.size() > 0",
+        "object.spec.hostNetwork && request.namespace in ['a', 'b']",
+        "has(META.labels) && 'owner' in META.labels && META.labels['owner'] == 'x'",
+        "META.?labels['owner'].orValue('') == 'x'",
+        "META.labels.app != 'web'",
+        "has(META.labels.owner)",
+    ] {
+        assert_eq!(verdict(never), ["fits"], "{never}");
+    }
+    for maybe in [
+        "META.labels['app'] == 'web'",
+        "META.namespace == 'other' || has(object.spec.volumes)",
+        "has(META.annotations)",
+        "'pod-template-hash' in META.labels",
+        "META.labels.exists(key, key.endsWith('hash'))",
+        "size(META.labels) > 1",
+        "META.name.startsWith('other')",
+        "request.userInfo.username == 'me'",
+        "((",
+    ] {
+        assert_eq!(verdict(maybe), ["unknown"], "{maybe}");
+    }
+}

@@ -12,6 +12,7 @@ pub(crate) mod sizes;
 pub(crate) mod volume_index;
 
 use additions::Additions;
+pub(crate) use additions::{Added, AddedBy};
 use attachments::Attachments;
 use caveats::Caveat;
 use mounts::Mount;
@@ -33,7 +34,6 @@ use super::{Body, Object, ObjectId};
 use crate::manifest::admission::devices::{DeviceClaims, KnownDevices};
 use crate::manifest::devices::index::DeviceIndex;
 use crate::manifest::names;
-pub(crate) use additions::{Added, AddedBy};
 
 /// What a workload is admitted among.
 #[derive(Clone, Copy)]
@@ -139,7 +139,7 @@ impl<'a> Admitted<'a> {
             runtime = Some(&**class);
         }
         additions.add_mutations(
-            &context.policies.mutations(deployed.namespace),
+            &context.policies.mutations(deployed.namespace, pod),
             deployed.namespace,
             pod,
         );

@@ -2,7 +2,6 @@
 
 pub(crate) mod claim;
 pub(crate) mod index;
-mod library;
 pub(crate) mod selector;
 pub(crate) mod slice;
 

@@ -1,34 +1,15 @@
 //! Evaluates a CEL selector on a device, with the variables that the scheduler gives it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
 
-use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value, extensions};
+use cel::{ExecutionError, Program, Value};
 use rustc_hash::FxHashSet;
 
-use super::{Attribute, Availability, Device, library};
+use super::{Attribute, Availability, Device};
+use crate::manifest::expressions::{self, library, words};
 
-/// The API server bounds an expression's cost. These bounds stand in for that, since a repo is not
-/// trusted: a longer expression, or one that could build larger values, is not evaluated.
-const MOST_BYTES: usize = 2048;
-const MOST_ITERATIONS: u64 = 1000;
-const MOST_GROWING_STEPS: usize = 3;
-const GROWING: [&str; 6] = ["bind", "map", "replace", "join", "format", "split"];
 /// With these, an expression can read an attribute without naming it.
 const ITERATING: [&str; 6] = ["all", "exists", "exists_one", "map", "filter", "size"];
-
-/// Nothing, if the `cel` crate refuses a declaration.
-static ENVIRONMENT: LazyLock<Option<(Arc<Env>, Context<'static, 'static>)>> = LazyLock::new(|| {
-    let mut env = Env::stdlib();
-    env.add_extension(extensions::bindings).ok()?;
-    env.add_extension(extensions::strings).ok()?;
-    env.add_extension(extensions::sets).ok()?;
-    env.set_options(RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
-    let env = Arc::new(env);
-    let mut context = Context::with_env(Arc::clone(&env));
-    library::declare(&mut context).ok()?;
-    Some((env, context))
-});
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Answer {
@@ -64,10 +45,6 @@ impl<'a> Names<'a> {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|next: char| !next.is_ascii_alphanumeric() && next != '_')
-}
-
 /// The strings in an expression.
 pub(crate) fn literals(expression: &str) -> impl Iterator<Item = &str> {
     expression.split(['"', '\'']).skip(1).step_by(2)
@@ -81,17 +58,7 @@ pub(super) struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     pub(super) fn new(expression: &'a str) -> Self {
-        let growing_steps = expression.matches('+').count()
-            + words(expression)
-                .filter(|word| GROWING.contains(word))
-                .count();
-        let is_evaluated = expression.len() <= MOST_BYTES
-            && growing_steps <= MOST_GROWING_STEPS
-            && !crate::yaml::is_placeholder(expression);
-        let program = match &*ENVIRONMENT {
-            Some((env, _)) if is_evaluated => env.compile(expression).ok(),
-            _ => None,
-        };
+        let program = expressions::compile(expression);
         let mut names = Names::default();
         names.add(expression);
         Self {
@@ -102,7 +69,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn answer(&self, device: &Device) -> Answer {
-        let (Some(program), Some((_, root))) = (&self.program, &*ENVIRONMENT) else {
+        let (Some(program), Some(root)) = (&self.program, expressions::root()) else {
             return Answer::Unknown;
         };
         let mut attributes = Vec::new();

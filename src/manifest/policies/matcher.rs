@@ -2,9 +2,10 @@
 
 use wildmatch::WildMatch;
 
+use super::conditions::Condition;
 use crate::fit::Fit;
 use crate::manifest::catalog::Deployed;
-use crate::manifest::labels::{LabelSelector, Value};
+use crate::manifest::labels::{LabelSelector, Operator, Value};
 use crate::manifest::mutation::matches_any;
 use crate::manifest::pod::Pod;
 use crate::manifest::policy::Namespace;
@@ -15,6 +16,7 @@ pub(super) struct Scope {
     /// An object must match one of each list.
     required: Vec<Vec<Matcher>>,
     excluded: Vec<Matcher>,
+    conditions: Vec<Condition>,
     /// It holds only in the policy's own namespace.
     pub is_namespaced: bool,
 }
@@ -99,7 +101,7 @@ impl Scope {
         Self {
             required,
             excluded: excluded.collect(),
-            is_namespaced: false,
+            ..Self::default()
         }
     }
 
@@ -123,7 +125,15 @@ impl Scope {
         Self {
             required: vec![vec![rest], vec![of_kinds(spec.get("applyTo"))]],
             excluded: excluded.collect(),
-            is_namespaced: false,
+            ..Self::default()
+        }
+    }
+
+    /// Of a policy in the form of Kubernetes' own.
+    pub(super) fn of_policy(spec: Node<'_>) -> Self {
+        Self {
+            conditions: Condition::list(spec.get("matchConditions")),
+            ..Self::of_constraints(spec.get("matchConstraints"))
         }
     }
 
@@ -156,6 +166,21 @@ impl Scope {
         bounded.flat_map(|matcher| &matcher.namespaces).collect()
     }
 
+    /// A label that a pod must have, if the rule is for nothing but pods.
+    pub(super) fn pod_label(&self) -> Option<(&str, &str)> {
+        self.required.iter().find_map(|list| {
+            let [matcher] = &list[..] else { return None };
+            if matcher.kinds != [WildMatch::new("pod")] {
+                return None;
+            }
+            let mut requirements = matcher.selector.as_ref()?.requirements.iter();
+            requirements.find_map(|own| match (own.test, &own.values[..]) {
+                (Some(Operator::In), [value]) => Some((own.key.as_str(), value.known()?)),
+                _ => None,
+            })
+        })
+    }
+
     pub(super) fn may_match(
         &self,
         deployed: Deployed<'_>,
@@ -177,7 +202,13 @@ impl Scope {
                 ..own
             });
         }
+        let job = Subject {
+            kind: "job",
+            name: None,
+            ..own
+        };
         self.may_match_one(own)
+            || (kind == "cronjob" && self.may_match_one(job))
             || self.may_match_one(Subject {
                 kind: "pod",
                 name: None,
@@ -196,6 +227,9 @@ impl Scope {
                 .excluded
                 .iter()
                 .any(|matcher| matcher.matches(subject) == Fit::Yes)
+            && !self.conditions.iter().any(|condition| {
+                condition.is_false(subject.name, subject.namespace_name, subject.pod)
+            })
     }
 }
 

@@ -2,6 +2,7 @@
 //! evaluate them. It reads only which pods a rule may match, and which parts of them it may change.
 
 mod changes;
+mod conditions;
 mod index;
 mod matcher;
 
@@ -46,14 +47,14 @@ pub(super) fn read(head: Head<'_>) -> Vec<PolicyRule> {
             // An expression may take its patch from a variable.
             let changes = Changes::named_in([mutations, spec.get("variables")]);
             vec![PolicyRule {
-                scope: Scope::of_constraints(spec.get("matchConstraints")),
+                scope: Scope::of_policy(spec),
                 effect: Effect::Mutates(changes),
                 span: mutations.or(spec).place(),
             }]
         }
         ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy") => {
             vec![PolicyRule {
-                scope: Scope::of_constraints(spec.get("matchConstraints")),
+                scope: Scope::of_policy(spec),
                 effect: Effect::Validates,
                 span: spec.place(),
             }]

@@ -24,11 +24,11 @@ impl Opaque for Quantity {
     }
 }
 
-pub(super) fn quantity(quantity: Quantity) -> Value {
+pub(crate) fn quantity(quantity: Quantity) -> Value {
     Value::Opaque(Arc::new(quantity))
 }
 
-pub(super) fn semver(text: &str) -> Option<Value> {
+pub(crate) fn semver(text: &str) -> Option<Value> {
     let version = semver::Version {
         build: semver::BuildMetadata::EMPTY,
         ..text.parse().ok()?
