@@ -213,6 +213,13 @@ impl Config {
 }
 
 impl Ignore {
+    /// The name of its object, if it states one that is no pattern.
+    pub(crate) fn exact_name(&self) -> Option<String> {
+        let [_, _, name, _] = &self.fields;
+        let name = name.as_ref()?.to_string();
+        (!name.contains(['*', '?'])).then_some(name)
+    }
+
     /// Whether all that it states besides the rule matches. `folder` is the config's.
     pub(crate) fn covers(
         &self,

@@ -10,21 +10,47 @@ use crate::source::{FileId, Source, Sources, Span};
 
 /// The ignores of one project, with which of them have been used.
 pub(crate) struct Ignores<'a> {
-    marks: FxHashMap<FileId, Vec<(&'a IgnoreMark, bool)>>,
+    /// In the order in which their scopes start.
+    marks: FxHashMap<FileId, Vec<Entry<'a>>>,
     config: &'a Config,
     used_entries: Vec<bool>,
+    /// The places of the config's entries, by the one name that they accept, if any.
+    entries_by_name: FxHashMap<Option<String>, Vec<usize>>,
+}
+
+struct Entry<'a> {
+    mark: &'a IgnoreMark,
+    /// Where the scopes of this mark and of all before it have ended.
+    reach: u32,
+    is_used: bool,
 }
 
 impl<'a> Ignores<'a> {
     pub(crate) fn new(marks: impl Iterator<Item = &'a IgnoreMark>, config: &'a Config) -> Self {
-        let mut by_file = FxHashMap::<_, Vec<_>>::default();
-        marks.for_each(|mark| {
-            by_file
-                .entry(mark.scope.file)
+        let mut marks: Vec<_> = marks.collect();
+        marks.sort_by_key(|mark| mark.scope.start);
+        let mut by_file = FxHashMap::<_, Vec<Entry<'_>>>::default();
+        for mark in marks {
+            let entries = by_file.entry(mark.scope.file).or_default();
+            let reach = entries
+                .last()
+                .map_or(0, |last| last.reach)
+                .max(mark.scope.end);
+            entries.push(Entry {
+                mark,
+                reach,
+                is_used: false,
+            });
+        }
+        let mut entries_by_name = FxHashMap::<_, Vec<_>>::default();
+        for (place, entry) in config.ignores.iter().enumerate() {
+            entries_by_name
+                .entry(entry.exact_name())
                 .or_default()
-                .push((mark, false))
-        });
+                .push(place);
+        }
         Self {
+            entries_by_name,
             marks: by_file,
             config,
             used_entries: vec![false; config.ignores.len()],
@@ -43,17 +69,21 @@ impl<'a> Ignores<'a> {
                 end: span.start,
                 ..span
             };
-            for (mark, used) in self.marks.get_mut(&span.file).into_iter().flatten() {
-                let is_whole = subject.is_some_and(|subject| mark.scope.contains(subject));
-                if mark.rule == finding.rule.id
-                    && mark.scope.contains(start)
-                    && if is_subject {
-                        is_whole
-                    } else {
-                        mark.is_comment
-                    }
-                {
-                    (*used, is_covered) = (true, true);
+            let Some(entries) = self.marks.get_mut(&span.file) else {
+                continue;
+            };
+            let started = entries.partition_point(|entry| entry.mark.scope.start <= span.start);
+            let near = entries[..started].iter_mut().rev();
+            for entry in near.take_while(|entry| entry.reach >= span.start) {
+                let mark = entry.mark;
+                let applies = if is_subject {
+                    mark.scope.contains(span)
+                } else {
+                    mark.is_comment
+                };
+                if applies && mark.rule == finding.rule.id && mark.scope.contains(start) {
+                    entry.is_used = true;
+                    is_covered = true;
                 }
             }
         }
@@ -65,7 +95,10 @@ impl<'a> Ignores<'a> {
             return false;
         };
         let mut is_covered = false;
-        for (entry, used) in self.config.ignores.iter().zip(&mut self.used_entries) {
+        let name = finding.object.as_ref().map(|object| object.name.clone());
+        let candidates = [name, None].map(|name| self.entries_by_name.get(&name));
+        for &place in candidates.into_iter().flatten().flatten() {
+            let entry = &self.config.ignores[place];
             if entry.rule == finding.rule.id
                 && entry.covers(
                     finding.object.as_ref(),
@@ -74,7 +107,7 @@ impl<'a> Ignores<'a> {
                     source.path.as_deref(),
                 )
             {
-                *used = true;
+                self.used_entries[place] = true;
                 is_covered = true;
             }
         }
@@ -95,7 +128,7 @@ impl<'a> Ignores<'a> {
             .iter()
             .filter(|&(&file, _)| is_shown(file))
             .flat_map(|(_, marks)| marks)
-            .filter_map(|(mark, _)| fault(mark))
+            .filter_map(|entry| fault(entry.mark))
             .collect();
         faults.sort_by_key(|fault| fault.span);
         faults
@@ -108,11 +141,11 @@ impl<'a> Ignores<'a> {
         has_run: impl Fn(&Rule) -> bool,
         with_entries: bool,
     ) -> Vec<Finding> {
-        let comments = self.marks.values().flatten().filter(|(mark, used)| {
-            !used && mark.is_comment && sources[mark.scope.file].path.is_some()
-        });
-        let comments =
-            comments.filter_map(|(mark, _)| Some((rules::find(&mark.rule).ok()?, mark.rule.span)));
+        let unused = self.marks.values().flatten().filter(|entry| !entry.is_used);
+        let comments = unused
+            .map(|entry| entry.mark)
+            .filter(|mark| mark.is_comment && sources[mark.scope.file].path.is_some())
+            .filter_map(|mark| Some((rules::find(&mark.rule).ok()?, mark.rule.span)));
         let entries = self
             .config
             .ignores
