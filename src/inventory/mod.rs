@@ -61,6 +61,9 @@ pub(crate) struct Inventory {
     pub kubelet_version: Option<Version>,
     /// The feature gates and API versions that are known to be switched on.
     pub feature_gates: Vec<String>,
+    /// The nodes that `--without` took out. In an outage they are still there, but not ready.
+    pub lost: Option<Box<Inventory>>,
+    checkpoint: Option<without::Checkpoint>,
     karpenter: Karpenter,
     /// By node, until every source has been read.
     csi_nodes: FxHashMap<String, pool::VolumeLimits>,

@@ -14,6 +14,7 @@ pub(crate) mod names;
 pub(crate) mod pod;
 pub(crate) mod policies;
 pub(crate) mod policy;
+pub(crate) mod provisioners;
 pub(crate) mod quantity;
 pub(crate) mod references;
 pub(crate) mod resources;

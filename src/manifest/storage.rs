@@ -3,6 +3,7 @@
 use super::labels::{Label, LabelSelector, NodeSelector, Operator, Requirement, Term, Value};
 use super::names;
 use super::names::{BETA_LABELS, REGION, ZONE};
+use super::provisioners::Locality;
 use super::quantity::Quantity;
 use super::resources::{self, Amount};
 use crate::fit::Fit;
@@ -141,6 +142,7 @@ pub(crate) struct StorageClass {
     /// Binding waits for a pod, and so takes the pod's nodes into account.
     pub waits: bool,
     pub topologies: Option<NodeSelector>,
+    pub locality: Option<Locality>,
     /// The resource that each of its volumes counts toward on a node.
     pub attachments: Option<String>,
 }
@@ -369,6 +371,7 @@ impl StorageClass {
         Self {
             attachments: csi_driver(&provisioner).map(resources::attachments_of),
             provisioner,
+            locality: Locality::of_class(root),
             is_default: root.at("metadata.annotations").entries().any(is_default),
             waits: root.get("volumeBindingMode").is("WaitForFirstConsumer"),
             topologies: (!terms.is_empty()).then(|| NodeSelector {

@@ -56,6 +56,14 @@ impl Taint {
         }
     }
 
+    /// What keeps new pods off a node that has stopped reporting.
+    pub(crate) fn unreachable(span: Span) -> Self {
+        Self {
+            key: "node.kubernetes.io/unreachable".to_owned(),
+            ..Self::cordon(span)
+        }
+    }
+
     pub(crate) fn is_cordon(&self) -> bool {
         self.key == UNSCHEDULABLE
     }

@@ -73,7 +73,7 @@ fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result
     }
     if let Some(label) = &project.options.without_each {
         for value in plan.inventories.values_of(label)? {
-            plan.lose_nodes(project, label, &value)?;
+            plan.inventories.lose_nodes(label, &value);
             let without = triage::triage(project, &plan, analyze::analyze(project, &plan));
             compare::losses::add(
                 &mut outcome,

@@ -1,6 +1,7 @@
 //! Workloads that each fit cannot all fit.
 
 use super::explain::{self, Nodes, request, room};
+use crate::manifest::admission::Admitted;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources::{self, described};
 use crate::rules::explain::simulated::{Blame, Simulated};
@@ -30,6 +31,16 @@ fn check(cluster: &ClusterState<'_>, loser: WorkloadId, problem: &Problem<'_>) -
         )),
         _ => None,
     }
+}
+
+/// For `--without`, when it takes out every node.
+pub(crate) fn no_node_is_left(admitted: &Admitted<'_>) -> Finding {
+    RULE.finding(
+        "cannot be scheduled: no node is left",
+        explain::name(admitted),
+        "needs a node",
+    )
+    .help("Add a node that this loss does not take.")
 }
 
 fn too_little(cluster: &ClusterState<'_>, loser: WorkloadId, shortage: &Shortage<'_>) -> Finding {

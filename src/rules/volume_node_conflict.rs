@@ -3,6 +3,7 @@
 use super::explain::{self, Nodes, labels};
 use crate::manifest::admission::mounts::{Mount, Supply};
 use crate::manifest::labels::{NodeSelector, Operator, Term};
+use crate::manifest::names::HOSTNAME;
 use crate::rules::explain::blocked::Blocked;
 use crate::rules::explain::simulated::{Blame, Simulated};
 use crate::rules::{Check, Finding, Rule, Scope};
@@ -22,6 +23,7 @@ pub(crate) static RULE: Rule = Rule {
     checks: &[
         Check::Conflict(check),
         Check::Problem(of_one_ordinal),
+        Check::Problem(in_an_outage),
         Check::Simulation(simulated),
     ],
 };
@@ -127,6 +129,53 @@ fn of_one_ordinal(
     Some(finding.note(span, explain::matches(cluster.classes, reachable)).help(
         "Add a node where the volume is. Or, to start that pod with an empty volume, delete the claim and the pod.",
     ))
+}
+
+fn in_an_outage(
+    cluster: &ClusterState<'_>,
+    _: WorkloadId,
+    problem: &Problem<'_>,
+) -> Option<Finding> {
+    let Problem::VolumeLost(lost) = problem else {
+        return None;
+    };
+    let mount = lost.mount;
+    let place = explain::domain(&cluster.lost?.classes, lost.key, lost.class);
+    let (pod, verb) = if lost.is_certain {
+        ("leaves", "has")
+    } else {
+        ("may leave", "may have")
+    };
+    let volume = lost.volume.map_or("a volume".to_owned(), explain::object);
+    let preposition = if lost.key == HOSTNAME { "on" } else { "in" };
+    let message = format!(
+        "{pod} a pod Pending: claim {} {verb} {volume} {preposition} {place}, which no node that is left can reach",
+        mount.claim.name
+    );
+    let source = match (lost.volume, mount.class) {
+        (Some(volume), _) => Some((volume.meta.name.span, "stays where it is".to_owned())),
+        (None, Some((_, class))) => Some((
+            class.provisioner.span,
+            format!("makes each volume for one {}", explain::unit(lost.key)),
+        )),
+        (None, None) => None,
+    };
+    let basis = match source {
+        None => {
+            "Its StorageClass is not in the input, so its volumes are taken to stay where they are made."
+        }
+        _ if !lost.is_certain => {
+            "The claim may have a volume elsewhere, so this is only a warning."
+        }
+        _ if lost.volume.is_none() => "The replicas are taken to be spread evenly before the loss.",
+        _ => "",
+    };
+    let finding = RULE
+        .finding(message, mount.span, "stays bound to its volume")
+        .notes(source)
+        .help(basis)
+        .help("Use storage that is replicated beyond the lost nodes. If the other replicas can do without this pod, ignore this finding.");
+    Some(finding.unproved_if(!lost.is_certain))
 }
 
 fn simulated(simulated: &Simulated<'_, '_>) -> Option<Finding> {

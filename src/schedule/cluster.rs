@@ -18,6 +18,8 @@ use crate::schedule::filter::Nodes;
 pub(crate) struct ClusterState<'a> {
     pub classes: &'a Classes<'a>,
     pub devices: &'a DeviceSupply<'a>,
+    /// The nodes that an outage has taken.
+    pub lost: Option<&'a Nodes<'a>>,
     pub workloads: IndexVec<WorkloadId, ClusterWorkload<'a>>,
     /// Finds `workloads` by their labels.
     pub index: PodIndex<'a>,
@@ -72,6 +74,7 @@ impl<'a> ClusterState<'a> {
             daemons: Daemons::new(&nodes.classes, &workloads),
             classes: &nodes.classes,
             devices: &nodes.devices,
+            lost: nodes.lost.as_deref(),
             workloads,
             index,
             everyone,

@@ -77,6 +77,31 @@ pub(crate) struct Nodes<'a> {
     pub classes: Classes<'a>,
     pub volumes: VolumeReach,
     pub devices: DeviceSupply<'a>,
+    /// Those that an outage has taken. They have classes of their own.
+    pub lost: Option<Box<Nodes<'a>>>,
+}
+
+impl Nodes<'_> {
+    /// A claim was bound before the outage, so a volume from outside the input does not help it now.
+    fn by_volumes_of_before(&self, mount: &Mount<'_>) -> Option<Fits> {
+        let lost = self.lost.as_ref()?;
+        let Supply::Existing {
+            volumes,
+            only: true,
+        } = &mount.supply
+        else {
+            return None;
+        };
+        if lost
+            .volumes
+            .near_any(&lost.classes, volumes)
+            .sure
+            .is_empty()
+        {
+            return None;
+        }
+        Some(self.volumes.near_any(&self.classes, volumes))
+    }
 }
 
 pub(crate) struct Filter<'a> {
@@ -286,7 +311,10 @@ fn filters<'a>(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Vec<Filter<'a>>
         );
     }
     for mount in &admitted.mounts {
-        if let Some(fits) = nodes.volumes.filter(classes, mount) {
+        if let Some(fits) = nodes
+            .by_volumes_of_before(mount)
+            .or_else(|| nodes.volumes.filter(classes, mount))
+        {
             add(Constraint::Volume(mount), fits, false);
         }
         if let Some(fits) = nodes.volumes.by_capacity(classes, mount) {

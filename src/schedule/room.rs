@@ -44,6 +44,8 @@ pub(crate) enum Limit<'a> {
         emptiest: Option<ClassId>,
         fewest: u64,
     },
+    /// With a class among the lost nodes, whose domain counts as an empty one.
+    LostDomain(&'a Spread, ClassId),
     Claim(&'a Mount<'a>),
     /// Each pod takes all of its node's devices.
     AllDevices(&'a Alternative),
@@ -123,7 +125,7 @@ impl<'s, 'a> Room<'s, 'a> {
                 .taking_all(&workload.admitted.devices, &workload.placement.room),
             anti_affinity: anti_affinity::against_itself(&cluster.index, workload).collect(),
             affinity: pod_affinity::confining(cluster, workload),
-            spread: spread::of_own_pods(cluster, workload),
+            spread: spread::bounding(cluster, workload),
         };
         if cluster.may_go_first(workload) {
             room.without_daemons()
@@ -361,7 +363,11 @@ impl<'s, 'a> Room<'s, 'a> {
         let classes = self.cluster.classes;
         let key = &spread.peers.topology_key;
         let max_skew = spread.max_skew.count()?;
-        let counted = spread::counted_nodes(classes, self.workload, spread);
+        if let Some(class) = spread::lost_domain(self.cluster, self.workload, spread) {
+            return Some((max_skew, Limit::LostDomain(spread, class)));
+        }
+        let counted =
+            spread::counted_nodes(classes, self.workload, &self.workload.placement, spread);
         let (possible, unknown) = domains(self.cluster, key, &counted.possible);
         let size = |domain: &Domain| {
             if domain.is_each_node {

@@ -37,6 +37,7 @@ mod lifetimes;
 mod messages;
 mod mutations;
 mod not_as_written;
+mod outages;
 mod plain_text;
 mod proofs;
 mod readme;

@@ -70,7 +70,9 @@ fn a_stateful_sets_pod_needs_the_zone_of_its_own_claim() {
     let storage = claim("data-db-0", "") + &claim("data-db-1", "volumeName: disk") + &volume(reach);
     let with = |count, args| judge(NODES, &[&(stateful_set(count) + &storage)], args);
     let without = ["--without", "topology.kubernetes.io/zone=c"];
-    assert_eq!((with(2, &[]), with(1, &without)), (vec![], vec![]));
+    assert_eq!(with(2, &[]), NONE);
+    // The first claim does not say where its volume is.
+    assert_eq!(with(1, &without), ["warning volume-node-conflict db"]);
     assert_eq!(with(2, &without), ["error volume-node-conflict db"]);
 }
 

@@ -143,9 +143,14 @@ fn analyze_group(
     };
     let pools = inventory.map_or(&[][..], |inventory| &inventory.pools);
     let published = Published::new(deployed().map(|deployed| deployed.object));
-    let known_devices = known_devices(pools, &instances);
-    let device_groups = pools
-        .iter()
+    let lost = inventory.and_then(|inventory| inventory.lost.as_deref());
+    let declared = || {
+        pools
+            .iter()
+            .chain(lost.into_iter().flat_map(|lost| &lost.pools))
+    };
+    let known_devices = known_devices(declared(), &instances);
+    let device_groups = declared()
         .flat_map(|pool| pool.devices.iter().flatten())
         .chain(published.groups());
     let devices = DeviceIndex::new(deployed(), device_groups, &everything);
@@ -185,14 +190,25 @@ fn analyze_group(
         columns: columns.as_ref(),
     };
 
-    let with_nodes = inventory.filter(|inventory| !inventory.pools.is_empty());
-    let nodes = |inventory, mode| {
-        let mut classes = Classes::new(inventory, &attributes, mode);
+    let with_nodes = inventory.filter(|_| declared().next().is_some());
+    let of_lost = lost.map(|lost| NodeAttributes {
+        apart: (0..lost.pools.len()).collect(),
+        ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())
+    });
+    let sort = |inventory, attributes, mode| {
+        let mut classes = Classes::new(inventory, attributes, mode);
         Nodes {
             devices: DeviceSupply::new(&pool_devices, &mut classes),
             volumes: VolumeReach::new(&volumes),
             classes,
+            lost: None,
         }
+    };
+    let nodes = |inventory, mode| Nodes {
+        lost: lost
+            .zip(of_lost.as_ref())
+            .map(|(lost, attributes)| Box::new(sort(lost, attributes, mode))),
+        ..sort(inventory, &attributes, mode)
     };
     let prove = || {
         let nodes = with_nodes
@@ -256,11 +272,14 @@ fn release<'a>(
     }
 }
 
-fn known_devices(pools: &[Pool], instances: &Instances<'_>) -> KnownDevices {
+fn known_devices<'a>(
+    mut pools: impl Iterator<Item = &'a Pool>,
+    instances: &Instances<'_>,
+) -> KnownDevices {
     let is_deployed_slice = |instance: &Instance<'_>| {
         instance.doubt.is_none() && matches!(instance.deployed.object.body, Body::Slice(_))
     };
-    if pools.iter().any(|pool| pool.devices.is_some()) {
+    if pools.any(|pool| pool.devices.is_some()) {
         KnownDevices::All
     } else if instances.iter().any(is_deployed_slice) {
         KnownDevices::Some

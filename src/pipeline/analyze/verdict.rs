@@ -10,7 +10,7 @@ use crate::pipeline::analyze::written::Validity;
 use crate::pipeline::outcome::Verdict;
 use crate::rules::explain::blocked::Blocked;
 use crate::rules::explain::{capped, caveats, how_to_apply, why_unproved};
-use crate::rules::{Finding, PodContext, run};
+use crate::rules::{Finding, PodContext, insufficient_capacity, run};
 use crate::schedule::conflict;
 use crate::schedule::constraints::pod_affinity;
 use crate::schedule::contradiction::Contradiction;
@@ -87,6 +87,9 @@ pub(crate) fn judge<'a>(
         }),
     ) = (&placement, nodes)
     {
+        if classes.classes.is_empty() && !admitted.spec.per_node {
+            waits.push(insufficient_capacity::no_node_is_left(admitted));
+        }
         for conflict in &conflict::of_pod(classes, admitted, placement, contradiction.as_ref()) {
             waits.extend(run::on_conflict(&Blocked {
                 classes,

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::findings;
 use crate::fatal::{Fatal, Result};
+use crate::manifest::names;
 use crate::pipeline::outcome::{Loss, Outcome};
 use crate::pipeline::{self, Options};
-use crate::rules::Finding;
+use crate::rules::{Finding, unused_ignore};
 use crate::severity::Severity;
 use crate::source::Sources;
 
@@ -42,7 +43,9 @@ pub(in crate::pipeline) fn add(
         .collect();
     let (mut brought, _) = findings::difference(own, without, sources);
     // That a pod now has fewer nodes than it would like is what an outage is.
-    brought.retain(|finding| finding.severity > Severity::Advice);
+    brought.retain(|finding| {
+        finding.severity > Severity::Advice && finding.rule != &unused_ignore::RULE
+    });
     let named = |level| {
         let names = brought
             .iter()
@@ -53,9 +56,12 @@ pub(in crate::pipeline) fn add(
     let stranded = named(Severity::Error);
     let at_risk = &named(Severity::Warning) - &stranded;
     let without = format!("{label}={value}");
+    // A node without a stated hostname goes by a phrase, such as "a node of general".
+    let is_phrase = label == names::HOSTNAME && !names::is_label_value(value);
+    let nodes = if is_phrase { value } else { &without };
     for finding in brought {
         intact.findings.push(Finding {
-            message: format!("without {without}, {}", finding.message),
+            message: format!("without {nodes}, {}", finding.message),
             without: Some(without.clone()),
             ..finding
         });

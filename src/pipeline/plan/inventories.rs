@@ -46,8 +46,7 @@ impl<'a> Inventories<'a> {
         &mut self,
         project: &Project<'_>,
         workspace: &mut Workspace<'_>,
-        groups: &[&Group<'a>],
-        lost: Option<(&str, &str)>,
+        groups: &[Group<'a>],
     ) -> Result<()> {
         let clusters = || groups.iter().map(|group| group.cluster).chain([None]);
         for cluster in clusters() {
@@ -73,13 +72,14 @@ impl<'a> Inventories<'a> {
                 self.remove_nodes(key, value, example)?;
             }
         }
-        if let Some((key, value)) = lost {
-            for inventory in self.by_paths.values_mut() {
-                // That a cluster loses its last node is one of the answers.
-                let _ = inventory.remove(key, value);
-            }
-        }
         Ok(())
+    }
+
+    /// Takes out the nodes that have this label, and brings back those that the last call took.
+    pub(crate) fn lose_nodes(&mut self, key: &str, value: &str) {
+        for inventory in self.by_paths.values_mut() {
+            inventory.remove_instead(key, value);
+        }
     }
 
     pub(crate) fn of(&self, group: &Group<'a>) -> Option<&Inventory> {
@@ -97,17 +97,11 @@ impl<'a> Inventories<'a> {
 
     /// Each value that some node has under a label.
     pub(crate) fn values_of(&self, key: &str) -> Result<std::collections::BTreeSet<String>> {
-        let pools = self
+        let values: std::collections::BTreeSet<_> = self
             .by_paths
             .values()
-            .flat_map(|inventory| &inventory.pools);
-        let labels = pools.flat_map(|pool| {
-            pool.machines
-                .iter()
-                .filter_map(|machine| pool.label(machine, key))
-        });
-        let values: std::collections::BTreeSet<_> =
-            labels.flat_map(|label| label.values.clone()).collect();
+            .flat_map(|inventory| inventory.values_of(key))
+            .collect();
         match self.by_paths.values().next() {
             Some(inventory) if values.is_empty() => {
                 Err(Fatal::new(format!("--without-each {key} matches no node"))
@@ -132,7 +126,7 @@ impl<'a> Inventories<'a> {
     fn remove_nodes(&mut self, key: &str, value: &str, example: Option<&[PathBuf]>) -> Result<()> {
         let mut is_found = false;
         for inventory in self.by_paths.values_mut() {
-            is_found |= inventory.remove(key, value)?;
+            is_found |= inventory.remove(key, value);
         }
         if is_found {
             return Ok(());
@@ -146,7 +140,7 @@ impl<'a> Inventories<'a> {
 }
 
 /// The files whose NodePools an overlay may patch. An inventory is read as it is written.
-fn patched_files(groups: &[&Group<'_>]) -> FxHashSet<FileId> {
+fn patched_files(groups: &[Group<'_>]) -> FxHashSet<FileId> {
     let members = groups
         .iter()
         .flat_map(|group| &group.units)

@@ -49,7 +49,7 @@ pub(crate) fn plan<'a>(
         mut laziness,
         ..
     } = planner;
-    inventories.finish(project, &mut workspace, &Vec::from_iter(&groups), None)?;
+    inventories.finish(project, &mut workspace, &groups)?;
     if !laziness.put_off.is_empty() && project.options.changed_since.is_some() {
         laziness.shared = shared_objects(&workspace, &groups);
     }
@@ -85,7 +85,7 @@ fn shared_objects(workspace: &Workspace<'_>, groups: &[Group<'_>]) -> FxHashSet<
         .collect()
 }
 
-impl<'a> Plan<'a> {
+impl Plan<'_> {
     /// A quota adds up all the pods of its namespace, so each of them must be rendered.
     pub(crate) fn has_quota(&self) -> bool {
         let deployed = self
@@ -96,18 +96,5 @@ impl<'a> Plan<'a> {
         deployed
             .chain(self.inventories.objects())
             .any(|object| matches!(object.body, Body::Quota(_)))
-    }
-
-    /// Reads the inventories again, without the nodes that have this label.
-    pub(crate) fn lose_nodes(
-        &mut self,
-        project: &Project<'a>,
-        key: &str,
-        value: &str,
-    ) -> Result<()> {
-        self.inventories = Inventories::new(project);
-        let groups: Vec<_> = self.groups.iter().map(|(group, _)| group).collect();
-        self.inventories
-            .finish(project, &mut self.workspace, &groups, Some((key, value)))
     }
 }

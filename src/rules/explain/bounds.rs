@@ -2,7 +2,6 @@
 
 use super::{Nodes, blocked, room};
 use crate::inventory::classes::{ClassId, UNBOUNDED};
-use crate::manifest::labels::Value;
 use crate::manifest::pod::Spread;
 use crate::rules::explain;
 use crate::schedule::constraints::resources::needs;
@@ -12,6 +11,10 @@ use crate::schedule::room::{Bound, Limit};
 use crate::schedule::{ClusterState, ClusterWorkload};
 use crate::source::Span;
 use crate::words;
+
+const SOFTEN: &str = "set `whenUnsatisfiable: ScheduleAnyway`";
+const HONOUR_TAINTS: &str =
+    "add `nodeTaintsPolicy: Honor` to the constraint, so that tainted nodes do not count";
 
 #[derive(Default)]
 pub(crate) struct Explanation {
@@ -122,6 +125,7 @@ pub(crate) fn explain_bound(
             emptiest,
             fewest,
         } => by_spread(cluster, workload, spread, emptiest, fewest),
+        Limit::LostDomain(spread, class) => by_lost_domain(cluster, spread, class),
         Limit::AllDevices(request) => {
             let cause = format!(
                 "each pod takes all of a node's suitable devices, and it can use only {}",
@@ -251,7 +255,6 @@ fn by_spread(
     emptiest: Option<ClassId>,
     fewest: u64,
 ) -> Explanation {
-    const SOFTEN: &str = "set `whenUnsatisfiable: ScheduleAnyway`";
     let key = &spread.peers.topology_key;
     let skew = spread.max_skew.count().unwrap_or(1);
     let unit = explain::unit(key);
@@ -272,10 +275,7 @@ fn by_spread(
         );
     };
     let own = &cluster.classes.classes[class];
-    let domain = match cluster.classes.column(key).of_class[class] {
-        Value::Is(value) if unit != "node" => format!("{unit} {value}"),
-        _ => explain::one_node(own),
-    };
+    let domain = explain::domain(cluster.classes, key, class);
     let repelling = own
         .pool()
         .taints
@@ -285,9 +285,7 @@ fn by_spread(
         Some(taint) if fewest == 0 => (
             taint.span,
             format!("keeps the pods off, yet the {unit} counts"),
-            &[
-                "add `nodeTaintsPolicy: Honor` to the constraint, so that tainted nodes do not count",
-            ],
+            &[HONOUR_TAINTS],
         ),
         _ if fewest == 0 && !spread.honours_affinity() => (
             own.pool().span,
@@ -316,4 +314,27 @@ fn by_spread(
     let mut explanation = Explanation::new(cause, spread.max_skew.span, note, cures);
     explanation.notes.push((span, why));
     explanation
+}
+
+fn by_lost_domain(cluster: &ClusterState<'_>, spread: &Spread, class: ClassId) -> Explanation {
+    let key = &spread.peers.topology_key;
+    let unit = explain::unit(key);
+    let lost = cluster
+        .lost
+        .map(|lost| explain::domain(&lost.classes, key, class));
+    let skew = words::count(spread.max_skew.count().unwrap_or(1), "pod");
+    let cause = format!(
+        "{} is lost and still counts, so its spread constraint allows only {skew} per {unit}",
+        lost.unwrap_or_default()
+    );
+    let cures: &[_] = if spread.honours_taints() {
+        &[SOFTEN]
+    } else {
+        &[HONOUR_TAINTS, SOFTEN]
+    };
+    let note = format!("no {unit} may have more than {skew} above the emptiest");
+    Explanation {
+        facts: vec!["A lost node counts until it is deleted. Pods that run elsewhere stay, and no new one joins them.".to_owned()],
+        ..Explanation::new(cause, spread.max_skew.span, note, cures)
+    }
 }

@@ -15,7 +15,7 @@ pub(super) mod versions;
 
 pub(super) use figures::{amount, holder, lever, named_amount, origin, parts, request, side, sum};
 pub(crate) use nodes::Nodes;
-pub(super) use nodes::{leaves, matches, one_node, unit};
+pub(super) use nodes::{domain, leaves, matches, one_node, unit};
 
 use crate::manifest::Object;
 use crate::manifest::admission::Admitted;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::inventory::classes::{Class, ClassId, ClassSet, Classes};
 use crate::inventory::pool::Pool;
+use crate::manifest::labels::Value;
 use crate::manifest::names::{HOSTNAME, NODE_NAME};
 use crate::words;
 
@@ -149,5 +150,13 @@ pub(crate) fn unit(key: &str) -> &str {
         "node"
     } else {
         key.rsplit('/').next().unwrap_or(key)
+    }
+}
+
+/// "zone a", or the node if each is a domain.
+pub(crate) fn domain(classes: &Classes<'_>, key: &str, class: ClassId) -> String {
+    match classes.column(key).of_class[class] {
+        Value::Is(value) if unit(key) != "node" => format!("{} {value}", unit(key)),
+        _ => one_node(&classes.classes[class]),
     }
 }

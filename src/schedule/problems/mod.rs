@@ -2,10 +2,12 @@
 //! a rule puts it into words.
 
 mod claims;
+mod outage;
 mod pod_affinity;
 mod replicas;
 mod rollout;
 
+pub(crate) use outage::LostVolume;
 pub(crate) use pod_affinity::AffinityProblem;
 use rayon::prelude::*;
 pub(crate) use rollout::{RolloutProblem, needs_surge};
@@ -64,6 +66,8 @@ pub(crate) enum Problem<'a> {
         reach: &'a NodeSelector,
         reachable: ClassSet,
     },
+    /// A claim's volume is, or may be, with the nodes that an outage has taken.
+    VolumeLost(LostVolume<'a>),
     /// The replicas share a ReadWriteOnce claim, and no node holds more than `most` of them.
     ClaimOnOneNode {
         mount: &'a Mount<'a>,

@@ -1,6 +1,6 @@
 //! Whether one workload has room for all of its pods, beside the DaemonSets.
 
-use super::claims;
+use super::{claims, outage};
 use crate::inventory::classes::{ClassId, ClassSet};
 use crate::schedule::constraints::resources::{need_of, needs};
 use crate::schedule::problems::{Problem, Problems};
@@ -57,6 +57,9 @@ pub(super) fn check<'a>(
     if let Some(bound) = room.short_of(workload.scale.least, nodes) {
         return preempted_daemon(cluster, id, bound)
             .or(Some((id, Problem::TooManyReplicas(bound))));
+    }
+    if let Some(lost) = outage::lost_volume(cluster, workload) {
+        return Some((id, Problem::VolumeLost(lost)));
     }
     let at_most = workload
         .scale

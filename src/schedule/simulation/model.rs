@@ -261,7 +261,7 @@ impl<'a> Builder<'_, 'a> {
 
     fn skew(&self, owner: &ClusterWorkload<'a>, spread: &Spread) -> Option<Skew> {
         let classes = self.cluster.classes;
-        let counted = spread::counted_nodes(classes, owner, spread).possible;
+        let counted = spread::counted_nodes(classes, owner, &owner.placement, spread).possible;
         // An autoscaler adds a node only for a pod that could run on it.
         let exists = |class: ClassId| {
             classes.classes[class].sure > 0 || owner.placement.room.contains(class)
