@@ -23,3 +23,14 @@ python_tools() {
   .tools/python/bin/pip install --quiet --disable-pip-version-check "$@"
   PATH="$PWD/.tools/python/bin:$PATH"
 }
+
+# debian_program PACKAGE: unpacks it, so that nothing is installed on the system and no service starts.
+debian_program() {
+  local prefix="$PWD/.tools/$1"
+  if [[ ! -d $prefix/usr/bin ]]; then
+    local lists=(-o "Dir::State::Lists=$prefix/lists" -o "Dir::Cache=$prefix/cache" -o "APT::Sandbox::User=$(id -un)")
+    mkdir -p "$prefix/lists/partial" "$prefix/cache"
+    (cd "$prefix" && apt-get -qq "${lists[@]}" update && apt-get -qq "${lists[@]}" download "$1" && dpkg --extract ./*.deb .)
+  fi
+  PATH="$prefix/usr/bin:$PATH"
+}

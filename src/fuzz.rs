@@ -5,6 +5,10 @@ use std::fs;
 use clap::ValueEnum;
 
 use crate::fix::Edited;
+use crate::gitops::flux::substitute::{Variable, substitute};
+use crate::gitops::kustomize::remote::Address;
+use crate::gitops::template::Engine;
+use crate::lsp::cursor;
 use crate::manifest::quantity::Quantity;
 use crate::pipeline::outcome::Outcome;
 use crate::pipeline::{self, Options};
@@ -12,10 +16,12 @@ use crate::report::{Format, Report, human};
 use crate::rules::invalid_yaml;
 use crate::severity::Severity;
 use crate::source::{FileSystem, Source, Sources, split};
-use crate::yaml::{Node, Tree};
+use crate::yaml::{Node, Text, Tree, emit};
 
 const NODES: &str = include_str!("../examples/nodes.yaml");
 const MANIFESTS: &str = include_str!("../examples/shop.yaml");
+/// YAML allows a key 1,024 characters, and an escape takes up to six.
+const LONGEST_KEY: usize = 160;
 
 /// Every span of every document lies within it, on character boundaries.
 pub fn tree(data: &[u8]) {
@@ -28,17 +34,46 @@ pub fn tree(data: &[u8]) {
         node.embedded();
         node.children().for_each(|child| visit(child, source));
     }
-    let source = Source::new(
-        Default::default(),
-        String::new(),
-        None,
-        String::from_utf8_lossy(data).into_owned().into(),
-    );
+    let source = source_of(data);
     for document in split::documents(&source) {
         match Tree::parse(&source, document.span) {
             Ok(tree) => visit(tree.root(), &source),
             Err(error) => assert!(document.span.contains(error.span)),
         }
+    }
+}
+
+fn source_of(data: &[u8]) -> Source {
+    let text = String::from_utf8_lossy(data).into_owned();
+    Source::new(Default::default(), String::new(), None, text.into())
+}
+
+/// The small languages: Flux's variables, Go templates, kustomize's addresses, emitted YAML and a half-typed line.
+pub fn expression(data: &[u8]) {
+    let source = source_of(data);
+    let text = source.text();
+    let value = Text::new("é-value", source.whole());
+    let substituted = substitute(&source, &|name| match name.len() % 3 {
+        0 => Variable::Undefined,
+        1 => Variable::Is(&value),
+        _ => Variable::Unknown,
+    });
+    for replacement in &substituted.replacements {
+        assert!(text.get(replacement.input.clone()).is_some());
+        assert!(substituted.text.get(replacement.output.clone()).is_some());
+    }
+
+    static ENGINE: std::sync::LazyLock<Engine> = std::sync::LazyLock::new(Engine::new);
+    let parameters = serde_json::json!({"a": "é-value", "b": [1, "x"], "c": {"d": true}});
+    let _ = ENGINE.render(text, &parameters);
+    Address::parse(text);
+
+    let written = serde_json::json!({ text: [text] });
+    if text.len() < LONGEST_KEY {
+        assert_eq!(emit::from_text(&emit::to_text(&written)), Ok(written));
+    }
+    if let Some(cursor) = cursor::at(text, text.find('|').unwrap_or(text.len())) {
+        assert!(text.get(cursor.word).is_some());
     }
 }
 
@@ -119,7 +154,7 @@ mod tests {
         let crashes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/crashes")).unwrap();
         let crashes = crashes.map(|entry| fs::read(entry.unwrap().path()).unwrap());
         for data in crashes.chain([NODES.into(), MANIFESTS.into()]) {
-            [tree, quantity, inventory, manifest]
+            [tree, expression, quantity, inventory, manifest]
                 .iter()
                 .for_each(|target| target(&data));
         }

@@ -1,9 +1,14 @@
-//! Times podlint beside ryl and kubeconform, and beside itself on larger input: `cargo bench [-- RENDERED_CHARTS]`.
+//! Times podlint beside ryl, kubeconform, helm and kustomize, and beside itself: `cargo bench [-- RENDERED_CHARTS]`.
 
 #![allow(clippy::print_stdout, reason = "the figures are this program's output")]
 
 mod corpus;
+#[path = "../../tests/cli/lsp/editor.rs"]
+#[allow(dead_code, clippy::unwrap_used, reason = "it is a part of the tests")]
+mod editor;
 mod measure;
+mod rendering;
+mod typing;
 
 use std::io::Result;
 use std::path::Path;
@@ -59,7 +64,9 @@ fn main() -> Result<()> {
         std::thread::available_parallelism()?
     );
     beside_peers()?;
-    beside_itself()
+    beside_itself()?;
+    rendering::beside_the_tools()?;
+    typing::beside_a_full_run()
 }
 
 fn write_inputs(charts: &Charts) -> Result<()> {

@@ -31,7 +31,7 @@ impl Call {
         }
     }
 
-    fn run(&self) -> Result<Cost> {
+    pub fn run(&self) -> Result<Cost> {
         let stdin = self
             .stdin
             .as_ref()
@@ -68,11 +68,7 @@ pub fn side_by_side(calls: &[Call], rounds: usize) -> Result<Vec<Cost>> {
             costs.push(call.run()?);
         }
     }
-    let median = |costs: &[Cost], part: fn(&Cost) -> f64| {
-        let mut values: Vec<_> = costs[1..].iter().map(part).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
+    let median = |costs: &[Cost], part: fn(&Cost) -> f64| median(costs[1..].iter().map(part));
     Ok(costs
         .iter()
         .map(|costs| Cost {
@@ -80,6 +76,18 @@ pub fn side_by_side(calls: &[Call], rounds: usize) -> Result<Vec<Cost>> {
             megabytes: median(costs, |cost| cost.megabytes),
         })
         .collect())
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+pub fn milliseconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work()?;
+    Ok(start.elapsed().as_secs_f64() * 1000.0)
 }
 
 /// The program on PATH. A script there is a launcher, whose own start would be timed with the peer.

@@ -99,7 +99,7 @@ fn title(fix: &Fix) -> String {
         Intent::Nothing => "Remove the repeated key".to_owned(),
         Intent::Rename { to, .. } => format!("Rename to `{}`", visible(to)),
         Intent::SetString { to, .. } => format!("Change to \"{}\"", visible(to)),
-        Intent::Placement { .. } => "Rewrite the selector so that each value counts".to_owned(),
+        Intent::Placement { .. } => "Join what is written twice".to_owned(),
     };
     if fix.safe {
         title

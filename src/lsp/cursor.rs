@@ -13,7 +13,7 @@ use crate::yaml::{Node, Tree};
 
 const MARKER: &str = "podlint-cursor";
 
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     pub wanted: Wanted,
     pub word: Range<usize>,
     /// The word is a mapping's key.
@@ -28,7 +28,7 @@ enum Role {
     Value,
 }
 
-pub(super) fn at(text: &str, offset: usize) -> Option<Cursor> {
+pub(crate) fn at(text: &str, offset: usize) -> Option<Cursor> {
     let is_part = |own: char| own.is_alphanumeric() || "-_./".contains(own);
     let start = text[..offset].trim_end_matches(is_part).len();
     let end = text.len() - text[offset..].trim_start_matches(is_part).len();

@@ -2,7 +2,7 @@
 
 mod actions;
 mod completion;
-mod cursor;
+pub(crate) mod cursor;
 mod diagnostics;
 mod documents;
 mod hover;

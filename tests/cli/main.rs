@@ -34,6 +34,7 @@ mod inventories;
 mod kustomize;
 mod layers;
 mod lifetimes;
+mod lsp;
 mod messages;
 mod mutations;
 mod not_as_written;

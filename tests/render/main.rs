@@ -7,6 +7,10 @@
 
 mod cache;
 mod charts;
+#[path = "../cli/lsp/editor.rs"]
+#[allow(dead_code, reason = "the other tests use the rest")]
+mod editor;
+mod editors;
 mod fetch;
 mod flux;
 #[path = "../cli/gitops_support.rs"]

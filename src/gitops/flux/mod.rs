@@ -4,7 +4,7 @@ mod artifact;
 pub(super) mod folder;
 pub(super) mod operator;
 pub(super) mod sources;
-pub(super) mod substitute;
+pub(crate) mod substitute;
 
 use serde_json::{Map, Value, json};
 

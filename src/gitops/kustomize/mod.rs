@@ -2,7 +2,7 @@
 
 pub(super) mod changes;
 pub(super) mod fields;
-pub(super) mod remote;
+pub(crate) mod remote;
 
 use std::io;
 use std::path::{Path, PathBuf};

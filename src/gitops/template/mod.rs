@@ -34,7 +34,7 @@ pub(super) type Called = Result<Value, String>;
 type Function = fn(&[Value]) -> Called;
 
 #[derive(Clone)]
-pub(super) struct Engine {
+pub(crate) struct Engine {
     functions: FuncMap,
     delimiters: [&'static str; 2],
     missing_key: MissingKey,
@@ -45,7 +45,7 @@ pub(super) struct Engine {
 struct Output(String);
 
 impl Engine {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let engine = Self {
             functions: FuncMap::new(),
             delimiters: ["{{", "}}"],
@@ -97,7 +97,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn render(&self, template: &str, data: &Value) -> Result<String, String> {
+    pub(crate) fn render(&self, template: &str, data: &Value) -> Result<String, String> {
         let [left, right] = self.delimiters;
         if !template.contains(left) {
             return Ok(template.to_owned());

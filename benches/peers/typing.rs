@@ -1,0 +1,60 @@
+//! Times the language server from a keystroke to its diagnostics, beside a full run on the same repository.
+
+use std::fs;
+use std::io::Result;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::corpus;
+use crate::editor::Editor;
+use crate::measure::{Call, median, milliseconds, side_by_side};
+
+const EDITS: usize = 1000;
+
+pub fn beside_a_full_run() -> Result<()> {
+    let program = env!("CARGO_BIN_EXE_podlint");
+    let pod = corpus::stranded_pod(0);
+    fs::write("repo/typed.yaml", &pod)?;
+    fs::write("repo/podlint.yaml", "nodes: ../nodes-200.json\n")?;
+    let full = side_by_side(&[Call::new(program, &["repo"])], 5)?[0].milliseconds;
+
+    let mut command = Command::new(program);
+    command.arg("--lsp").current_dir("repo");
+    let mut editor = Editor::start(command, Path::new("repo"), &json!({}));
+    editor.open("typed.yaml");
+    let mut times = Vec::new();
+    let mut memory = Vec::new();
+    for edit in 1..=EDITS {
+        let text = pod.replace("pool-x", &format!("pool-{}", edit % 40));
+        times.push(milliseconds(|| {
+            editor.replace("typed.yaml", &text);
+            Ok(())
+        })?);
+        // There are 20 pools, so a server that did no work would be found out.
+        assert_eq!(editor.problems("typed.yaml").is_empty(), edit % 40 < 20);
+        if edit == EDITS / 10 || edit == EDITS {
+            memory.extend(megabytes(editor.server.id()));
+        }
+    }
+    let keystroke = median(times);
+    println!(
+        "a keystroke in 10,000 files, over a full run: {keystroke:.0} ms and {full:.0} ms, time {:.3}x",
+        keystroke / full
+    );
+    if let [early, late] = memory[..] {
+        println!(
+            "memory after {EDITS} edits, over a tenth of them: {late:.0} MB and {early:.0} MB, {:.2}x",
+            late / early
+        );
+    }
+    Ok(())
+}
+
+/// What a running process holds now. Only Linux tells.
+fn megabytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with("VmRSS:"))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1000.0)
+}
