@@ -7,7 +7,6 @@ use super::Exit;
 use super::terminal::Terminal;
 use crate::fatal::{Fatal, Result};
 use crate::inventory::Inventory;
-use crate::manifest::Body;
 use crate::report::visible;
 use crate::source::Sources;
 use crate::words;
@@ -25,7 +24,15 @@ pub(super) fn run(
     let live = Inventory::load(files, sources)?;
     if committed.is_empty() {
         terminal.print(|out| out.write_all(live.to_pool_file().as_bytes()))?;
-        remark_on_losses(&live, terminal);
+        for (pool, span, reason) in live.idle_node_pools() {
+            let source = &sources[span.file];
+            let place = format!("{}:{}", source.name, source.line_number(span.start));
+            let remark = format!(
+                "NodePool {} can launch nothing: {reason} ({place}).",
+                pool.name
+            );
+            terminal.remark(&format!("{}\n", visible(&remark)));
+        }
         return Ok(Exit::Passed);
     }
     let drift = Inventory::load(committed, sources)?.drift(&live);
@@ -44,32 +51,4 @@ pub(super) fn run(
     } else {
         Exit::Failed
     })
-}
-
-fn remark_on_losses(inventory: &Inventory, terminal: &Terminal) {
-    let is_lost = |body: &Body| {
-        matches!(
-            body,
-            Body::Namespace(_)
-                | Body::LimitRange(_)
-                | Body::Quota(_)
-                | Body::Volume(_)
-                | Body::Claim(_)
-                | Body::StorageCapacity(_)
-                | Body::DeviceClaim(_)
-                | Body::Policy(_)
-        )
-    };
-    let lost = inventory
-        .objects
-        .iter()
-        .filter(|object| is_lost(&object.body));
-    let kinds: std::collections::BTreeSet<_> =
-        lost.map(|object| object.meta.kind.as_str()).collect();
-    if !kinds.is_empty() {
-        terminal.remark(&format!(
-            "A pool file has no place for {} objects. Keep those in a file of their own, and give it with --nodes too.\n",
-            words::list(kinds)
-        ));
-    }
 }

@@ -5,7 +5,7 @@
 //! rendered text back to the line that a person edits.
 
 mod argo;
-mod charts;
+pub(crate) mod charts;
 pub(crate) mod doubt;
 pub(crate) mod expand;
 pub(crate) mod flux;

@@ -28,7 +28,9 @@ impl Inventory {
     /// A CSINode has the name of its node, which may come later or in another file.
     pub(super) fn give_nodes_their_limits(&mut self) {
         for node in self.pools.iter_mut().filter(|pool| pool.is_node) {
-            node.volume_limits = self.csi_nodes.remove(&node.name).unwrap_or_default();
+            if let Some(limits) = self.csi_nodes.remove(&node.name) {
+                node.volume_limits = limits;
+            }
         }
     }
 

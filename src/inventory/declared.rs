@@ -17,6 +17,14 @@ pub(super) const AWS_LABELS: [&str; 4] = [
     "vpc.amazonaws.com/*",
 ];
 
+/// From NVIDIA/gpu-operator and ROCm/k8s-device-plugin.
+const DEVICE_LABELS: [(&str, &str); 2] = [
+    ("nvidia.com/gpu", "nvidia.com/*"),
+    ("amd.com/gpu", "*amd.com/*"),
+];
+/// These pick a node's time-slicing or partitions.
+const GPU_SHARING_LABELS: [&str; 2] = ["nvidia.com/device-plugin.config", "nvidia.com/mig.config"];
+
 fn add_new<'a>(patterns: &mut Vec<String>, more: impl IntoIterator<Item = &'a str>) {
     for pattern in more {
         if !patterns.iter().any(|own| own == pattern) {
@@ -95,7 +103,9 @@ impl Pool {
     /// It may have any amount of the resource.
     pub(super) fn forget_size(&mut self, resource: &str) {
         for machine in &mut self.machines {
-            machine.allocatable.remove(resource);
+            if machine.allocatable.contains_key(resource) {
+                machine.allocatable.remove(resource);
+            }
         }
         self.doubt_resources([resource]);
     }
@@ -169,10 +179,18 @@ impl Pool {
         ]);
     }
 
-    /// NVIDIA's feature discovery labels the nodes that have its GPUs.
+    /// The vendors' operators label the nodes that have their GPUs, and take orders from labels too.
     pub(super) fn doubt_device_labels(&mut self) {
-        if self.has_resource("nvidia.com/gpu") || self.may_have_resource("nvidia.com/gpu") {
-            self.doubt_labels(["nvidia.com/*", "feature.node.kubernetes.io/*"]);
+        for (device, labels) in DEVICE_LABELS {
+            if self.has_resource(device) || self.may_have_resource(device) {
+                self.doubt_labels([labels, "feature.node.kubernetes.io/*"]);
+            }
+        }
+        if GPU_SHARING_LABELS
+            .iter()
+            .any(|&key| self.labels.contains_key(key))
+        {
+            self.doubt_gpu_count();
         }
     }
 

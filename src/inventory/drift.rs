@@ -12,12 +12,13 @@ use crate::words;
 impl Inventory {
     /// One sentence for each way in which `live` is not as this says.
     pub(crate) fn drift(&self, live: &Self) -> Vec<String> {
-        let pools = self.folded();
+        let folded = |of: &Self| Vec::from_iter(of.folded().into_iter().map(|folded| folded.pool));
+        let pools = folded(self);
         let (nodes, declared): (Vec<_>, Vec<_>) = live.pools.iter().partition(|pool| pool.is_node);
         let mut found = if declared.is_empty() {
             self.of_nodes(&pools, &nodes)
         } else {
-            of_pools(&pools, &live.folded())
+            of_pools(&pools, &folded(live))
         };
         for (target, field) in CLASS_FIELDS {
             if let Some((old, new)) = self.class_names(target).zip(live.class_names(target)) {
@@ -40,8 +41,10 @@ impl Inventory {
     fn of_nodes(&self, pools: &[Pool], nodes: &[&Pool]) -> Vec<String> {
         let mut members = vec![Vec::new(); pools.len()];
         let mut complaints: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
+        let has_profiles = pools.iter().any(Pool::is_fargate_profile);
         let mut matched: Vec<_> = nodes
             .iter()
+            .filter(|node| !(has_profiles && node.is_of_fargate()))
             .map(|&node| (node, nearest(pools, node)))
             .collect();
         // A node with a choice of pools goes where the others have left room.
@@ -60,7 +63,7 @@ impl Inventory {
                 _ if self.open && !is_known => {}
                 Some((place, mut faults)) => {
                     // Such a node is of whatever size and kind a pod needs.
-                    if self.open && (node.is_of_karpenter() || node.is_serverless()) {
+                    if self.open && (node.is_of_karpenter() || node.is_of_fargate()) {
                         faults = of_taints(&pools[place], node);
                     }
                     members[place].push(node);
@@ -92,6 +95,12 @@ impl Inventory {
                 .zip(&members)
                 .filter_map(|(pool, nodes)| miscount(pool, nodes)),
         );
+        let names: BTreeSet<_> = nodes.iter().map(|node| &node.name).collect();
+        for node in self.pools.iter().filter(|node| !names.contains(&node.name)) {
+            if let Some(pool) = &node.listed_in {
+                found.push(format!("pool {pool}: node {} is gone", node.name));
+            }
+        }
         found.sort();
         found
     }
@@ -182,7 +191,7 @@ fn of_taints(pool: &Pool, node: &Pool) -> Vec<String> {
     let taints = |of: &Pool| -> BTreeSet<_> {
         of.taints
             .iter()
-            .filter(|taint| !taint.is_cordon())
+            .filter(|taint| !taint.is_cordon() && !taint.is_for_startup())
             .map(ToString::to_string)
             .collect()
     };
@@ -244,7 +253,7 @@ fn of_sizes(pool: &Pool, machine: &Machine, node: &Pool) -> Vec<String> {
         .type_name()
         .and_then(super::instances::InstanceType::find);
     let mut found = Vec::new();
-    for (resource, size) in &machine.allocatable {
+    for (resource, size) in machine.allocatable.iter() {
         let has = seen.get(resource.as_str()).copied().unwrap_or_default();
         // A type's device shows only once its plugin runs.
         let is_bound = size.is_estimate()

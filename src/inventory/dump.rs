@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::pool::{Count, Labels, Machine, NodeLabel, Pool, Size};
+use super::pool::{Count, Labels, Machine, NodeLabel, Origin, Pool, Size};
 use crate::fatal::{Fatal, Result};
 use crate::manifest::resources;
 use crate::manifest::taint::{self, Taint};
@@ -26,8 +26,8 @@ pub(crate) const GROUP_LABELS: [&str; 11] = [
     "k8s.scaleway.com/pool-name",
 ];
 
-/// Taints that come and go by themselves, by the start of their keys.
-const PASSING_TAINTS: [&str; 17] = [
+/// Taints that come and go by themselves on a running node, by the start of their keys.
+const PASSING_TAINTS: [&str; 16] = [
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/memory-pressure",
@@ -36,12 +36,11 @@ const PASSING_TAINTS: [&str; 17] = [
     "node.kubernetes.io/network-unavailable",
     "node.kubernetes.io/out-of-service",
     "node.cloudprovider.kubernetes.io/",
-    "node.cluster.x-k8s.io/uninitialized",
-    "node.cilium.io/agent-not-ready",
+    "aws-node-termination-handler/",
+    "weave.works/kured-node-reboot",
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
     "karpenter.sh/disrupt",
     "karpenter.sh/unregistered",
     "cloud.google.com/impending-node-termination",
@@ -87,6 +86,7 @@ impl From<Observed> for Pool {
             name: node.name,
             span: node.span,
             is_node: true,
+            origin: Origin::Dump,
             kubelet_version: node.kubelet_version,
             count: if is_in_group {
                 Count { min: 0, max: None }
@@ -97,10 +97,7 @@ impl From<Observed> for Pool {
             taints,
             taints_open,
             unknown_resources: unknown_resources.map(ToString::to_string).collect(),
-            machines: vec![Machine {
-                labels: Labels::new(),
-                allocatable: node.allocatable,
-            }],
+            machines: vec![Machine::new(Labels::new(), node.allocatable)],
             ..Self::default()
         }
     }
@@ -180,24 +177,14 @@ impl Pool {
                 .1
                 .only()
         };
-        GROUP_LABELS
-            .iter()
-            .find_map(|key| self.value(key))
-            .or_else(own)
+        let of_cloud = GROUP_LABELS.iter().find_map(|key| self.value(key));
+        self.listed_in.as_deref().or(of_cloud).or_else(own)
     }
 
     pub(super) fn is_of_karpenter(&self) -> bool {
         GROUP_LABELS[..2]
             .iter()
             .any(|&key| self.labels.contains_key(key))
-    }
-
-    /// Of Fargate or Auto Mode, which make whatever node a pod needs.
-    pub(super) fn is_serverless(&self) -> bool {
-        matches!(
-            self.value("eks.amazonaws.com/compute-type"),
-            Some("fargate" | "auto")
-        )
     }
 }
 

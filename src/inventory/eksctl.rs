@@ -1,13 +1,16 @@
 //! The node groups of an eksctl ClusterConfig, with eksctl's defaults.
 
-use super::Inventory;
 use super::instances::{Cloud, InstanceType};
 use super::pool::{Count, Pool};
+use super::sizing::Sizing;
+use super::{Inventory, fargate, karpenter};
 use crate::fatal::{Fatal, Result};
 use crate::manifest::names::REGION;
 use crate::manifest::quantity::Quantity;
 use crate::yaml::{Node, Text};
 
+// From pkg/apis/eksctl.io/v1alpha5/types.go in eksctl-io/eksctl.
+const DEFAULT_GIBIBYTES: i128 = 80;
 const DEFAULT_TYPE: &str = "m5.large";
 const DEFAULT_COUNT: u64 = 2;
 
@@ -18,13 +21,44 @@ pub(super) fn read(config: Node<'_>, inventory: &mut Inventory) -> Result<()> {
             inventory.pools.push(pool(config, group, is_managed)?);
         }
     }
-    let auto_mode = config.at("autoModeConfig.enabled");
-    inventory.open |= config.get("fargateProfiles").items().next().is_some()
-        || auto_mode.is_true()
-        || auto_mode.is_placeholder();
+    inventory.open |= config.get("fargateProfiles").is_placeholder();
+    for profile in config.get("fargateProfiles").items() {
+        match profile
+            .get("name")
+            .text()
+            .zip(fargate::selectors(profile.get("selectors")))
+        {
+            Some((name, selectors)) => inventory.pools.push(Pool::of_fargate(&name, selectors)),
+            None => inventory.open = true,
+        }
+    }
+    read_auto_mode(config.get("autoModeConfig"), inventory);
     inventory.open |= config.at("remoteNetworkConfig.remoteNodeNetworks").exists();
-    inventory.karpenter.is_installed |= config.get("karpenter").exists();
+    // Besides `karpenter:`, its own guide uses a tag, a role and a service account, and installs it with Helm.
+    if mentions(config, karpenter::is_mentioned) {
+        inventory.karpenter.presence = karpenter::Presence::Shown;
+    }
     Ok(())
+}
+
+fn read_auto_mode(config: Node<'_>, inventory: &mut Inventory) {
+    let enabled = config.get("enabled");
+    let list = config.get("nodePools");
+    if config.is_placeholder() || enabled.is_placeholder() || list.placeholder().is_some() {
+        inventory.open = true;
+    } else if enabled.is_true() && list.exists() {
+        inventory.karpenter.enable_auto_mode(list.texts());
+    } else if enabled.is_true() {
+        let both = karpenter::BUILT_IN.map(|name| Text::new(name, enabled.place()));
+        inventory.karpenter.enable_auto_mode(both.into());
+    }
+}
+
+/// Whether a key or a value at or below the node passes the test. Comments do not count.
+fn mentions(node: Node<'_>, test: fn(&str) -> bool) -> bool {
+    test(node.name())
+        || node.str().is_some_and(test)
+        || node.children().any(|child| mentions(child, test))
 }
 
 fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
@@ -67,27 +101,47 @@ fn pool(config: Node<'_>, group: Node<'_>, is_managed: bool) -> Result<Pool> {
     pool.doubt_labels(["alpha.eksctl.io/instance-id", "node-lifecycle"]);
     pool.read_labels(group.get("labels"));
     pool.read_taints(group.get("taints"))?;
-    pool.set_types(&types(group, &name), None);
-    let max_pods = group
-        .get("maxPodsPerNode")
-        .or(group.at("kubeletExtraConfig.maxPods"));
-    pool.set_max_pods(max_pods.integer().map(|pods| (pods, max_pods.place())));
-    pool.join_eks();
-    // A node's own start-up may give it more.
     let scripts = [
-        group.get("overrideBootstrapCommand"),
-        group.get("preBootstrapCommands"),
-        group.get("bottlerocket"),
-    ];
-    let mentions = |word| {
-        group.get("launchTemplate").exists()
-            || scripts
-                .iter()
-                .any(|part| part.source().slice(part.span()).contains(word))
-    };
-    pool.doubt_labels(mentions("node-labels").then_some("*"));
-    pool.doubt_resources(mentions("hugepages").then_some("hugepages-*"));
+        "overrideBootstrapCommand",
+        "preBootstrapCommands",
+        "bottlerocket",
+    ]
+    .map(|field| group.get(field));
+    let user_data = scripts
+        .map(|part| part.source().slice(part.span()))
+        .concat();
+    pool.sizing = sizing(group, &name, &user_data);
+    pool.set_types(&types(group, &name), None);
+    pool.join_eks();
+    pool.allow_for_user_data(&user_data);
+    if group.get("launchTemplate").exists() {
+        pool.allow_for_unseen_user_data(group.get("amiFamily").str());
+    }
+    // With prefixes or another network plugin, the type's addresses do not limit its pods.
+    let has_prefixes = mentions(config.get("addons"), |text| {
+        text.contains("PREFIX_DELEGATION")
+    });
+    if has_prefixes || config.at("kubernetesNetworkConfig.ipFamily").is("IPv6") {
+        pool.doubt_max_pods();
+    }
     Ok(pool)
+}
+
+fn sizing(group: Node<'_>, name: &Text, user_data: &str) -> Sizing {
+    let mut sizing = Sizing::read(group.get("kubeletExtraConfig"));
+    sizing.read_max_pods(group.get("maxPodsPerNode"));
+    // Either may put the kubelet on another disk.
+    if group.get("launchTemplate").exists() || !user_data.is_empty() {
+        return sizing;
+    }
+    let volume = group.get("volumeSize");
+    let gibibytes = |count: i128| Quantity::from_units(count << 30);
+    match volume.integer().and_then(|size| i32::try_from(size).ok()) {
+        Some(size) if size > 0 => sizing.set_disk(gibibytes(size.into()), volume.place()),
+        None if !volume.exists() => sizing.set_disk(gibibytes(DEFAULT_GIBIBYTES), name.span),
+        _ => {}
+    }
+    sizing
 }
 
 fn count(group: Node<'_>, name: &Text, is_managed: bool) -> Result<Count> {
@@ -128,15 +182,19 @@ fn types(group: Node<'_>, name: &Text) -> Vec<Text> {
     match one.text().filter(|one| *one != "mixed") {
         _ if list.exists() => list.texts(),
         Some(one) => vec![one],
-        None if selector.exists() => selected(selector),
+        None if selector.is_placeholder() || selector.entries().next().is_some() => {
+            selected(selector)
+        }
         None if one.exists() || group.get("launchTemplate").exists() => Vec::new(),
+        // An Outpost has its own types, of which eksctl takes the smallest.
+        None if group.get("outpostARN").exists() => Vec::new(),
         None => vec![Text::new(DEFAULT_TYPE, name.span)],
     }
 }
 
 /// Every type that the selector might pick, if it narrows them by size.
 fn selected(selector: Node<'_>) -> Vec<Text> {
-    let cores = selector.get("vCPUs").integer();
+    let cores = selector.get("vCPUs").integer().filter(|&cores| cores > 0);
     let gpus = selector.get("gpus").integer();
     // The unit is GiB, however it is spelt.
     let memory = selector

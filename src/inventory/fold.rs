@@ -1,14 +1,14 @@
-//! Makes one pool of equal nodes. Whatever it drops becomes unknown, and sizes round up, so no pod that fits is lost.
+//! Makes one pool of equal nodes. Those that no autoscaler replaces stay listed by name. Whatever is dropped becomes
+//! unknown, so no pod that fits is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dump::GROUP_LABELS;
-use super::pool::{Count, Machine, Pool, Size, is_set_by_kubelet};
-use super::{Inventory, devices, noise, pool_file};
+use super::pool::{Count, Pool, Size, is_set_by_kubelet};
+use super::{Inventory, devices, noise};
 use crate::manifest::names::{self, INSTANCE_TYPE, ZONE};
-use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
 
 /// In thousandths. Drift allows more, so that no node has drifted from its own pool.
@@ -16,13 +16,17 @@ pub(super) const SIZE_TOLERANCE: i128 = 20;
 /// So many nodes, each with a value of its own, show that a label identifies nodes.
 pub(super) const DISTINCT_VALUES: usize = 5;
 
-impl Inventory {
-    pub(crate) fn to_pool_file(&self) -> String {
-        pool_file::write::text(self, &self.folded())
-    }
+pub(super) struct Folded<'a> {
+    pub pool: Pool,
+    /// Those of its nodes that keep their names.
+    pub nodes: Vec<&'a Pool>,
+    /// The keys that are unknown to the pool, and that each of those nodes states for itself.
+    pub own_labels: BTreeSet<&'a str>,
+}
 
+impl Inventory {
     /// In an order, and with names, that do not depend on the order of the nodes.
-    pub(super) fn folded(&self) -> Vec<Pool> {
+    pub(super) fn folded(&self) -> Vec<Folded<'_>> {
         let (nodes, declared): (Vec<_>, Vec<_>) = self.pools.iter().partition(|pool| pool.is_node);
         let noisy = noisy_keys(&nodes);
         let identifying = devices::identifying_attributes(&nodes);
@@ -40,23 +44,31 @@ impl Inventory {
         let mut pools: Vec<_> = alike
             .into_values()
             .flat_map(by_size)
-            .map(|nodes| Pool {
-                devices: devices::folded(nodes[0], &identifying),
-                ..merged(&nodes, &noisy)
+            .map(|nodes| {
+                let pool = Pool {
+                    devices: devices::folded(nodes[0], &identifying),
+                    ..merged(&nodes, &noisy)
+                };
+                Folded::of(pool, nodes)
             })
             .collect();
         let mut uses = FxHashMap::default();
-        pools
-            .iter()
-            .for_each(|pool| *uses.entry(pool.name.clone()).or_insert(0) += 1);
-        for pool in pools.iter_mut().filter(|pool| uses[&pool.name] > 1) {
-            if let Some(kind) = pool.value(INSTANCE_TYPE) {
+        for Folded { pool, .. } in &pools {
+            *uses.entry(pool.name.clone()).or_insert(0) += 1;
+        }
+        for Folded { pool, .. } in &mut pools {
+            if let Some(kind) = pool.value(INSTANCE_TYPE)
+                && uses[&pool.name] > 1
+            {
                 pool.name = format!("{}-{kind}", pool.name);
             }
         }
-        let mut pools: Vec<_> = declared.into_iter().cloned().chain(pools).collect();
+        let declared = declared
+            .into_iter()
+            .map(|pool| Folded::of(pool.clone(), Vec::new()));
+        let mut pools: Vec<_> = declared.chain(pools).collect();
         let mut taken = FxHashSet::default();
-        for pool in &mut pools {
+        for Folded { pool, .. } in &mut pools {
             let numbered = (2..).map(|number| format!("{}-{number}", pool.name));
             let name = [pool.name.clone()]
                 .into_iter()
@@ -64,8 +76,42 @@ impl Inventory {
                 .find(|name| taken.insert(name.clone()));
             pool.name = name.unwrap_or_default();
         }
-        pools.sort_by(|a, b| a.name.cmp(&b.name));
+        pools.sort_by(|a, b| a.pool.name.cmp(&b.pool.name));
         pools
+    }
+}
+
+impl<'a> Folded<'a> {
+    fn of(pool: Pool, mut nodes: Vec<&'a Pool>) -> Self {
+        if pool.count.max.is_none() {
+            nodes.clear();
+        }
+        let mut own_labels = BTreeSet::new();
+        let mut unknown = BTreeSet::new();
+        for node in &nodes {
+            for (key, label) in node
+                .labels
+                .iter()
+                .filter(|(key, _)| pool.unknown_labels.contains(key))
+            {
+                let is_lasting = |value: &str| {
+                    names::is_label_key(key)
+                        && names::is_label_value(value)
+                        && (!noise::is_changing(key)
+                            || noise::repeats_name_or_zone(node, key, value))
+                };
+                if label.only().is_some_and(is_lasting) {
+                    own_labels.insert(key.as_str());
+                } else {
+                    unknown.insert(key.as_str());
+                }
+            }
+        }
+        Self {
+            pool,
+            nodes,
+            own_labels: &own_labels - &unknown,
+        }
     }
 }
 
@@ -93,7 +139,7 @@ fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
     let telling = node
         .labels
         .iter()
-        .filter(|(key, _)| !noise::goes_without_saying(node, key) && !is_noisy(key));
+        .filter(|(key, _)| !noise::has_own_field(node, key) && !is_noisy(key));
     let labels: Vec<_> = telling.map(|(key, label)| (key, &label.values)).collect();
     let taints: Vec<_> = taints(node).into_iter().map(Taint::identity).collect();
     let sizes: Vec<_> = noise::sizes(node)
@@ -113,9 +159,19 @@ fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
             limits,
             node.labels.contains_key(ZONE),
             node.taints_open,
-            node.count
+            node.count,
+            mirrored(node),
+            (&node.listed_in, node.origin, node.machines[0].type_name()),
+            (&node.unknown_labels, &node.unknown_resources),
         )
     )
+}
+
+fn mirrored(node: &Pool) -> Vec<String> {
+    let keys = node.labels.keys();
+    keys.filter(|key| noise::is_mirrored(node, key))
+        .cloned()
+        .collect()
 }
 
 fn noisy_keys<'a>(nodes: &[&'a Pool]) -> FxHashSet<&'a str> {
@@ -181,41 +237,31 @@ fn merged(nodes: &[&Pool], noisy: &FxHashSet<&str>) -> Pool {
         .keys()
         .find_map(|key| key.strip_prefix("node-role.kubernetes.io/"));
     let mut pool = Pool {
+        is_node: false,
+        listed_in: None,
+        mirrored_labels: mirrored(first),
         name: first
             .group_name()
             .filter(|name| !name.is_empty())
             .or(role)
             .unwrap_or("nodes")
             .to_owned(),
-        span: first.span,
         count: if first.count.max.is_some() {
             Count::exactly(nodes.len() as u64)
         } else {
             first.count
         },
-        labels: first.labels.clone(),
         taints: taints(first).into_iter().cloned().collect(),
-        taints_open: first.taints_open,
-        volume_limits: first.volume_limits.clone(),
-        machines: vec![Machine::default()],
-        unknown_resources: first
-            .unknown_resources
-            .iter()
-            .filter(|name| *name == "*")
-            .cloned()
-            .collect(),
-        ..Pool::default()
+        ..first.clone()
     };
     pool.labels
-        .retain(|key, _| !noise::goes_without_saying(first, key) && !noisy.contains(key.as_str()));
-    let keys = nodes
-        .iter()
-        .flat_map(|node| node.labels.keys())
-        .map(String::as_str);
-    pool.doubt_labels(
-        keys.filter(|key| noisy.contains(key) && !is_set_by_kubelet(key))
-            .collect::<BTreeSet<_>>(),
-    );
+        .retain(|key, _| !noise::has_own_field(first, key) && !noisy.contains(key.as_str()));
+    let mut unknown = BTreeSet::new();
+    for node in nodes {
+        let keys = node.labels.keys().map(String::as_str);
+        unknown.extend(keys.filter(|key| noisy.contains(key) && !noise::has_own_field(node, key)));
+    }
+    pool.doubt_labels(unknown);
     if let Some(zone) = first.labels.get(ZONE) {
         pool.choose_label(
             ZONE,
@@ -223,17 +269,14 @@ fn merged(nodes: &[&Pool], noisy: &FxHashSet<&str>) -> Pool {
             zone.span,
         );
     }
+    let sizes = &mut *pool.machines[0].allocatable;
+    sizes.retain(|resource, _| noise::sizes(first).any(|(own, _)| own == resource));
     for (resource, size) in nodes.iter().flat_map(|node| noise::sizes(node)) {
-        const MEBIBYTE: u128 = 1000 << 20;
-        let rounded =
-            Quantity::from_millis(size.millis().unsigned_abs().next_multiple_of(MEBIBYTE) as i128);
-        let is_rounded = noise::varies(resource) && size >= Quantity::from_units(1 << 30);
-        let size = Size::exactly(if is_rounded { rounded } else { size }, first.span);
-        let largest = pool.machines[0]
-            .allocatable
-            .entry(resource.to_owned())
-            .or_insert(size);
-        *largest = std::cmp::max_by_key(*largest, size, |size| size.likely);
+        if let Some(largest) = sizes.get_mut(resource)
+            && largest.likely < size
+        {
+            *largest = Size::exactly(size, first.span);
+        }
     }
     pool
 }

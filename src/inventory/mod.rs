@@ -8,14 +8,19 @@ mod devices;
 pub(crate) mod drift;
 pub(crate) mod dump;
 mod eksctl;
+mod fargate;
 pub(crate) mod fold;
 mod instances;
-mod karpenter;
+pub(crate) mod karpenter;
 mod noise;
+pub(crate) mod on_demand;
 mod overlap;
 pub(crate) mod pool;
 pub(crate) mod pool_file;
 mod read;
+mod shared;
+mod sizing;
+mod start_up;
 mod table;
 mod terraform;
 mod without;
@@ -24,7 +29,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use karpenter::{Karpenter, Provider};
+use karpenter::Karpenter;
+use on_demand::{Offering, Provider};
 use pool::Pool;
 pub(crate) use read::may_declare_nodes;
 use rustc_hash::FxHashMap;
@@ -65,6 +71,8 @@ pub(crate) struct Inventory {
     pub lost: Option<Box<Inventory>>,
     checkpoint: Option<without::Checkpoint>,
     karpenter: Karpenter,
+    /// The objects as a pool file keeps them.
+    kept: Vec<serde_json::Value>,
     /// By node, until every source has been read.
     csi_nodes: FxHashMap<String, pool::VolumeLimits>,
     /// The CSI drivers that some CSINode lists.
@@ -90,8 +98,12 @@ impl Inventory {
                 crate::words::list(paths.iter().map(|path| path.display()))
             );
             return Err(match inventory.pools.first() {
-                Some(pool) if pool.offering.is_some() => Fatal::at(pool.span, message)
-                    .help("The requirements and limits of this NodePool allow no instance type."),
+                Some(_) if let Some((pool, span, reason)) = inventory.idle_node_pools().next() => {
+                    Fatal::at(span, message).help(format!(
+                        "NodePool {} can launch nothing: {reason}.",
+                        pool.name
+                    ))
+                }
                 Some(pool) => {
                     Fatal::at(pool.span, message).help("This pool cannot grow above zero nodes.")
                 }
@@ -115,6 +127,10 @@ impl Inventory {
         self.give_nodes_their_limits();
         self.give_nodes_their_devices();
         self.pools.extend(self.karpenter.finish());
+        // Karpenter does not know that one of a NodePool's `taints` will be taken off.
+        for pool in self.pools.iter_mut().filter(|pool| pool.offering.is_none()) {
+            pool.taints.retain(|taint| !taint.is_for_startup());
+        }
         self.pools.sort_by_key(|pool| pool.offering.is_some());
         self.listed.sort();
         self.listed.dedup();
@@ -138,14 +154,20 @@ impl Inventory {
             .pools
             .iter()
             .any(|pool| pool.labels.contains_key("cloud.google.com/gke-nodepool"));
-        let has_karpenter = self.karpenter.is_installed
-            || self
-                .pools
-                .iter()
-                .any(|pool| pool.is_node && pool.is_of_karpenter());
-        self.open |= has_karpenter && self.pools.iter().all(|pool| pool.offering.is_none());
-        self.open |= self.pools.iter().any(Pool::is_serverless);
+        self.plugins.limits_critical_pods = self.is_gke;
         overlap::absorb(&mut self.pools);
+        // Without the profiles, any pod may be one of Fargate's.
+        let lacks_profile = |pool: &Pool| pool.is_of_fargate() && !pool.is_fargate_profile();
+        self.open |= self.pools.iter().any(lacks_profile);
+        self.settle_openness();
+    }
+
+    /// The pools that Karpenter makes. They stand last, so a large dump is not gone through.
+    pub(crate) fn offerings(&self) -> impl Iterator<Item = (&Pool, &Offering)> {
+        let first = self.pools.partition_point(|pool| pool.offering.is_none());
+        self.pools[first..]
+            .iter()
+            .filter_map(|pool| Some((pool, pool.offering.as_ref()?)))
     }
 
     /// The pools whose requirements say more of a pod's than their listed machines and labels do.
@@ -153,13 +175,8 @@ impl Inventory {
         &self,
         wanted: &Requirement,
     ) -> impl Iterator<Item = (&Pool, Fit)> {
-        // They stand last, so a large dump is not gone through.
-        let chosen = self
-            .pools
-            .iter()
-            .rev()
-            .map_while(|pool| Some((pool, pool.offering.as_ref()?)));
-        chosen.filter_map(|(pool, offering)| Some((pool, offering.answer(wanted)?)))
+        self.offerings()
+            .filter_map(|(pool, offering)| Some((pool, offering.answer(wanted)?)))
     }
 
     /// The names or hostnames of nodes that `word` may be a slip for, each with where it is written.

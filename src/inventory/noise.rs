@@ -3,7 +3,7 @@
 use wildmatch::WildMatch;
 
 use super::dump::GROUP_LABELS;
-use super::pool::{Pool, is_set_by_kubelet};
+use super::pool::{Pool, is_set_by_kubelet, original_of};
 use crate::manifest::names::{BETA_LABELS, HOSTNAME, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
@@ -40,17 +40,51 @@ static CHANGING: std::sync::LazyLock<Vec<WildMatch>> = std::sync::LazyLock::new(
     .into()
 });
 
-/// Labels that a pool file need not state: each node has its own hostname, and the rest repeat other labels.
-pub(super) fn goes_without_saying(node: &Pool, key: &str) -> bool {
-    key == HOSTNAME
-        || key == ZONE
-        || BETA_LABELS
-            .iter()
-            .any(|&(beta, new)| beta == key && node.labels.contains_key(new))
+/// Whether a node's label has the value of its successor, or else is a second name for its zone.
+pub(super) fn is_mirrored(node: &Pool, key: &str) -> bool {
+    let may_repeat =
+        BETA_LABELS.iter().any(|&(beta, _)| beta == key) || (key != ZONE && key.contains("zone"));
+    may_repeat && node.value(key).is_some() && node.value(key) == node.value(original_of(key))
+}
+
+/// Labels that are not among a folded pool's `labels`, since other fields stand for them.
+pub(super) fn has_own_field(node: &Pool, key: &str) -> bool {
+    key == HOSTNAME || key == ZONE || is_mirrored(node, key)
 }
 
 pub(super) fn is_changing(key: &str) -> bool {
     CHANGING.iter().any(|pattern| pattern.matches(key))
+}
+
+/// The ends of the prefixes under which agents and operators label the nodes that they find.
+const AGENT_DOMAINS: [&str; 17] = [
+    "kubernetes.io",
+    "k8s.io",
+    "k8s.aws",
+    "amazonaws.com",
+    "aws.com",
+    "azure.com",
+    "karpenter.sh",
+    "nvidia.com",
+    "amd.com",
+    "intel.com",
+    "kubevirt.io",
+    "katacontainers.io",
+    "cilium.io",
+    "projectcalico.org",
+    "longhorn.io",
+    "openebs.io",
+    "cast.ai",
+];
+
+pub(super) fn is_set_by_agent(key: &str) -> bool {
+    let prefix = key.split('/').next().unwrap_or_default();
+    // People give their own nodes roles, and Karpenter sets those.
+    let is_a_role = matches!(
+        prefix,
+        "node-role.kubernetes.io" | "node-restriction.kubernetes.io"
+    );
+    is_changing(key) || (!is_a_role && AGENT_DOMAINS.iter().any(|domain| prefix.ends_with(domain)))
 }
 
 /// Whether the value only repeats the node's name or zone.

@@ -4,22 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::drift::differences;
 use super::dump::GROUP_LABELS;
+use super::karpenter::POOL_LABEL;
 use super::noise;
-use super::pool::{Pool, STANDARD_RESOURCES};
+use super::pool::{Origin, Pool, STANDARD_RESOURCES};
 use crate::manifest::names::INSTANCE_TYPE;
 
 /// Takes out the nodes of declared pools, which learn from them what they had left unsaid.
 pub(super) fn absorb(pools: &mut Vec<Pool>) {
+    if pools.iter().any(Pool::is_fargate_profile) {
+        pools.retain(|pool| pool.origin == Origin::Declaration || !pool.is_of_fargate());
+    }
     let declared: Vec<_> = (0..pools.len())
         .filter(|&place| !pools[place].is_node)
         .collect();
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (place, node) in pools.iter().enumerate().filter(|(_, pool)| pool.is_node) {
-        let owners: Vec<_> = declared
+    let is_seen = |pool: &Pool| pool.is_node || pool.origin == Origin::Dump;
+    for (place, node) in pools.iter().enumerate().filter(|(_, pool)| is_seen(pool)) {
+        // A folded dump gives way to a declaration as the dump does, and a dump to either.
+        let takes_it =
+            |pool: &Pool| pool.owns(node) && (node.is_node || pool.origin == Origin::Declaration);
+        let mut owners: Vec<_> = declared
             .iter()
             .copied()
-            .filter(|&pool| pools[pool].owns(node))
+            .filter(|&pool| takes_it(&pools[pool]))
             .collect();
+        if owners
+            .iter()
+            .any(|&pool| pools[pool].origin == Origin::Declaration)
+        {
+            owners.retain(|&pool| pools[pool].origin == Origin::Declaration);
+        }
         let nearest = |&pool: &usize| {
             if owners.len() == 1 {
                 0
@@ -65,20 +79,34 @@ impl Pool {
     }
 
     /// A label that the pool lacks was set at run time, or has just been taken out of the declaration. A plain key
-    /// on every node of a cloud's group is the second. Anything else may be the first, and so is unknown.
+    /// on every node of a cloud's group is the second. So, most likely, is any key on every node of a NodePool that
+    /// no known agent sets, and Karpenter launches no node for it. Anything else is unknown.
     fn learn_labels(&mut self, nodes: &[&Self]) {
         let mut holders: BTreeMap<&str, usize> = BTreeMap::new();
         for key in nodes.iter().flat_map(|node| node.labels.keys()) {
             *holders.entry(key).or_default() += 1;
         }
-        holders.retain(|key, holders| {
-            let is_withdrawn =
-                self.group_label().is_some() && !key.contains('/') && *holders == nodes.len();
-            !is_withdrawn
-                && self.label(&self.machines[0], key).is_none()
-                && !self.may_have_label(key)
-        });
-        self.doubt_labels(holders.into_keys());
+        for (key, holders) in holders {
+            let is_declared = self
+                .machines
+                .iter()
+                .any(|machine| self.label(machine, key).is_some());
+            if is_declared || self.may_have_label(key) {
+                continue;
+            }
+            let is_on_all = holders == nodes.len();
+            if is_on_all && self.group_label().is_some() && !key.contains('/') {
+                continue;
+            }
+            if is_on_all && self.labels.contains_key(POOL_LABEL) && !noise::is_set_by_agent(key) {
+                self.former_labels.push(key.to_owned());
+            } else {
+                self.doubt_labels([key]);
+            }
+        }
+        for node in nodes {
+            self.doubt_labels(node.unknown_labels.iter().map(String::as_str));
+        }
     }
 
     /// A node of the pool's one type shows that type's true size.
@@ -111,6 +139,7 @@ impl Pool {
                     .is_none_or(|own| own.is_estimate() || (is_device && own.likely < size))
                 {
                     self.set_size(resource, size, span);
+                    self.sizing.lines.remove(resource);
                 }
             }
             return;

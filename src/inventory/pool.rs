@@ -5,8 +5,11 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
-use super::karpenter::Offering;
+use super::on_demand::{FargateSelector, Offering};
+use super::shared::Shared;
+use super::sizing::Sizing;
 use crate::manifest::devices::DeviceGroup;
+use crate::manifest::labels::Operator;
 use crate::manifest::names::{ARCH, BETA_LABELS, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
@@ -21,14 +24,21 @@ pub(crate) const STANDARD_RESOURCES: [&str; 4] = ["cpu", "memory", "pods", "ephe
 pub(crate) struct Pool {
     pub name: String,
     pub span: Span,
-    /// One node that exists under this name, with all of its labels known.
+    /// One node that exists under this name.
     pub is_node: bool,
+    pub origin: Origin,
+    /// Of a node that a pool file lists, the name of its pool.
+    pub listed_in: Option<String>,
     /// Of a node, if the dump shows it.
     pub kubelet_version: Option<Version>,
     pub count: Count,
     pub labels: Labels,
     /// Patterns for labels that are neither present nor absent. `!` before a later one makes an exception.
     pub unknown_labels: Vec<String>,
+    /// Labels that repeat another: a retired key its successor, and any other the zone.
+    pub mirrored_labels: Vec<String>,
+    /// Labels that its nodes had in a dump, and that it does not declare. New nodes are likely to lack them.
+    pub former_labels: Vec<String>,
     pub taints: Vec<Taint>,
     /// It may have taints besides those listed.
     pub taints_open: bool,
@@ -46,6 +56,20 @@ pub(crate) struct Pool {
     pub devices: Option<Vec<DeviceGroup>>,
     /// The requirements that its machines follow from, if Karpenter chooses them.
     pub offering: Option<Offering>,
+    /// What its machines' sizes were estimated with.
+    pub sizing: Sizing,
+    /// Of a Fargate profile, the pods that it takes.
+    pub fargate_selectors: Vec<FargateSelector>,
+}
+
+/// How a pool came to be known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// What the kubelet sets by itself is unknown unless it is stated.
+    #[default]
+    Declaration,
+    /// Its nodes were seen, so what is not stated is absent.
+    Dump,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,12 +91,15 @@ pub(crate) struct NodeLabel {
     pub span: Span,
 }
 
+/// NodePools share their machines, so those have no spans: ask the pool for them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Machine {
     /// These come before the pool's own.
-    pub labels: Labels,
-    pub allocatable: BTreeMap<String, Size>,
+    pub labels: Shared<Labels>,
+    pub allocatable: Shared<Sizes>,
 }
+
+pub(crate) type Sizes = BTreeMap<String, Size>;
 
 /// How much of a resource a node offers to pods.
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +145,28 @@ impl NodeLabel {
     }
 }
 
+impl Machine {
+    pub(crate) fn new(labels: Labels, allocatable: Sizes) -> Self {
+        Self {
+            labels: labels.into(),
+            allocatable: allocatable.into(),
+        }
+    }
+
+    /// The size before the kubelet takes its share, as Karpenter counts it toward a limit.
+    pub(crate) fn capacity(&self, resource: &str) -> Option<Quantity> {
+        let size = self.allocatable.get(resource)?;
+        Some(match (resource, size.most) {
+            ("cpu", Some(cores)) => cores,
+            // Its default for `vm-memory-overhead-percent`.
+            ("memory", Some(most)) => size
+                .likely
+                .max(Quantity::from_millis(most.millis() / 1000 * 925)),
+            _ => size.likely,
+        })
+    }
+}
+
 impl Size {
     pub(crate) fn exactly(quantity: Quantity, span: Span) -> Self {
         Self {
@@ -153,6 +202,12 @@ fn is_set_by_storage_driver(key: &str) -> bool {
         || ["topology.gke.io/zone", "csi.hetzner.cloud/location"].contains(&key)
 }
 
+/// The label that a mirrored one repeats.
+pub(super) fn original_of(key: &str) -> &'static str {
+    let retired = BETA_LABELS.iter().find(|(beta, _)| *beta == key);
+    retired.map_or(ZONE, |(_, successor)| successor)
+}
+
 fn matches_any(patterns: &[String], name: &str) -> bool {
     let last = patterns
         .iter()
@@ -162,7 +217,59 @@ fn matches_any(patterns: &[String], name: &str) -> bool {
 
 impl Pool {
     pub(crate) fn label<'a>(&'a self, machine: &'a Machine, key: &str) -> Option<&'a NodeLabel> {
+        let key = if self.mirrors(key) {
+            original_of(key)
+        } else {
+            key
+        };
         machine.labels.get(key).or_else(|| self.labels.get(key))
+    }
+
+    pub(super) fn mirrors(&self, key: &str) -> bool {
+        self.mirrored_labels.iter().any(|own| own == key)
+    }
+
+    /// The line that decides a label.
+    pub(crate) fn label_span(&self, machine: &Machine, key: &str) -> Option<Span> {
+        match &self.offering {
+            Some(offering) if machine.labels.contains_key(key) => {
+                let own = offering.requirements.iter().rfind(|own| own.key == key);
+                Some(own.map_or(offering.choice, |own| own.span))
+            }
+            _ => Some(self.label(machine, key)?.span),
+        }
+    }
+
+    /// With the line that decides it.
+    pub(crate) fn size(&self, machine: &Machine, resource: &str) -> Option<Size> {
+        let mut size = *machine.allocatable.get(resource)?;
+        if let Some(&line) = self.sizing.lines.get(resource) {
+            size.span = line;
+        } else if let Some(offering) = &self.offering
+            && size.span == Span::default()
+        {
+            let mut overlays = offering.overlays.iter().rev();
+            let added = overlays.find_map(|overlay| Some(overlay.capacity.get(resource)?.1));
+            let mut requirements = offering.requirements.iter();
+            let cap = requirements
+                .find(|own| own.test != Some(Operator::Gt) && own.key.ends_with(resource));
+            size.span = added
+                .or(offering.limit)
+                .or(cap.map(|cap| cap.span))
+                .unwrap_or(offering.choice);
+        }
+        Some(size)
+    }
+
+    /// The lines from which sizes were estimated.
+    pub(crate) fn estimated_at(&self) -> impl Iterator<Item = Span> {
+        self.machines.iter().flat_map(|machine| {
+            let estimates = machine
+                .allocatable
+                .iter()
+                .filter(|(_, size)| size.is_estimate());
+            estimates.filter_map(|(resource, _)| Some(self.size(machine, resource)?.span))
+        })
     }
 
     pub(crate) fn label_keys(&self) -> impl Iterator<Item = &String> {
@@ -175,13 +282,19 @@ impl Pool {
 
     /// Whether a node may have this label although it is not stated.
     pub(crate) fn may_have_label(&self, key: &str) -> bool {
-        (!self.is_node && (is_set_by_kubelet(key) || is_set_by_storage_driver(key)))
+        (self.origin == Origin::Declaration
+            && (is_set_by_kubelet(key) || is_set_by_storage_driver(key)))
             || matches_any(&self.unknown_labels, key)
+            || self.has_lost_label(key)
+    }
+
+    pub(crate) fn has_lost_label(&self, key: &str) -> bool {
+        self.former_labels.iter().any(|own| own == key)
     }
 
     /// Whether a node may have this resource although its machine does not list it.
     pub(crate) fn may_have_resource(&self, resource: &str) -> bool {
-        (!self.is_node && STANDARD_RESOURCES.contains(&resource))
+        (self.origin == Origin::Declaration && STANDARD_RESOURCES.contains(&resource))
             || matches_any(&self.unknown_resources, resource)
     }
 }

@@ -90,9 +90,10 @@ impl Inventory {
             ("", "Node") => self.pools.push(dump::node(head.root)?),
             ("storage.k8s.io", "CSINode") => self.read_csi_node(head.root),
             ("karpenter.sh", "NodePool") => self.karpenter.read_pool(head.root)?,
-            ("karpenter.k8s.aws", "EC2NodeClass") | ("karpenter.azure.com", "AKSNodeClass") => {
-                self.karpenter.read_class(head)
-            }
+            ("karpenter.k8s.aws", "EC2NodeClass")
+            | ("karpenter.azure.com", "AKSNodeClass")
+            | ("eks.amazonaws.com", "NodeClass") => self.karpenter.read_class(head),
+            ("karpenter.sh", "NodeOverlay") => self.karpenter.read_overlay(head)?,
             ("karpenter.sh", "Provisioner") => {
                 return Err(Fatal::at(
                     head.meta().kind.span,
@@ -106,7 +107,7 @@ impl Inventory {
         Ok(true)
     }
 
-    fn read_other(&mut self, head: Head<'_>) -> bool {
+    pub(super) fn read_other(&mut self, head: Head<'_>) -> bool {
         self.listed.extend(match (head.group, head.kind) {
             ("storage.k8s.io", "StorageClass") => Some(Target::StorageClass),
 
@@ -125,6 +126,8 @@ impl Inventory {
             });
         self.objects
             .extend(objects.filter(|object| object.workload().is_none()));
+        self.kept
+            .extend(pool_file::objects::kept(head, &self.objects[before..]));
         self.objects.len() > before
     }
 }

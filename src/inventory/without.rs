@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Inventory;
-use super::pool::{Count, Pool};
+use super::pool::{Count, Pool, original_of};
 use crate::manifest::names::{HOSTNAME, ZONE};
 use crate::words;
 
@@ -128,6 +128,11 @@ impl Pool {
 
     /// Takes out the nodes with this label, and returns them. A pool that is gone has no machines left.
     fn take(&mut self, key: &str, value: &str) -> Option<Self> {
+        let key = if self.mirrors(key) {
+            original_of(key)
+        } else {
+            key
+        };
         if self.stated_values(key).any(|own| own == value) {
             return Some(self.take_labelled(key, value));
         }
@@ -219,10 +224,17 @@ impl Pool {
             .labels
             .get_mut(key)
             .is_none_or(|label| narrow(&mut label.values));
-        self.machines
-            .retain_mut(|machine| match machine.labels.get_mut(key) {
-                Some(label) => narrow(&mut label.values),
+        // NodePools share their machines, and only a change copies one.
+        self.machines.retain_mut(|machine| {
+            match machine.labels.get(key).map(|label| &label.values[..]) {
                 None => by_pool,
-            });
+                Some([]) => true,
+                Some([own]) => keeps(own),
+                Some(_) => machine
+                    .labels
+                    .get_mut(key)
+                    .is_some_and(|label| narrow(&mut label.values)),
+            }
+        });
     }
 }

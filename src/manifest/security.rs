@@ -25,6 +25,7 @@ pub(crate) struct Violation {
     pub cure: &'static str,
 }
 
+pub(crate) const PRIVILEGED: &str = "a privileged container";
 const CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
@@ -303,7 +304,7 @@ impl Audit {
             context.get("privileged").is_true(),
             context.get("privileged"),
             0..NEVER,
-            "a privileged container",
+            PRIVILEGED,
         );
         self.unmasked_proc(context.get("procMount"));
         for added in context.at("capabilities.add").items() {

@@ -85,6 +85,11 @@ fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result
         }
     }
     outcome.settings.clone_from(&project.settings);
+    for (group, _) in &plan.groups {
+        outcome
+            .node_pools
+            .extend(plan.inventories.node_pools(group));
+    }
     outcome.laziness = plan.laziness;
     Ok(outcome)
 }

@@ -39,8 +39,16 @@ pub(crate) struct Options {
     pub without_each: Option<String>,
     /// This run is one side of a comparison.
     pub changed_since: Option<Changed>,
+    /// Those that the other side of a comparison has, and this side does not.
+    pub deleted_node_pools: Vec<NodePoolId>,
     /// What earlier runs on the same paths have read.
     pub parse_cache: Option<Arc<ParseCache>>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NodePoolId {
+    pub cluster: Option<String>,
+    pub name: String,
 }
 
 #[derive(Clone)]

@@ -41,6 +41,8 @@ pub(crate) struct Outcome {
     pub saw_whole_project: bool,
     /// The configs and the inventories.
     pub settings: Vec<PathBuf>,
+    /// Those that the inventories give.
+    pub node_pools: std::collections::BTreeSet<super::options::NodePoolId>,
     pub laziness: Laziness,
     /// Under `--since`.
     pub comparison: Option<Comparison>,
@@ -144,6 +146,7 @@ impl Outcome {
         self.ignored += other.ignored;
         self.accepted.append(&mut other.accepted);
         self.settings.append(&mut other.settings);
+        self.node_pools.append(&mut other.node_pools);
         self.laziness.append(other.laziness);
         self.losses.append(&mut other.losses);
         self.lacks_inventory |= other.lacks_inventory;

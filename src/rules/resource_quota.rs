@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::explain;
+use crate::fit::Fit;
 use crate::manifest::admission::{Admitted, quota};
+use crate::manifest::labels::{Requirement, Value};
 use crate::manifest::pod::Container;
-use crate::manifest::policy::Quota;
+use crate::manifest::policy::{PriorityClass, Quota};
 use crate::manifest::quantity::Quantity;
+use crate::manifest::references::Target;
 use crate::manifest::resources::Amount;
 use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
@@ -14,6 +17,7 @@ use crate::rules::{Check, Finding, PodContext, Rule, Scope};
 use crate::schedule::supply::{Consumer, Unmet};
 use crate::severity::Severity;
 use crate::words;
+use crate::yaml::is_placeholder;
 
 pub(crate) static RULE: Rule = Rule {
     id: "resource-quota",
@@ -47,7 +51,7 @@ fn one_pod(pod: &PodContext<'_, '_>) -> Vec<Finding> {
     } = *pod;
     let lead = explain::refused(admitted);
     let may_be_defaulted = admitted.may_get_other_defaults(context);
-    let mut findings = Vec::new();
+    let mut findings = Vec::from_iter(critical_without_quota(pod));
     for (object, quota) in quota::applying(admitted, context) {
         if admitted.spec.form == Form::Whole && !may_be_defaulted {
             findings.extend(omissions(admitted, object, &quota.hard));
@@ -91,6 +95,58 @@ fn one_pod(pod: &PodContext<'_, '_>) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// The starts of the namespaces in which GKE has a quota for critical pods of its own.
+const GKE_NAMESPACES: [&str; 4] = ["kube-system", "gke-", "gmp-", "config-management-"];
+
+/// <https://kubernetes.io/docs/concepts/policy/resource-quotas/#limit-priority-class-consumption-by-default>
+fn critical_without_quota(pod: &PodContext<'_, '_>) -> Option<Finding> {
+    let admitted = pod.admitted;
+    let class = admitted.pod.priority_class.as_ref()?;
+    let namespace = admitted.deployed.namespace;
+    if !pod.context.plugins.limits_critical_pods
+        || admitted.spec.is_live
+        || PriorityClass::BUILT_IN
+            .iter()
+            .all(|(name, _)| class != name)
+        || GKE_NAMESPACES
+            .iter()
+            .any(|start| namespace.starts_with(start))
+        || is_placeholder(namespace)
+    {
+        return None;
+    }
+    let covers = |scope: &Requirement| {
+        scope.key == "PriorityClass" && scope.admits(Value::Is(class)) != Fit::No
+    };
+    let quotas = pod
+        .context
+        .everything
+        .all(Target::ResourceQuota, admitted.deployed);
+    if quotas
+        .iter()
+        .any(|object| matches!(&object.body, Body::Quota(quota) if quota.scopes.iter().any(covers)))
+    {
+        return None;
+    }
+    let message = format!(
+        "{}: GKE admits a pod of {class} only under a ResourceQuota for that class, and namespace {namespace} has none",
+        explain::refused(admitted)
+    );
+    let finding = RULE
+        .finding(message, class.span, "needs a quota")
+        .help("Use a PriorityClass of your own, or add a ResourceQuota to the namespace with this `spec`:")
+        .snippet([
+            "hard: {pods: \"1000\"}".to_owned(),
+            "scopeSelector:".to_owned(),
+            format!("  matchExpressions: [{{scopeName: PriorityClass, operator: In, values: [{class}]}}]"),
+        ]);
+    Some(
+        finding.unproved_because(
+            "The cluster may have such a quota already, so this is only a warning.",
+        ),
+    )
 }
 
 /// The workload itself, or the claims of one pod, exceed a line.

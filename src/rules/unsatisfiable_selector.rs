@@ -1,13 +1,15 @@
 //! nodeSelector or required node affinity matches no node.
 
 use super::explain::{self, Nodes, labels};
-use crate::inventory::classes::ClassId;
+use crate::inventory::classes::{ClassId, Mode};
+use crate::inventory::on_demand::MinValues;
 use crate::inventory::pool::is_set_by_kubelet;
 use crate::manifest::admission::AddedBy;
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Value};
 use crate::manifest::names;
 use crate::rules::explain::blocked::{Blocked, place};
 use crate::rules::{Check, Finding, Rule, Scope};
+use crate::schedule::constraints::{fargate, karpenter};
 use crate::schedule::filter::{Constraint, Filter};
 use crate::schedule::fits::Fits;
 use crate::severity::Severity;
@@ -42,8 +44,65 @@ fn check(blocked: &Blocked<'_, '_>) -> Option<Finding> {
         }
         Constraint::Terms(selector) if conflict.narrowing.is_empty() => no_term(blocked, selector),
         Constraint::Label(..) | Constraint::Terms(_) => together(blocked),
+        Constraint::Fargate => not_on_fargate(blocked),
+        Constraint::MinValues => below_min_values(blocked)?,
         _ => return None,
     })
+}
+
+fn not_on_fargate(blocked: &Blocked<'_, '_>) -> Finding {
+    let cause = explain::on_demand::by_fargate(blocked.classes, blocked.admitted);
+    let profiles = blocked.classes.fargate_profiles.iter().take(3);
+    let message = format!("{}: {cause}", blocked.consequence());
+    let finding = RULE
+        .finding(
+            message,
+            explain::name(blocked.admitted),
+            format!("in namespace {}", blocked.admitted.deployed.namespace),
+        )
+        .notes(profiles.map(|profile| (profile.span, "a Fargate profile".to_owned())))
+        .help("Change the profiles' selectors, or add a node group for what Fargate does not run.");
+    if blocked.classes.mode == Mode::Likely && fargate::unsupported(blocked.admitted).is_some() {
+        return finding.unproved();
+    }
+    finding
+}
+
+fn below_min_values(blocked: &Blocked<'_, '_>) -> Option<Finding> {
+    let classes = blocked.classes;
+    let filters = blocked.placement.filters.iter();
+    let others = filters.filter(|filter| !matches!(filter.constraint, Constraint::MinValues));
+    let passing = others
+        .clone()
+        .fold(classes.all(), |left, filter| &left & &filter.fits.possible);
+    let narrow = karpenter::too_narrow(classes, &passing)
+        .into_iter()
+        .next()?;
+    let left_by = |filter: &&Filter<'_>| {
+        classes
+            .of_pool(narrow.pool)
+            .filter(|&class| filter.fits.possible.contains(class))
+            .count()
+    };
+    let narrowest = others.min_by_key(left_by)?;
+    let MinValues { key, least, span } = narrow.min_values;
+    let left = words::count(narrow.left, "value");
+    let message = format!(
+        "{}: it leaves NodePool {} {left} of {key}, and `minValues` asks for {least}",
+        blocked.consequence(),
+        narrow.pool.name
+    );
+    let finding = RULE
+        .finding(
+            message,
+            place(blocked.admitted, narrowest),
+            format!("leaves {left}"),
+        )
+        .note(*span, "Karpenter launches no node with less choice")
+        .help(
+            "Let the pod use more types, lower `minValues`, or give the pod a NodePool of its own.",
+        );
+    Some(finding.unproved_because("A node that is up takes the pod, and Karpenter can be told to relax `minValues`, so this is only a warning."))
 }
 
 fn alone(blocked: &Blocked<'_, '_>, requirement: &Requirement, by: Option<AddedBy<'_>>) -> Finding {
@@ -180,8 +239,20 @@ fn labelling(
         || names::successor(key).is_some()
         || MANAGED.iter().any(|prefix| key.starts_with(prefix));
     let is_label = names::is_label_key(key) && names::is_label_value(value);
-    (matches!(requirement.test, Some(Operator::In | Operator::Exists)) && is_label && !is_fact)
+    let can_be_set = is_label && !is_fact && !pool.is_fargate_profile();
+    (matches!(requirement.test, Some(Operator::In | Operator::Exists)) && can_be_set)
         .then(|| {
+            if pool.offering.is_some() {
+                return (
+                    format!(
+                        "declare the label: add `{key}: {}` to `spec.template.metadata.labels` of a NodePool, such as {}. \
+                         Karpenter launches no node for a label that no NodePool declares.",
+                        quoted(value),
+                        pool.name
+                    ),
+                    None,
+                );
+            }
             if !pool.is_node {
                 return (
                     format!(
@@ -248,6 +319,7 @@ fn together(blocked: &Blocked<'_, '_>) -> Finding {
             format!("{requirement} (from {by})")
         }
         Constraint::NodeName(name) => format!("the name {name}"),
+        Constraint::Fargate => "a place for it under Fargate's profiles".to_owned(),
         _ => "a match for its node affinity".to_owned(),
     };
     let members = blocked

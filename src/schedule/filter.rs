@@ -1,6 +1,6 @@
 //! The scheduler's filters, for one pod on an otherwise empty cluster.
 
-use super::constraints::{taints, volumes};
+use super::constraints::{fargate, karpenter, taints, volumes};
 use super::fits::Fits;
 use crate::fit::Fit;
 use crate::inventory::classes::{ClassId, ClassSet, Classes, Mode};
@@ -24,6 +24,8 @@ use crate::yaml::Text;
 /// In the order in which a conflict is named for its last member.
 #[derive(Clone, Copy)]
 pub(crate) enum Constraint<'a> {
+    /// Which of Fargate's profiles take the pod.
+    Fargate,
     NodeName(&'a Text),
     /// One test of a label, with what adds it if it is not the pod's own.
     Label(&'a Requirement, Option<AddedBy<'a>>),
@@ -37,6 +39,8 @@ pub(crate) enum Constraint<'a> {
     StorageCapacity(&'a Mount<'a>),
     Attachments(&'a Attachments<'a>),
     Topology(&'a Peers),
+    /// The choice of types that a NodePool wants to be left with.
+    MinValues,
 }
 
 impl Constraint<'_> {
@@ -58,7 +62,7 @@ impl Constraint<'_> {
             }
             Self::NodeName(_) | Self::Label(_, None) | Self::Terms(_) => &[Part::NodeAffinity],
             Self::Label(_, Some(AddedBy::RuntimeClass(_))) => &[Part::Classes],
-            Self::Label(..) => &[],
+            Self::Label(..) | Self::Fargate | Self::MinValues => &[],
             Self::Taints => &[Part::Tolerations],
             Self::Resource(total) if total.resource.contains('/') => {
                 &[Part::Resources, Part::Devices]
@@ -245,6 +249,9 @@ fn filters<'a>(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Vec<Filter<'a>>
             foreseen,
         })
     };
+    if let Some(fits) = fargate::filter(admitted, classes) {
+        add(Constraint::Fargate, fits, true);
+    }
     if let Some(name) = &pod.node_name {
         let is_named = |value: Value<'_>| match name.known() {
             Some(name) if value != Value::Own => Fit::from(value == Value::Is(name)),
@@ -345,6 +352,14 @@ fn filters<'a>(admitted: &'a Admitted<'a>, nodes: &Nodes<'_>) -> Vec<Filter<'a>>
             Fits::of_key(classes, &peers.topology_key),
             false,
         );
+    }
+    let others = filters.iter().map(|filter| &filter.fits);
+    if let Some(fits) = karpenter::min_values_filter(admitted, classes, others) {
+        filters.push(Filter {
+            constraint: Constraint::MinValues,
+            fits,
+            foreseen: false,
+        });
     }
     filters
 }

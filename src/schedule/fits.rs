@@ -1,7 +1,7 @@
 //! A three-valued answer for every class of nodes at once.
 
 use crate::fit::Fit;
-use crate::inventory::classes::{ClassId, ClassSet, Classes};
+use crate::inventory::classes::{ClassSet, Classes};
 use crate::manifest::labels::{NodeSelector, Operator, Requirement, Term, Value};
 
 #[derive(Clone, Debug)]
@@ -84,8 +84,8 @@ impl Fits {
             candidates.filter_map(|(fit, value)| Some((fit, by_value.get(&value)?))),
         );
         for (pool, fit) in classes.inventory.offering_answers(requirement) {
-            let is_its = |class: ClassId| std::ptr::eq(classes.classes[class].pool(), pool);
-            let its = classes.those(&classes.all(), is_its);
+            let mut its = classes.none();
+            its.extend(classes.of_pool(pool));
             if fit == Fit::No {
                 fits.possible.difference_with(&its)
             } else {

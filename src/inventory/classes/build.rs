@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Class, ClassSet, Classes, Column, Mode, NodeAttributes, Room, UNBOUNDED};
 use crate::inventory::Inventory;
 use crate::inventory::classes::ClassId;
-use crate::inventory::pool::{Machine, Pool};
+use crate::inventory::pool::{Machine, Pool, original_of};
 use crate::manifest::labels::Value;
 use crate::manifest::names::{HOSTNAME, NODE_NAME, ZONE};
 use crate::manifest::quantity::Quantity;
@@ -36,6 +36,7 @@ struct Builder<'a, 'q> {
     mode: Mode,
     classes: IndexVec<ClassId, Class<'a>>,
     groups: Vec<u64>,
+    by_pool: FxHashMap<usize, std::ops::Range<usize>>,
     signatures: FxHashMap<Signature<'a>, ClassId>,
 }
 
@@ -52,9 +53,24 @@ impl<'a> Classes<'a> {
             mode,
             classes: IndexVec::new(),
             groups: Vec::new(),
+            by_pool: FxHashMap::default(),
             signatures: FxHashMap::default(),
         };
-        builder.keys.sort_unstable();
+        // What a NodePool counts must be told apart too.
+        for pool in &inventory.pools {
+            builder
+                .resources
+                .extend(pool.limits.keys().map(String::as_str));
+            let min_values = pool
+                .offering
+                .iter()
+                .flat_map(|offering| &offering.min_values);
+            builder.keys.extend(min_values.map(|own| own.key.as_str()));
+        }
+        for names in [&mut builder.keys, &mut builder.resources] {
+            names.sort_unstable();
+            names.dedup();
+        }
         for (index, pool) in inventory
             .pools
             .iter()
@@ -172,6 +188,8 @@ impl<'a> Builder<'a, '_> {
                     });
             }
         }
+        self.by_pool
+            .insert(std::ptr::from_ref(pool).addr(), first..self.classes.len());
         // A pool with enough nodes has one in each of its zones. Of any other choice, none is sure to be made.
         let classes = &mut self.classes.raw[first..];
         let count = classes.len() as u64;
@@ -190,10 +208,12 @@ impl<'a> Builder<'a, '_> {
     fn signatures_of(&self, pool: &'a Pool, machine: &'a Machine) -> Vec<Signature<'a>> {
         const MOST_COMBINATIONS: usize = 256;
         let mut combinations = vec![Vec::with_capacity(self.keys.len())];
+        let repeats_zone = |key: &str| pool.mirrors(key) && original_of(key) == ZONE;
         for &key in &self.keys {
             match pool.label(machine, key).map(|label| &label.values[..]) {
                 Some(choices @ [_, _, ..])
-                    if combinations.len() * choices.len() <= MOST_COMBINATIONS =>
+                    if combinations.len() * choices.len() <= MOST_COMBINATIONS
+                        && !repeats_zone(key) =>
                 {
                     let with = |values: &Vec<Value<'a>>, choice: &'a String| {
                         [&values[..], &[Value::Is(choice)]].concat()
@@ -209,6 +229,18 @@ impl<'a> Builder<'a, '_> {
                         .iter_mut()
                         .for_each(|values| values.push(value));
                 }
+            }
+        }
+        if let Ok(zone) = self.keys.binary_search(&ZONE) {
+            for (place, _) in self
+                .keys
+                .iter()
+                .enumerate()
+                .filter(|(_, key)| repeats_zone(key))
+            {
+                combinations
+                    .iter_mut()
+                    .for_each(|values| values[place] = values[zone]);
             }
         }
         let room: Vec<_> = self
@@ -243,6 +275,7 @@ impl<'a> Builder<'a, '_> {
             Some([value]) => Value::Is(value),
             None if is_per_node(key) && !pool.is_node => Value::Own,
             None if !pool.may_have_label(key) => Value::Absent,
+            None if self.mode == Mode::Likely && pool.has_lost_label(key) => Value::Absent,
             _ => Value::Unknown,
         }
     }
@@ -297,6 +330,12 @@ impl<'a> Builder<'a, '_> {
             taints: taints.into_values().collect(),
             classes: self.classes,
             groups: self.groups,
+            by_pool: self.by_pool,
+            fargate_profiles: inventory
+                .pools
+                .iter()
+                .filter(|pool| pool.is_fargate_profile())
+                .collect(),
         }
     }
 }

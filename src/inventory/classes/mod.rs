@@ -1,6 +1,7 @@
 //! Groups nodes into classes that no pod in the input can tell apart, so that work grows with classes, not nodes.
 
 mod build;
+mod limits;
 mod set;
 
 use std::borrow::Cow;
@@ -12,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use set::{ClassId, ClassSet};
 
 use super::Inventory;
-use super::pool::{Machine, Pool, Size};
+use super::pool::{Machine, Origin, Pool, Size};
 use crate::manifest::labels::Value;
 use crate::manifest::name_index::NameIndex;
 use crate::manifest::quantity::Quantity;
@@ -93,6 +94,9 @@ pub(crate) struct Classes<'a> {
     pub groups: Vec<u64>,
     /// Each distinct set of taints, by a pool that has it.
     pub taints: Vec<(&'a Pool, ClassSet)>,
+    pub fargate_profiles: Vec<&'a Pool>,
+    /// By the address of each declared pool.
+    by_pool: FxHashMap<usize, std::ops::Range<usize>>,
     columns: FxHashMap<&'a str, Column<'a>>,
     rooms: FxHashMap<&'a str, Room>,
 }
@@ -157,16 +161,24 @@ impl<'a> Classes<'a> {
         // The classes of a group stand together.
         while let Some(&first) = among.peek() {
             let group = self.classes[first].group;
+            let pool = self.classes[first].pool();
+            // A fast scale-out can overrun a limit, so counting whole nodes proves nothing.
+            let is_limited = self.mode == Mode::Likely && !pool.limits.is_empty();
+            let mut amounts = Vec::new();
             let mut sum = 0_u128;
             let mut largest = 0;
             while let Some(class) = among.next_if(|&class| self.classes[class].group == group) {
                 let amount = each(class);
                 sum = sum.saturating_add(times(amount, self.classes[class].most));
                 largest = largest.max(amount);
+                if is_limited && amount > 0 {
+                    amounts.push((self.classes[class].machine, amount));
+                }
             }
             total = total.saturating_add(
                 sum.min(times(largest, self.groups[group]))
-                    .min(ceiling(self.classes[first].pool())),
+                    .min(ceiling(pool))
+                    .min(limits::most_within(pool, &amounts)),
             );
         }
         total
@@ -193,6 +205,12 @@ impl<'a> Classes<'a> {
             };
         }
         nodes
+    }
+
+    /// The classes of a declared pool. They stand together.
+    pub(crate) fn of_pool(&self, pool: &Pool) -> impl Iterator<Item = ClassId> + use<> {
+        let range = self.by_pool.get(&std::ptr::from_ref(pool).addr());
+        range.cloned().unwrap_or_default().map(ClassId::new)
     }
 
     /// The names of the nodes and pools.
@@ -229,10 +247,10 @@ impl<'a> Class<'a> {
 
     /// Whether a node of it exists now.
     pub(crate) fn exists(&self) -> bool {
-        self.sure > 0 || self.pool().is_node
+        self.sure > 0 || self.pool().is_node || self.pool().origin == Origin::Dump
     }
 
-    pub(crate) fn size(&self, resource: &str) -> Option<&'a Size> {
-        self.machine.allocatable.get(resource)
+    pub(crate) fn size(&self, resource: &str) -> Option<Size> {
+        self.pool().size(self.machine, resource)
     }
 }

@@ -3,11 +3,12 @@
 mod reserved;
 mod table;
 
-use std::collections::BTreeMap;
-
+pub(super) use reserved::Estimator;
+use reserved::mebibytes;
 pub(super) use table::{Cloud, InstanceType};
 
-use super::pool::{Machine, NodeLabel, Pool, Size};
+use super::pool::{Labels, Machine, NodeLabel, Pool, Size, Sizes};
+use super::sizing::Kubelet;
 use crate::manifest::names::{self, ARCH, INSTANCE_TYPE};
 use crate::manifest::quantity::Quantity;
 use crate::source::Span;
@@ -25,52 +26,45 @@ const UNCOUNTED: [(&str, &str); 7] = [
 ];
 
 impl InstanceType {
-    /// What is advertised bounds each size, and the cloud's formula estimates it.
-    pub(super) fn machine(&self, span: Span, max_pods: Option<i128>) -> Machine {
-        let mebibytes = |count: i128| Quantity::from_units(count << 20);
+    pub(super) fn labels(&self, span: Span) -> Labels {
+        let labels = [(INSTANCE_TYPE, self.name), (ARCH, self.arch)];
+        labels
+            .map(|(key, value)| (key.to_owned(), NodeLabel::is(value, span)))
+            .into()
+    }
+
+    /// What is advertised bounds each size, and the kubelet's settings give the estimate.
+    pub(super) fn sizes(&self, kubelet: &Kubelet, estimator: Estimator, span: Span) -> Sizes {
         let most_memory = mebibytes(self.mebibytes + if self.is_rounded { 1023 } else { 0 });
-        let cpu = Quantity::from_millis(self.likely_millicores());
-        let mut allocatable = BTreeMap::from([
-            (
-                "cpu".to_owned(),
-                Size {
-                    likely: cpu,
-                    most: Some(Quantity::from_units(self.cores)),
-                    span,
-                },
-            ),
-            (
-                "memory".to_owned(),
-                Size {
-                    likely: mebibytes(self.likely_mebibytes(max_pods)),
-                    most: Some(most_memory),
-                    span,
-                },
-            ),
-        ]);
-        if let Some(pods) = self.likely_pods() {
-            allocatable.insert(
-                "pods".to_owned(),
-                Size {
-                    likely: Quantity::from_units(pods),
-                    most: None,
-                    span,
-                },
+        let mut sizes = Sizes::new();
+        let mut add = |resource: &str, likely, most| {
+            sizes.insert(resource.to_owned(), Size { likely, most, span });
+        };
+        add(
+            "cpu",
+            self.likely_cpu(kubelet),
+            Some(Quantity::from_units(self.cores)),
+        );
+        add(
+            "memory",
+            self.likely_memory(kubelet, estimator),
+            Some(most_memory),
+        );
+        if let Some(pods) = self.likely_pods(kubelet) {
+            add(
+                "pods",
+                Quantity::from_units(pods),
+                kubelet.max_pods.map(Quantity::from_units),
             );
+        }
+        if let Some(disk) = self.likely_disk(kubelet) {
+            add("ephemeral-storage", disk, None);
         }
         for (device, count) in self.devices() {
-            allocatable.insert(
-                device.to_owned(),
-                Size::exactly(Quantity::from_units(count), span),
-            );
+            let count = Quantity::from_units(count);
+            add(device, count, Some(count));
         }
-        let labels = [(INSTANCE_TYPE, self.name), (ARCH, self.arch)];
-        Machine {
-            labels: labels
-                .map(|(key, value)| (key.to_owned(), NodeLabel::is(value, span)))
-                .into(),
-            allocatable,
-        }
+        sizes
     }
 
     /// Patterns for the resources that it may have besides those of its machine.
@@ -94,38 +88,47 @@ impl InstanceType {
 impl Pool {
     /// Gives it a machine of each type. With none, or with one that is not spelt out, nothing is known of its machine.
     pub(super) fn set_types(&mut self, types: &[Text], max_pods: Option<i128>) {
+        let mut kubelet = self.sizing.kubelet.clone();
+        kubelet.max_pods = max_pods.filter(|&pods| pods > 0).or(kubelet.max_pods);
         if types.is_empty() || !types.iter().all(|name| names::is_label_value(name)) {
-            self.machines = vec![Machine::default()];
+            self.machines = vec![Machine::new(
+                Labels::new(),
+                unlisted_sizes(&kubelet, self.span),
+            )];
             return self.doubt_resources(["*/*"]);
         }
         for name in types {
-            let listed = InstanceType::find(name);
-            let mut machine = listed.map_or_else(
-                || unlisted(name),
-                |listed| listed.machine(name.span, max_pods),
-            );
+            let Some(listed) = InstanceType::find(name) else {
+                let label = (
+                    INSTANCE_TYPE.to_owned(),
+                    NodeLabel::is(name.as_str(), name.span),
+                );
+                self.machines.push(Machine::new(
+                    [label].into(),
+                    unlisted_sizes(&kubelet, name.span),
+                ));
+                self.doubt_resources(["*/*"]);
+                continue;
+            };
+            let mut labels = listed.labels(name.span);
             // What the pool states is better than what a table says.
-            machine
-                .labels
-                .retain(|key, _| key == INSTANCE_TYPE || !self.labels.contains_key(key));
-            self.machines.push(machine);
-            match listed {
-                Some(listed) => self.doubt_resources(listed.uncounted()),
-                None => self.doubt_resources(["*/*"]),
-            }
+            labels.retain(|key, _| key == INSTANCE_TYPE || !self.labels.contains_key(key));
+            let sizes = listed.sizes(&kubelet, Estimator::Cloud, name.span);
+            self.machines.push(Machine::new(labels, sizes));
+            self.doubt_resources(listed.uncounted());
         }
     }
 }
 
-fn unlisted(name: &Text) -> Machine {
-    Machine {
-        labels: [(
-            INSTANCE_TYPE.to_owned(),
-            NodeLabel::is(name.as_str(), name.span),
-        )]
-        .into(),
-        ..Machine::default()
-    }
+/// What is known of a type that no table lists.
+pub(super) fn unlisted_sizes(kubelet: &Kubelet, span: Span) -> Sizes {
+    let size = |pods| {
+        (
+            "pods".to_owned(),
+            Size::exactly(Quantity::from_units(pods), span),
+        )
+    };
+    kubelet.max_pods.map(size).into_iter().collect()
 }
 
 impl Machine {

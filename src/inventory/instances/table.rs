@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cloud {
     Aws,
@@ -28,6 +30,20 @@ static AZURE: LazyLock<Vec<InstanceType>> =
     LazyLock::new(|| parse(Cloud::Azure, include_str!("azure.txt")));
 static GCP: LazyLock<Vec<InstanceType>> =
     LazyLock::new(|| parse(Cloud::Gcp, include_str!("gcp.txt")));
+
+/// By their names in lower case, since Azure takes them in any.
+type Index = FxHashMap<String, &'static InstanceType>;
+
+static AWS_BY_NAME: LazyLock<Index> = LazyLock::new(|| index(&AWS));
+static AZURE_BY_NAME: LazyLock<Index> = LazyLock::new(|| index(&AZURE));
+static GCP_BY_NAME: LazyLock<Index> = LazyLock::new(|| index(&GCP));
+
+fn index(types: &'static [InstanceType]) -> Index {
+    types
+        .iter()
+        .map(|listed| (listed.name.to_ascii_lowercase(), listed))
+        .collect()
+}
 
 fn parse(cloud: Cloud, table: &'static str) -> Vec<InstanceType> {
     let row = |line: &'static str| {
@@ -60,16 +76,12 @@ impl Cloud {
 
 impl InstanceType {
     pub(crate) fn find(name: &str) -> Option<&'static Self> {
-        let cloud = match name {
-            _ if name.contains('.') => Cloud::Aws,
-            _ if name.contains('_') => Cloud::Azure,
-            _ => Cloud::Gcp,
+        let index = match name {
+            _ if name.contains('.') => &AWS_BY_NAME,
+            _ if name.contains('_') => &AZURE_BY_NAME,
+            _ => &GCP_BY_NAME,
         };
-        // Azure takes its names in any case.
-        cloud
-            .types()
-            .iter()
-            .find(|listed| listed.name.eq_ignore_ascii_case(name))
+        index.get(&name.to_ascii_lowercase()).copied()
     }
 
     pub(crate) fn facts(&self) -> impl Iterator<Item = (&'static str, &'static str)> {

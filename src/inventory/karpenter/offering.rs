@@ -1,133 +1,136 @@
 //! From a NodePool's requirements to every node that they allow.
 
-use super::provider::Provider;
-use crate::fatal::{Fatal, Result};
+use rustc_hash::FxHashMap;
+
+use super::overlay;
+use super::requirements::{self, may_hold, narrow, value};
+use crate::fatal::Result;
 use crate::fit::Fit;
-use crate::inventory::instances::InstanceType;
-use crate::inventory::pool::{Count, Machine, NodeLabel, Pool};
+use crate::inventory::instances::{Estimator, unlisted_sizes};
+use crate::inventory::on_demand::{Offering, Overlay, Provider};
+use crate::inventory::pool::{Count, Labels, Machine, NodeLabel, Pool};
+use crate::inventory::sizing::Kubelet;
 use crate::manifest::labels::{Operator, Requirement, Value};
-use crate::manifest::names::{self, BETA_LABELS, INSTANCE_TYPE, OS};
+use crate::manifest::names::{self, INSTANCE_TYPE, OS};
 use crate::source::Span;
 use crate::yaml::{Node, Text};
 
-/// What Karpenter may choose from.
-#[derive(Clone, Debug)]
-pub(crate) struct Offering {
-    pub provider: Provider,
-    pub requirements: Vec<Requirement>,
-}
+/// A machine for each of a provider's types. NodePools with equal settings share them.
+#[derive(Debug, Default)]
+pub(crate) struct Tables(FxHashMap<(Provider, Kubelet, Vec<String>), Vec<Machine>>);
 
-/// As Karpenter reads them: with today's keys for retired ones, and with `Gte` and `Lte`.
-pub(crate) fn requirements(list: Node<'_>) -> Result<Vec<Requirement>> {
-    let read = |item: Node<'_>| {
-        let mut read = Requirement::read(item);
-        if let Some((_, key)) = BETA_LABELS.iter().find(|&&(beta, _)| read.key == beta) {
-            read.key = Text::new(*key, read.key.span);
-        }
-        let bound = read
-            .values
-            .first()
-            .and_then(|value| value.parse::<i64>().ok());
-        let strict = match (read.operator.as_str(), bound) {
-            ("Gte", Some(bound)) => Some((Operator::Gt, bound.saturating_sub(1))),
-            ("Lte", Some(bound)) => Some((Operator::Lt, bound.saturating_add(1))),
-            _ => None,
-        };
-        if let Some((operator, bound)) = strict {
-            read = Requirement::new(
-                read.key,
-                operator,
-                vec![Text::new(bound.to_string(), read.span)],
-                read.span,
-            );
-        }
-        if (read.test.is_none() || read.has_no_integer()) && item.placeholder().is_none() {
-            return Err(Fatal::at(read.span, "this is no valid requirement").help(
-                "It needs a label key and an operator: In or NotIn with values, Exists or DoesNotExist without, \
-                 or Gt, Lt, Gte or Lte with one whole number.",
-            ));
-        }
-        Ok(read)
-    };
-    list.items().map(read).collect()
-}
-
-/// Leaves the values that the requirement allows. Returns whether a node can still be made.
-fn narrow(label: &mut NodeLabel, requirement: &Requirement) -> bool {
-    label.span = requirement.span;
-    if !label.values.is_empty() {
-        label
-            .values
-            .retain(|value| requirement.admits(Value::Is(value)) != Fit::No);
-        return !label.values.is_empty();
+impl Tables {
+    fn machines(&mut self, offering: &Offering, kubelet: &Kubelet) -> &[Machine] {
+        let overlays = offering.overlays.iter().map(Overlay::identity).collect();
+        let key = (offering.provider, kubelet.clone(), overlays);
+        self.0.entry(key).or_insert_with(|| {
+            let mut machines = Vec::new();
+            for (listed, labels) in offering.provider.types() {
+                let mut sizes = listed.sizes(kubelet, Estimator::Karpenter, Span::default());
+                overlay::add(&offering.overlays, labels, &mut sizes);
+                machines.push(Machine {
+                    labels: labels.clone(),
+                    allocatable: sizes.into(),
+                });
+            }
+            machines
+        })
     }
-    if requirement.test == Some(Operator::In)
-        && requirement
-            .values
-            .iter()
-            .all(|value| names::is_label_value(value))
-    {
-        label.values = requirement.values.iter().map(ToString::to_string).collect();
-        label.values.sort();
-        label.values.dedup();
-    }
-    true
-}
-
-fn value<'a>(machine: &'a Machine, key: &str) -> Value<'a> {
-    machine.labels.get(key).map_or(Value::Absent, |label| {
-        label.only().map_or(Value::Unknown, Value::Is)
-    })
 }
 
 impl Offering {
-    /// Gives the pool its labels and machines. Its own labels and its limits must have been read.
-    pub(crate) fn apply_to(mut self, pool: &mut Pool) {
+    pub(super) fn new(provider: Provider, requirements: Vec<Requirement>) -> Self {
+        Self {
+            provider,
+            requirements,
+            min_values: Vec::new(),
+            overlays: Vec::new(),
+            choice: Span::default(),
+            limit: None,
+            obstacle: None,
+        }
+    }
+
+    pub(crate) fn read(provider: Provider, list: Node<'_>) -> Result<Self> {
+        Ok(Self {
+            min_values: requirements::min_values(list),
+            ..Self::new(provider, requirements::read(list)?)
+        })
+    }
+
+    /// Gives the pool its labels and machines. Its own labels, its limits and its sizing must have been read.
+    pub(crate) fn apply_to(mut self, pool: &mut Pool, tables: &mut Tables) {
+        let provider = self.provider;
         // To Karpenter, a label of the template is one more requirement.
         for (key, label) in pool
             .labels
-            .extract_if(.., |key, _| self.provider.is_of_machine(key))
+            .extract_if(.., |key, _| provider.is_of_machine(key))
         {
-            let values: Vec<_> = label
-                .values
-                .iter()
-                .map(|value| Text::new(value.as_str(), label.span))
-                .collect();
+            let values: Vec<_> = label.values.iter().map(String::as_str).collect();
             let operator = if values.is_empty() {
                 Operator::Exists
             } else {
                 Operator::In
             };
-            self.requirements.push(Requirement::new(
-                Text::new(key, label.span),
-                operator,
-                values,
-                label.span,
-            ));
+            self.requirements
+                .push(requirements::new(&key, operator, &values, label.span));
         }
-        pool.doubt_labels(self.provider.unknown_labels());
-        let is_possible = self.label(pool);
-        self.add_machines(pool);
-        if pool.machines.is_empty() || !is_possible {
-            (pool.count, pool.machines) = (Count::exactly(0), vec![Machine::default()]);
+        // A pod narrows the types, but not the zones or capacity types that each of them is offered in.
+        self.min_values
+            .retain(|own| provider.is_of_machine(&own.key));
+        pool.doubt_labels(provider.unknown_labels());
+        let clash = self.label(pool);
+        let overlays = std::mem::take(&mut self.overlays).into_iter();
+        self.overlays = overlays
+            .filter_map(|overlay| overlay.within(pool, provider))
+            .collect();
+        let by_name = self.of_machine().find(|own| provider.names_types(&own.key));
+        self.choice = by_name
+            .or(self.of_machine().last())
+            .map_or(pool.span, |own| own.span);
+        self.add_machines(pool, tables);
+        self.obstacle = match (clash, self.limit) {
+            (Some(span), _) => Some((span, "no node can meet this requirement")),
+            _ if !pool.machines.is_empty() => None,
+            (None, Some(span)) => Some((
+                span,
+                "every instance type that it allows exceeds this limit",
+            )),
+            (None, None) => Some((
+                self.choice,
+                "no instance type meets all of its requirements",
+            )),
+        };
+        if self.obstacle.is_some() {
+            pool.count = Count::exactly(0);
+            pool.machines = vec![Machine::default()];
         }
+        if pool.labels.get(OS).and_then(NodeLabel::only) != Some("linux") {
+            pool.doubt_resources(["vpc.amazonaws.com/PrivateIPv4Address"]);
+        }
+        // AKS labels its GPU nodes so, and lets no NodePool declare it.
+        if provider == Provider::Azure
+            && (pool.has_resource("nvidia.com/gpu") || pool.may_have_resource("nvidia.com/gpu"))
+        {
+            pool.doubt_labels(["accelerator"]);
+        }
+        pool.doubt_device_labels();
         pool.offering = Some(self);
     }
 
-    /// Sets the labels that do not depend on the instance type. Returns whether any node could have them.
-    pub(crate) fn label(&self, pool: &mut Pool) -> bool {
+    /// Sets the labels that do not depend on the instance type. Returns a requirement that no node can meet.
+    pub(crate) fn label(&self, pool: &mut Pool) -> Option<Span> {
         for &(key, values) in self.provider.choices() {
             if !pool.labels.contains_key(key) {
                 pool.choose_label(key, values.iter().copied(), pool.span);
             }
         }
-        let mut is_possible = true;
-        for requirement in self
-            .requirements
-            .iter()
-            .filter(|own| !self.provider.is_of_machine(&own.key))
-        {
+        let mut clash = None;
+        for requirement in &self.requirements {
             let key = requirement.key.as_str();
+            if self.provider.is_of_machine(key) {
+                continue;
+            }
             if !names::is_label_key(key) {
                 pool.doubt_labels(["*"]);
             } else if requirement.test != Some(Operator::DoesNotExist) {
@@ -135,135 +138,88 @@ impl Offering {
                     values: Vec::new(),
                     span: requirement.span,
                 };
-                is_possible &= narrow(
+                if !narrow(
                     pool.labels.entry(key.to_owned()).or_insert(unknown),
                     requirement,
-                );
+                ) {
+                    clash = clash.or(Some(requirement.span));
+                }
             }
         }
-        is_possible
+        clash
     }
 
     fn of_machine(&self) -> impl Iterator<Item = &Requirement> + Clone {
-        self.requirements
-            .iter()
-            .filter(|requirement| self.provider.is_of_machine(&requirement.key))
-    }
-
-    fn allows(&self, machine: &Machine) -> bool {
-        self.of_machine()
-            .all(|requirement| requirement.admits(value(machine, &requirement.key)) != Fit::No)
+        let all = self.requirements.iter();
+        all.filter(|requirement| self.provider.is_of_machine(&requirement.key))
     }
 
     fn is_listed(&self, key: &str, wanted: &str) -> bool {
-        self.provider
-            .machines()
-            .iter()
-            .any(|machine| value(machine, key) == Value::Is(wanted))
+        let mut types = self.provider.types().iter();
+        types.any(|(_, labels)| value(labels, key) == Value::Is(wanted))
     }
 
-    /// Machines for what the requirements ask for and the table lacks: it may be newer than the table.
-    fn unlisted(&self) -> Vec<Machine> {
+    /// Types that the requirements ask for and the table lacks: they may be newer than the table.
+    fn unlisted(&self) -> Vec<Labels> {
         if self.provider == Provider::Other {
             return vec![self.provider.unlisted(INSTANCE_TYPE, None)];
         }
-        let mut machines = Vec::new();
+        let mut types = Vec::new();
         for requirement in self
             .of_machine()
             .filter(|own| self.provider.names_types(&own.key))
         {
             let key = requirement.key.as_str();
-            let is_met = |machine| requirement.admits(value(machine, key)) == Fit::Yes;
+            let mut listed = self.provider.types().iter();
             if requirement.test == Some(Operator::In) {
                 let new = requirement
                     .values
                     .iter()
                     .filter(|wanted| !self.is_listed(key, wanted));
-                machines.extend(new.map(|wanted| self.provider.unlisted(key, wanted.known())));
+                types.extend(new.map(|wanted| self.provider.unlisted(key, wanted.known())));
             } else if requirement.test == Some(Operator::Gt)
-                && !self.provider.machines().iter().any(is_met)
+                && !listed.any(|(_, labels)| requirement.admits(value(labels, key)) == Fit::Yes)
             {
-                machines.push(self.provider.unlisted(key, None));
+                types.push(self.provider.unlisted(key, None));
             }
         }
-        machines
+        types
     }
 
-    fn add_machines(&self, pool: &mut Pool) {
-        // Karpenter passes over a type that would by itself break a limit.
-        let broken_limit = |machine: &Machine| {
-            pool.limits.iter().find_map(|(resource, &(limit, span))| {
-                let size = machine.allocatable.get(resource)?;
-                (size
-                    .most
-                    .filter(|_| resource == "cpu")
-                    .unwrap_or(size.likely)
-                    > limit)
-                    .then_some(span)
-            })
-        };
-        let unlisted = self.unlisted();
-        let allowed: Vec<_> = self
-            .provider
-            .machines()
-            .iter()
-            .chain(&unlisted)
-            .filter(|own| self.allows(own))
-            .collect();
-        let by_name = self
-            .of_machine()
-            .find(|requirement| self.provider.names_types(&requirement.key));
-        let cause = by_name
-            .or(self.of_machine().last())
-            .map_or(pool.span, |requirement| requirement.span);
-        let limit = allowed.iter().copied().find_map(broken_limit);
-        let within = allowed
+    fn add_machines(&mut self, pool: &mut Pool, tables: &mut Tables) {
+        let kubelet = pool.sizing.kubelet.clone();
+        let unlisted: Vec<_> = self
+            .unlisted()
             .into_iter()
-            .filter(|machine| broken_limit(machine).is_none());
-        let machines: Vec<_> = within
-            .filter_map(|machine| self.fitted(machine, cause, limit))
+            .map(|labels| {
+                let mut sizes = unlisted_sizes(&kubelet, Span::default());
+                overlay::add(&self.overlays, &labels, &mut sizes);
+                Machine::new(labels, sizes)
+            })
             .collect();
-        if machines
+        let types = self
+            .provider
+            .types()
             .iter()
-            .any(|machine| machine.allocatable.is_empty())
-        {
-            pool.doubt_resources(["*/*"]);
+            .map(|(listed, _)| Some(*listed));
+        let listed = tables.machines(self, &kubelet).iter().zip(types);
+        let requirements: Vec<_> = self.of_machine().collect();
+        let mut limit = None;
+        for (machine, listed) in listed.chain(unlisted.iter().map(|machine| (machine, None))) {
+            let Some(machine) = narrowed(machine, &requirements) else {
+                continue;
+            };
+            if let Some(span) = broken_limit(pool, &machine) {
+                limit = limit.or(Some(span));
+                continue;
+            }
+            match listed {
+                Some(listed) => pool.doubt_resources(listed.uncounted()),
+                None => pool.doubt_resources(["*/*"]),
+            }
+            pool.machines.push(machine);
         }
-        let accelerated = machines
-            .iter()
-            .filter(|machine| machine.allocatable.contains_key("nvidia.com/gpu"));
-        if let Some(listed) = accelerated
-            .filter_map(|machine| InstanceType::find(machine.type_name()?))
-            .next()
-        {
-            pool.doubt_resources(listed.uncounted());
-        }
-        if pool.labels.get(OS).and_then(NodeLabel::only) != Some("linux") {
-            pool.doubt_resources(["vpc.amazonaws.com/PrivateIPv4Address"]);
-        }
-        pool.machines = machines;
-    }
-
-    /// A copy whose every fact points at the line that decides it.
-    fn fitted(&self, machine: &Machine, cause: Span, limit: Option<Span>) -> Option<Machine> {
-        let mut machine = machine.clone();
-        machine
-            .labels
-            .values_mut()
-            .for_each(|label| label.span = cause);
-        for (resource, size) in &mut machine.allocatable {
-            let cap = self
-                .of_machine()
-                .find(|own| own.test != Some(Operator::Gt) && own.key.ends_with(resource));
-            size.span = limit.or(cap.map(|cap| cap.span)).unwrap_or(cause);
-        }
-        let is_possible = self.of_machine().all(|requirement| {
-            machine
-                .labels
-                .get_mut(requirement.key.as_str())
-                .is_none_or(|label| narrow(label, requirement))
-        });
-        is_possible.then_some(machine)
+        self.limit = limit;
     }
 
     /// For a pod's `In`: no if the pool rules out every value, and unknown if one may be newer than the table.
@@ -283,13 +239,51 @@ impl Offering {
     /// Whether a pod's requirement names a type that the table lacks, and that this pool would make if it exists.
     fn may_add(&self, wanted: &Requirement) -> bool {
         let is_new = |name: &Text| {
-            !self.is_listed(&wanted.key, name)
-                && self.allows(&self.provider.unlisted(&wanted.key, Some(name)))
+            if self.is_listed(&wanted.key, name) {
+                return false;
+            }
+            let labels = self.provider.unlisted(&wanted.key, Some(name));
+            self.of_machine().all(|own| may_hold(own, &labels))
         };
+        let names_its_types =
+            |own: &Requirement| own.key == INSTANCE_TYPE && own.test == Some(Operator::In);
         self.provider.names_types(&wanted.key)
-            && !self
-                .of_machine()
-                .any(|own| own.key == INSTANCE_TYPE && own.test == Some(Operator::In))
+            && !self.requirements.iter().any(names_its_types)
             && wanted.values.iter().any(is_new)
     }
+}
+
+/// The machine, if it may meet the requirements. They also settle a label that the table leaves unknown.
+fn narrowed(machine: &Machine, requirements: &[&Requirement]) -> Option<Machine> {
+    if !requirements
+        .iter()
+        .all(|own| may_hold(own, &machine.labels))
+    {
+        return None;
+    }
+    let mut machine = machine.clone();
+    for requirement in requirements {
+        let key = requirement.key.as_str();
+        let is_narrowed = machine.labels.get(key).is_some_and(|label| {
+            label.values.len() > 1
+                || (label.values.is_empty() && requirement.test == Some(Operator::In))
+        });
+        if is_narrowed && !narrow(machine.labels.get_mut(key)?, requirement) {
+            return None;
+        }
+    }
+    Some(machine)
+}
+
+/// Karpenter passes over a type that would by itself break a limit. Only the cores are known exactly.
+fn broken_limit(pool: &Pool, machine: &Machine) -> Option<Span> {
+    pool.limits.iter().find_map(|(resource, &(limit, span))| {
+        let size = machine.allocatable.get(resource)?;
+        let least = if resource == "cpu" {
+            size.most?
+        } else {
+            size.likely
+        };
+        (least > limit).then_some(span)
+    })
 }

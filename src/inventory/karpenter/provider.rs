@@ -2,27 +2,18 @@
 
 use std::sync::LazyLock;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use crate::inventory::declared::AWS_LABELS;
 use crate::inventory::instances::{Cloud, InstanceType};
-use crate::inventory::pool::{Labels, Machine, NodeLabel};
+use crate::inventory::on_demand::Provider;
+use crate::inventory::pool::{Labels, NodeLabel};
+use crate::inventory::shared::Shared;
 use crate::manifest::names::{ARCH, INSTANCE_TYPE, OS};
 use crate::source::Span;
 
-const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+pub(super) const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
-/// Whose instance types and labels Karpenter offers.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Provider {
-    Aws,
-    EksAuto,
-    Azure,
-    /// One whose types podlint does not know.
-    Other,
-}
+/// A type, with the labels that a provider gives its nodes.
+pub(super) type Labelled = (&'static InstanceType, Shared<Labels>);
 
 /// Labels by the part after the provider's prefix. Those of a name get new values as the cloud adds types.
 const AWS_OF_NAME: &[&str] = &[
@@ -142,6 +133,8 @@ impl Provider {
                 "kubernetes.azure.com/*",
                 "topology.disk.csi.azure.com/zone",
                 "agentpool",
+                "storageprofile",
+                "storagetier",
             ],
             Self::Other => &[
                 "karpenter.*",
@@ -155,16 +148,20 @@ impl Provider {
             .filter(|_| matches!(self, Self::Aws | Self::EksAuto));
         own.iter()
             .chain(cloud)
-            .chain(&["karpenter.sh/initialized", "karpenter.sh/registered"])
+            .chain(&[
+                "karpenter.sh/initialized",
+                "karpenter.sh/registered",
+                "karpenter.sh/do-not-sync-taints",
+            ])
             .copied()
             .collect()
     }
 
-    pub(super) fn machines(self) -> &'static [Machine] {
-        static AWS: LazyLock<Vec<Machine>> = LazyLock::new(|| Provider::Aws.offer(Cloud::Aws));
-        static EKS_AUTO: LazyLock<Vec<Machine>> =
+    pub(super) fn types(self) -> &'static [Labelled] {
+        static AWS: LazyLock<Vec<Labelled>> = LazyLock::new(|| Provider::Aws.offer(Cloud::Aws));
+        static EKS_AUTO: LazyLock<Vec<Labelled>> =
             LazyLock::new(|| Provider::EksAuto.offer(Cloud::Aws));
-        static AZURE: LazyLock<Vec<Machine>> =
+        static AZURE: LazyLock<Vec<Labelled>> =
             LazyLock::new(|| Provider::Azure.offer(Cloud::Azure));
         match self {
             Self::Aws => &AWS,
@@ -174,9 +171,9 @@ impl Provider {
         }
     }
 
-    fn offer(self, cloud: Cloud) -> Vec<Machine> {
-        let machine = |listed: &InstanceType| {
-            let mut machine = listed.machine(Span::default(), None);
+    fn offer(self, cloud: Cloud) -> Vec<Labelled> {
+        let labelled = |listed: &'static InstanceType| {
+            let mut labels = listed.labels(Span::default());
             let memory = (!listed.is_rounded).then(|| listed.mebibytes.to_string());
             let mut facts = vec![("cpu", Some(listed.cores.to_string())), ("memory", memory)];
             let stated = listed
@@ -199,16 +196,14 @@ impl Provider {
                     ]);
                 }
             }
-            machine
-                .labels
-                .extend(self.labelled(facts.into_iter().chain(self.read_name(listed.name))));
-            machine
+            labels.extend(self.labelled(facts.into_iter().chain(self.read_name(listed.name))));
+            (listed, labels.into())
         };
-        cloud.types().iter().map(machine).collect()
+        cloud.types().iter().map(labelled).collect()
     }
 
-    /// A machine that no table lists, of which this one label is known.
-    pub(super) fn unlisted(self, key: &str, value: Option<&str>) -> Machine {
+    /// The labels of a type that no table lists, of which this one is known.
+    pub(super) fn unlisted(self, key: &str, value: Option<&str>) -> Labels {
         let (_, of_name, of_hardware) = self.vocabulary();
         let mut labels = self.labelled(of_name.iter().chain(of_hardware).map(|&part| (part, None)));
         labels.extend([ARCH, INSTANCE_TYPE].map(|key| (key.to_owned(), label(None))));
@@ -216,10 +211,7 @@ impl Provider {
             labels.extend(self.labelled(self.read_name(name)));
         }
         labels.insert(key.to_owned(), label(value.map(str::to_owned)));
-        Machine {
-            labels,
-            ..Machine::default()
-        }
+        labels
     }
 
     fn labelled(self, facts: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Labels {

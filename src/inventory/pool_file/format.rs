@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use crate::inventory::karpenter::Provider;
+use crate::inventory::on_demand::Provider;
 use crate::inventory::pool_file::devices::{ClassEntry, DeviceEntry};
 
 /// What the schema says of a value that may be written with or without quotes.
@@ -67,8 +67,15 @@ pub(crate) struct PoolFile {
     #[serde(default)]
     pub(super) admission: Admission,
     /// Other nodes may appear, so a lack of nodes is only a warning.
+    pub(super) open: Option<bool>,
+    /// The cluster runs Karpenter, so other nodes may appear until its NodePools are given.
     #[serde(default)]
-    pub(super) open: bool,
+    pub(super) runs_karpenter: bool,
+    /// Kubernetes objects that the cluster has already, such as namespaces, quotas, classes and volumes.
+    #[serde(default)]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    #[expect(dead_code, reason = "they are read from the tree, as a dump's are")]
+    objects: Vec<serde::de::IgnoredAny>,
 }
 
 /// Admission plugins that are off upstream and often on.
@@ -105,6 +112,29 @@ pub(super) struct Entry {
     pub(super) instance_types: Vec<Spanned<String>>,
     /// Each node is of any type that these requirements allow.
     pub(super) karpenter: Option<Karpenter>,
+    /// The selectors of a Fargate profile. Each pod that they take gets a node of its own, and no other.
+    #[serde(default)]
+    pub(super) fargate: Vec<FargateEntry>,
+    /// The settings with which an instance type's sizes are estimated.
+    pub(super) kubelet: Option<KubeletEntry>,
+    /// The size of the kubelet's volume, from which an instance type's ephemeral storage is estimated.
+    #[schemars(with = "Option<Scalar>")]
+    pub(super) disk: Option<Spanned<String>>,
+    /// A type's own NVMe disks take the place of that volume.
+    #[serde(default)]
+    pub(super) local_disks: bool,
+    /// The nodes by name, if they keep their names.
+    #[serde(default)]
+    pub(super) nodes: Vec<NodeEntry>,
+    /// Its nodes were seen, so even a label or size that the kubelet sets is absent unless it is stated.
+    #[serde(default)]
+    pub(super) from_dump: bool,
+    /// Labels that repeat another: a retired key its successor, and any other the zone.
+    #[serde(default)]
+    pub(super) mirrored_labels: Vec<String>,
+    /// Labels that old nodes have and that new ones are likely to lack. Selecting one gives a warning.
+    #[serde(default)]
+    pub(super) former_labels: Vec<String>,
     /// The most that all of its nodes have together.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Scalar>")]
@@ -156,4 +186,61 @@ pub(super) struct Karpenter {
     #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     #[expect(dead_code, reason = "they are read from the tree, as a NodePool's are")]
     pub(super) requirements: Vec<serde::de::IgnoredAny>,
+    /// The `requirements` and `capacity` of NodeOverlays. A later one overrides an earlier one.
+    #[serde(default)]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    #[expect(dead_code, reason = "they are read from the tree, as a NodeOverlay is")]
+    overlays: Vec<serde::de::IgnoredAny>,
+}
+
+/// One node, with what it does not share with its pool.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Node")]
+pub(super) struct NodeEntry {
+    #[schemars(with = "Scalar")]
+    pub(super) name: Spanned<String>,
+    /// Its label kubernetes.io/hostname, if that is not its name. Empty, if it has none.
+    #[schemars(with = "Option<Scalar>")]
+    pub(super) hostname: Option<Spanned<String>>,
+    #[schemars(with = "Option<Scalar>")]
+    pub(super) zone: Option<Spanned<String>>,
+    #[serde(default)]
+    pub(super) cordoned: bool,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(super) allocatable: Quantities,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(super) labels: BTreeMap<String, Spanned<String>>,
+}
+
+/// As in a KubeletConfiguration.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Kubelet")]
+pub(super) struct KubeletEntry {
+    #[expect(dead_code, reason = "it is read from the tree, as a node class's is")]
+    pods_per_core: Option<u32>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(super) kube_reserved: Quantities,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(super) system_reserved: Quantities,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(super) eviction_hard: Quantities,
+}
+
+/// The pods in a namespace that have all of these labels. `*` and `?` are wildcards.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "FargateSelector")]
+#[expect(dead_code, reason = "it is read from the tree, as eksctl's is")]
+pub(super) struct FargateEntry {
+    namespace: String,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    labels: BTreeMap<String, String>,
 }

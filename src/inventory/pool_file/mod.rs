@@ -2,19 +2,22 @@
 
 mod devices;
 mod format;
+mod machines;
+mod nodes;
+pub(super) mod objects;
 pub(super) mod write;
 
 use std::collections::BTreeMap;
 
 pub(crate) use format::PoolFile;
-use format::{Entry, Karpenter, Quantities};
+use format::{Entry, Quantities};
 use rustc_hash::FxHashSet;
 use serde_saphyr::Spanned;
 
 use super::Inventory;
 use super::dump::{bad_quantity, bad_taint};
-use super::karpenter::{self, Offering};
-use super::pool::{Count, Machine, NodeLabel, Pool, STANDARD_RESOURCES};
+use super::karpenter::Presence;
+use super::pool::{Count, NodeLabel, Origin, Pool, STANDARD_RESOURCES};
 use crate::fatal::{Fatal, Result};
 use crate::manifest::admission::Plugins;
 use crate::manifest::names::{self, ZONE};
@@ -64,16 +67,31 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
     }
     let file: PoolFile = typed::read(source)?;
     let mut names = FxHashSet::default();
+    let mut node_names = FxHashSet::default();
     for (entry, written) in file.pools.iter().zip(root.get("pools").items()) {
-        let pool = entry.pool(source, written)?;
+        let mut pool = entry.pool(source, written)?;
+        entry.add_machines(&mut pool, source, written, inventory)?;
         if !names.insert(&entry.name.value) {
             return Err(Fatal::at(
                 pool.span,
                 format!("two pools are named `{}`", pool.name),
             ));
         }
-        inventory.pools.push(pool);
+        if entry.nodes.is_empty() {
+            inventory.pools.push(pool);
+            continue;
+        }
+        for node in nodes::read(&pool, &entry.nodes, source)? {
+            if !node_names.insert(node.name.clone()) {
+                return Err(Fatal::at(
+                    node.span,
+                    format!("two nodes are named `{}`", node.name),
+                ));
+            }
+            inventory.pools.push(node);
+        }
     }
+    objects::read(root.get("objects"), inventory)?;
     for (target, names) in [
         (Target::StorageClass, file.storage_classes),
         (Target::PriorityClass, file.priority_classes),
@@ -82,19 +100,27 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         (Target::Scheduler, file.schedulers),
     ] {
         inventory.listed.extend(names.is_some().then_some(target));
-        inventory.objects.extend(
-            names
-                .iter()
-                .flatten()
-                .map(|name| named(target, typed::text(source, name))),
-        );
+        let in_full = inventory.class_names(target).unwrap_or_default();
+        let bare = names
+            .iter()
+            .flatten()
+            .filter(|name| !in_full.contains(name.value.as_str()));
+        let bare: Vec<_> = bare
+            .map(|name| named(target, typed::text(source, name)))
+            .collect();
+        inventory.objects.extend(bare);
     }
     inventory.version = version(source, &file.kubernetes_version)?.or(inventory.version);
     inventory.kubelet_version =
         version(source, &file.kubelet_version)?.max(inventory.kubelet_version);
     devices::read(root, inventory);
     inventory.feature_gates.extend(file.feature_gates);
-    inventory.open |= file.open;
+    inventory.open |= file.open == Some(true);
+    if file.runs_karpenter {
+        inventory.karpenter.presence = Presence::Shown;
+    } else if file.open == Some(false) && inventory.karpenter.presence == Presence::NotShown {
+        inventory.karpenter.presence = Presence::Disregarded;
+    }
     let earlier = inventory.plugins;
     inventory.plugins = Plugins {
         extended_resource_toleration: file
@@ -109,6 +135,7 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
             .admission
             .pod_toleration_restriction
             .or(earlier.pod_toleration_restriction),
+        ..earlier
     };
     Ok(())
 }
@@ -143,7 +170,14 @@ impl Entry {
             name: name.to_string(),
             span: name.span,
             count: self.count(name.span)?,
+            origin: if self.from_dump {
+                Origin::Dump
+            } else {
+                Origin::Declaration
+            },
             unknown_labels: self.unknown_labels.clone(),
+            mirrored_labels: self.mirrored_labels.clone(),
+            former_labels: self.former_labels.clone(),
             taints: self.taints.iter().map(taint).collect::<Result<_>>()?,
             unknown_resources: self.unknown_resources.clone(),
             taints_open: self.unknown_taints,
@@ -194,53 +228,7 @@ impl Entry {
             }
             pool.choose_label(key, values.iter().map(String::as_str), choices[0].span);
         }
-        self.add_machines(&mut pool, source, written)?;
         Ok(pool)
-    }
-
-    fn add_machines(&self, pool: &mut Pool, source: &Source, written: Node<'_>) -> Result<()> {
-        let sizes = quantities(source, &self.allocatable)?;
-        let types: Vec<_> = self
-            .instance_type
-            .iter()
-            .chain(&self.instance_types)
-            .map(|name| typed::text(source, name))
-            .collect();
-        let ways = [
-            self.instance_type.is_some(),
-            !self.instance_types.is_empty(),
-            self.karpenter.is_some(),
-        ];
-        if ways.into_iter().filter(|&is_used| is_used).count() > 1 {
-            let message = format!(
-                "{pool} has more than one of `instanceType`, `instanceTypes` and `karpenter`"
-            );
-            return Err(Fatal::at(pool.span, message).help("Keep one of them."));
-        }
-        match &self.karpenter {
-            Some(Karpenter { provider, .. }) => {
-                let requirements = karpenter::requirements(written.at("karpenter.requirements"))?;
-                Offering {
-                    provider: *provider,
-                    requirements,
-                }
-                .apply_to(pool);
-            }
-            None if types.is_empty() => pool.machines.push(Machine::default()),
-            None => pool.set_types(
-                &types,
-                sizes.get("pods").map(|(pods, _)| pods.millis() / 1000),
-            ),
-        }
-        // A device that the pool calls unknown is so whatever its type has, as when GPUs are shared.
-        self.unknown_resources
-            .iter()
-            .filter(|name| resources::is_extended(name))
-            .for_each(|name| pool.forget_size(name));
-        sizes
-            .into_iter()
-            .for_each(|(resource, (quantity, span))| pool.set_size(&resource, quantity, span));
-        Ok(())
     }
 
     fn count(&self, span: Span) -> Result<Count> {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::VERSION;
-use crate::inventory::instances::InstanceType;
-use crate::inventory::karpenter::Offering;
-use crate::inventory::pool::{Count, Machine, NodeLabel, Pool, is_set_by_kubelet};
+use super::{VERSION, machines, nodes, objects};
+use crate::inventory::fold::Folded;
+use crate::inventory::karpenter::Presence;
+use crate::inventory::on_demand::Offering;
+use crate::inventory::pool::{Count, NodeLabel, Origin, Pool, is_set_by_kubelet};
 use crate::inventory::{Inventory, dump};
 use crate::manifest::Body;
 use crate::manifest::names::ZONE;
@@ -25,6 +26,10 @@ pub(crate) const CLASS_FIELDS: [(Target, &str); 5] = [
 ];
 
 impl Inventory {
+    pub(crate) fn to_pool_file(&self) -> String {
+        text(self, &self.folded())
+    }
+
     /// Nothing, if the inventory does not list that kind of class.
     pub(crate) fn class_names(&self, target: Target) -> Option<BTreeSet<&str>> {
         let names = self
@@ -46,14 +51,18 @@ impl Inventory {
     }
 }
 
-pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
+fn text(inventory: &Inventory, pools: &[Folded<'_>]) -> String {
     let mut lines = vec![
         format!("version: {VERSION}"),
         format!("pools:{}", if pools.is_empty() { " []" } else { "" }),
     ];
-    for pool in pools {
+    for folded in pools {
+        let mut pool = folded.pool.clone();
+        pool.unknown_labels
+            .retain(|key| !folded.own_labels.contains(key.as_str()));
         lines.push(format!("  - name: {}", quoted(&pool.name)));
-        lines.extend(fields(pool).iter().map(|line| format!("    {line}")));
+        let all = [fields(&pool), nodes::lines(&pool, &folded.nodes)].concat();
+        lines.extend(all.iter().map(|line| format!("    {line}")));
     }
     for (field, version) in [
         ("kubernetesVersion", inventory.version),
@@ -74,7 +83,7 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
     lines.extend(super::devices::cluster_lines(inventory));
     let shows_cloud = pools
         .iter()
-        .flat_map(|pool| &pool.labels)
+        .flat_map(|folded| &folded.pool.labels)
         .any(|(key, label)| dump::shows_cloud(key) && !label.values.is_empty());
     let plugins = [
         (
@@ -96,7 +105,15 @@ pub(crate) fn text(inventory: &Inventory, pools: &[Pool]) -> String {
             .into_iter()
             .filter_map(|(name, is_on)| Some((name, is_on?.to_string()))),
     ));
-    lines.extend(inventory.open.then(|| "open: true".to_owned()));
+    if inventory.runs_karpenter() {
+        lines.push("runsKarpenter: true".to_owned());
+    }
+    if inventory.open && !inventory.is_open_for_node_pools() {
+        lines.push("open: true".to_owned());
+    } else if inventory.karpenter.presence == Presence::Disregarded {
+        lines.push("open: false".to_owned());
+    }
+    lines.extend(objects::lines(inventory));
     lines.join("\n") + "\n"
 }
 
@@ -128,27 +145,9 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
         "zones",
         zones.iter().flat_map(|(_, label)| &label.values),
     ));
-    match (
-        &pool.offering,
-        &pool
-            .machines
-            .iter()
-            .filter_map(Machine::type_name)
-            .collect::<Vec<_>>()[..],
-    ) {
-        (Some(offering), _) => lines.extend(karpenter(offering)),
-        (None, [only]) => lines.push(format!("instanceType: {}", quoted(only))),
-        (None, types) => lines.extend(list("instanceTypes", types)),
-    }
-    let plain = |stated: &'_ BTreeMap<String, (Quantity, Span)>| {
-        stated
-            .iter()
-            .map(|(resource, &(quantity, _))| (resource.clone(), quantity))
-            .collect()
-    };
-    lines.extend(quantities("allocatable", stated_sizes(pool)));
-    lines.extend(quantities("reserved", plain(&pool.reserved)));
-    lines.extend(quantities("limits", plain(&pool.limits)));
+    lines.extend(machines::lines(pool));
+    lines.extend(quantities("reserved", amounts(&pool.reserved)));
+    lines.extend(quantities("limits", amounts(&pool.limits)));
     lines.extend(mapping(
         "volumeLimits",
         pool.volume_limits
@@ -166,6 +165,8 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
         "labelChoices",
         choices.map(|(key, label)| (*key, flow(&label.values))),
     ));
+    lines.extend(list("mirroredLabels", &pool.mirrored_labels));
+    lines.extend(list("formerLabels", &pool.former_labels));
     lines.extend(list(
         "taints",
         pool.taints
@@ -197,6 +198,9 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
             .into_iter()
             .flat_map(super::devices::pool_lines),
     );
+    if pool.origin == Origin::Dump {
+        lines.push("fromDump: true".to_owned());
+    }
     lines
 }
 
@@ -209,52 +213,29 @@ fn implies(offering: &Offering, key: &str, label: &NodeLabel) -> bool {
         .is_some_and(|own| own.values == label.values)
 }
 
-fn karpenter(offering: &Offering) -> Vec<String> {
-    let mut lines = vec![
-        "karpenter:".to_owned(),
-        format!("  provider: {}", offering.provider.name()),
-    ];
-    lines.extend((!offering.requirements.is_empty()).then(|| "  requirements:".to_owned()));
-    for requirement in &offering.requirements {
-        let values = requirement.values.iter().map(|value| value.as_str());
-        let values = if requirement.values.is_empty() {
-            String::new()
-        } else {
-            format!(", values: {}", flow(values))
-        };
-        lines.push(format!(
-            "    - {{key: {}, operator: {}{values}}}",
-            quoted(&requirement.key),
-            quoted(&requirement.operator)
-        ));
-    }
-    lines
+pub(super) fn amounts(stated: &BTreeMap<String, (Quantity, Span)>) -> BTreeMap<String, Quantity> {
+    let entries = stated.iter();
+    entries
+        .map(|(resource, &(quantity, _))| (resource.clone(), quantity))
+        .collect()
 }
 
-/// Those that do not follow from the instance type. Every machine of a pool has the same.
-fn stated_sizes(pool: &Pool) -> BTreeMap<String, Quantity> {
-    let mut sizes = BTreeMap::new();
-    for machine in &pool.machines {
-        let listed = machine.type_name().and_then(InstanceType::find);
-        for (resource, size) in machine
-            .allocatable
+pub(super) fn quantities(field: &str, amounts: BTreeMap<String, Quantity>) -> Option<String> {
+    flow_mapping(
+        field,
+        amounts
             .iter()
-            .filter(|(_, size)| !size.is_estimate())
-        {
-            let device =
-                listed.and_then(|listed| listed.devices().find(|(device, _)| device == resource));
-            if device.is_none_or(|(_, count)| Quantity::from_units(count) != size.likely) {
-                sizes.insert(resource.clone(), size.likely);
-            }
-        }
-    }
-    sizes
+            .map(|(resource, amount)| (resource, amount.show(resource))),
+    )
 }
 
-fn quantities(field: &str, amounts: BTreeMap<String, Quantity>) -> Option<String> {
-    let entries: Vec<_> = amounts
-        .iter()
-        .map(|(resource, amount)| format!("{}: {}", quoted(resource), amount.show(resource)))
+/// All entries on one line.
+pub(super) fn flow_mapping(
+    field: &str,
+    entries: impl Iterator<Item = (impl AsRef<str>, String)>,
+) -> Option<String> {
+    let entries: Vec<_> = entries
+        .map(|(key, value)| format!("{}: {value}", quoted(key.as_ref())))
         .collect();
     (!entries.is_empty()).then(|| format!("{field}: {{{}}}", entries.join(", ")))
 }
@@ -274,7 +255,7 @@ pub(super) fn mapping(
         .collect()
 }
 
-fn flow(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(super) fn flow(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!(
         "[{}]",
         items
@@ -285,7 +266,7 @@ fn flow(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     )
 }
 
-fn list(field: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+pub(super) fn list(field: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let items: Vec<_> = items.into_iter().collect();
     match flow(&items) {
         _ if items.is_empty() => Vec::new(),

@@ -90,6 +90,22 @@ impl<'a> Attribute<'a> {
         self.value.is(text)
     }
 
+    pub(super) fn has_key(self, key: &str) -> bool {
+        self.value.get(key).exists()
+    }
+
+    /// Nothing, unless every entry is known.
+    pub(super) fn strings(self) -> Option<std::collections::BTreeMap<String, String>> {
+        let mut masks = self.masks.iter().flat_map(|mask| mask.entries());
+        if self.is_unknown() || masks.any(Node::is_true) {
+            return None;
+        }
+        let entries = self.value.entries();
+        entries
+            .map(|entry| Some((entry.name().to_owned(), entry.str()?.to_owned())))
+            .collect()
+    }
+
     pub(super) fn may_be_true(self) -> bool {
         self.value.is_true() || self.is_unknown()
     }

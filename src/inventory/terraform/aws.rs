@@ -1,21 +1,33 @@
-//! `aws_eks_node_group`.
+//! `aws_eks_node_group`, `aws_eks_fargate_profile`, and the Auto Mode of `aws_eks_cluster`.
 
+use super::attribute::Attribute;
 use super::{Resource, Resources};
+use crate::inventory::Inventory;
+use crate::inventory::on_demand::FargateSelector;
 use crate::inventory::pool::{Count, Pool};
 use crate::manifest::names::{ARCH, OS, REGION};
 use crate::yaml::Text;
 
 const DEFAULT_TYPE: &str = "t3.medium";
 
-/// Returns whether the cluster may get other nodes: Fargate's, Auto Mode's, hybrid ones, or a self-managed group's.
+/// Returns whether the cluster may get other nodes: hybrid ones, a self-managed group's, or those of a profile or
+/// of built-in NodePools that are unknown until apply.
 pub(super) fn read(resources: &Resources<'_>, pools: &mut Vec<Pool>) -> bool {
     pools.extend(
         resources
             .of_kind("aws_eks_node_group")
             .map(|group| pool(resources, group)),
     );
+    let mut lacks_a_profile = false;
+    for resource in resources.of_kind("aws_eks_fargate_profile") {
+        match profile(resource) {
+            Some(profile) => pools.push(profile),
+            None => lacks_a_profile = true,
+        }
+    }
     let has_others = |cluster: &Resource<'_>| {
-        cluster.values.get("compute_config.enabled").is("true")
+        let compute = cluster.values.get("compute_config");
+        (compute.get("enabled").is("true") && compute.get("node_pools").is_unknown())
             || cluster
                 .values
                 .get("remote_network_config.remote_node_networks")
@@ -32,14 +44,44 @@ pub(super) fn read(resources: &Resources<'_>, pools: &mut Vec<Pool>) -> bool {
             .filter_map(|tag| tag.get("key").text());
         keys.any(|key| key.starts_with("kubernetes.io/cluster/"))
     };
-    resources
-        .of_kind("aws_eks_fargate_profile")
-        .next()
-        .is_some()
+    lacks_a_profile
         || resources.of_kind("aws_eks_cluster").any(has_others)
         || resources
             .of_kind("aws_autoscaling_group")
             .any(joins_a_cluster)
+}
+
+/// Returns whether it is on.
+pub(super) fn read_auto_mode(resources: &Resources<'_>, inventory: &mut Inventory) -> bool {
+    let mut configs = resources
+        .of_kind("aws_eks_cluster")
+        .map(|cluster| cluster.values.get("compute_config"));
+    let Some(config) = configs.find(|config| config.get("enabled").is("true")) else {
+        return false;
+    };
+    inventory
+        .karpenter
+        .enable_auto_mode(config.get("node_pools").texts());
+    true
+}
+
+/// Nothing, unless all of its selectors are known.
+fn profile(resource: &Resource<'_>) -> Option<Pool> {
+    let selector = |item: Attribute<'_>| {
+        Some(FargateSelector {
+            namespace: item.get("namespace").text()?.to_string(),
+            labels: item.get("labels").strings()?,
+        })
+    };
+    let selectors: Vec<_> = resource
+        .values
+        .get("selector")
+        .items()
+        .map(selector)
+        .collect::<Option<_>>()?;
+    let name = resource.values.get("fargate_profile_name").text();
+    (!selectors.is_empty())
+        .then(|| Pool::of_fargate(name.as_ref().unwrap_or(&resource.address), selectors))
 }
 
 fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
@@ -105,8 +147,7 @@ fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
     pool.join_eks();
     // User data can pass the kubelet any label.
     if reference.is_set() && template.is_none_or(|template| template.get("user_data").is_set()) {
-        pool.doubt_labels(["*"]);
-        pool.doubt_resources(["hugepages-*"]);
+        pool.allow_for_unseen_user_data(image.text().as_deref());
     }
     pool
 }

@@ -255,7 +255,17 @@ impl Declaration<'_, '_> {
             .get("sandbox_config.sandbox_type")
             .or(config.get("sandbox_config.type"))
             .text();
-        let added: [(&str, &str, Option<Span>); 5] = [
+        let queued = self
+            .values
+            .get("queued_provisioning.enabled")
+            .text()
+            .filter(|flag| *flag == "true");
+        let added: [(&str, &str, Option<Span>); 6] = [
+            (
+                "cloud.google.com/gke-queued",
+                "true",
+                queued.map(|flag| flag.span),
+            ),
             (GPU, "present", gpu.filter(|_| taints_gpus)),
             ("google.com/tpu", "present", device("google.com/tpu")),
             (ARCH, "arm64", arm.map(|label| label.span)),

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Inventory;
 use super::pool::Pool;
+use super::{Inventory, karpenter};
 use crate::fatal::{Fatal, Result};
 use crate::source::{Source, Span, filled_lines};
 use crate::yaml::{Node, Text, Tree};
@@ -77,20 +77,24 @@ pub(super) fn read(source: &Source, inventory: &mut Inventory) -> Result<Vec<Spa
     let is_open = [aws::read, azure::read, google::read]
         .map(|read| read(&resources, &mut pools))
         .contains(&true);
-    let mut charts = resources
-        .of_kind("helm_release")
-        .filter_map(|release| release.values.get("chart").text());
-    let has_karpenter = charts.any(|chart| chart.rsplit('/').next() == Some("karpenter"));
-    if pools.is_empty() && !is_open && !has_karpenter {
+    let has_auto_mode = aws::read_auto_mode(&resources, inventory);
+    let has_karpenter = resources.all.iter().any(Resource::serves_karpenter);
+    if pools.is_empty() && !is_open && !has_karpenter && !has_auto_mode {
         return Err(Fatal::new(format!("{} is a Terraform plan or state with no node pool", source.name)).help(
             "podlint reads aws_eks_node_group, google_container_node_pool and azurerm_kubernetes_cluster_node_pool, \
              and the default pools of their clusters.",
         ));
     }
-    let shown = pools.iter().flat_map(spans).collect();
+    let built_in = inventory
+        .karpenter
+        .built_in_spans()
+        .filter(|span| span.file == source.id);
+    let shown = pools.iter().flat_map(spans).chain(built_in).collect();
     inventory.pools.append(&mut pools);
     inventory.open |= is_open;
-    inventory.karpenter.is_installed |= has_karpenter;
+    if has_karpenter {
+        inventory.karpenter.presence = karpenter::Presence::Shown;
+    }
     Ok(shown)
 }
 
@@ -197,6 +201,17 @@ impl<'a> Resources<'a> {
 }
 
 impl Resource<'_> {
+    /// Its chart, or what terraform-aws-modules/terraform-aws-eks makes for it: a role, a queue, an identity and tags.
+    fn serves_karpenter(&self) -> bool {
+        let names = ["chart", "name", "name_prefix", "service_account"];
+        let mut names = names
+            .into_iter()
+            .filter_map(|name| self.values.get(name).text());
+        karpenter::is_mentioned(&self.address)
+            || names.any(|name| karpenter::is_mentioned(&name))
+            || self.values.get("tags").has_key("karpenter.sh/discovery")
+    }
+
     /// A pool whose name is not known yet goes by the resource's address.
     fn pool(&self, name: Option<&Text>) -> Pool {
         Pool::named(name.unwrap_or(&self.address))

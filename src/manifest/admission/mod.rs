@@ -63,6 +63,8 @@ pub(crate) struct Plugins {
     pub extended_resource_toleration: Option<bool>,
     pub pod_node_selector: Option<bool>,
     pub pod_toleration_restriction: Option<bool>,
+    /// The ResourceQuota plugin admits a pod of a system PriorityClass only under a quota for that class, as on GKE.
+    pub limits_critical_pods: bool,
 }
 
 impl Context<'_> {

@@ -42,6 +42,8 @@ pub(crate) struct Pod {
     pub labels: Vec<Label>,
     /// Something else adds labels.
     pub labels_open: bool,
+    /// An annotation keeps Fargate's profiles from taking it.
+    pub is_for_ec2: bool,
     pub node_name: Option<Text>,
     pub node_selector: Vec<Requirement>,
     pub node_affinity: Option<NodeSelector>,
@@ -159,6 +161,10 @@ impl Pod {
             labels: Label::sorted(labels),
             labels_open: labels.is_placeholder()
                 || labels.entries().any(|entry| entry.key().is_placeholder()),
+            is_for_ec2: metadata
+                .get("annotations")
+                .get("eks.amazonaws.com/compute-type")
+                .is("ec2"),
             node_name: field("nodeName").text(),
             node_selector: Label::list(field("nodeSelector"))
                 .into_iter()

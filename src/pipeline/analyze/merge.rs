@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
+use crate::inventory::pool::Pool;
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::pass::{Pass, PassVerdict};
 use crate::pipeline::analyze::{GroupAnalysis, Instance};
@@ -26,6 +27,8 @@ pub(crate) struct Merger<'a> {
 struct OpenEnds {
     is_patched: bool,
     is_open: bool,
+    lacks_node_pools: bool,
+    limits: FxHashSet<Span>,
     may_grow: bool,
     estimates: FxHashSet<Span>,
     files: FxHashSet<FileId>,
@@ -133,21 +136,24 @@ impl Merger<'_> {
 
 impl OpenEnds {
     fn of(inventory: &Inventory) -> Self {
-        let sizes = inventory
-            .pools
-            .iter()
-            .flat_map(|pool| &pool.machines)
-            .flat_map(|machine| machine.allocatable.values());
         Self {
+            lacks_node_pools: inventory.is_open_for_node_pools(),
+            limits: inventory
+                .pools
+                .iter()
+                .flat_map(|pool| pool.limits.values())
+                .map(|&(_, span)| span)
+                .collect(),
             is_patched: inventory.is_patched,
             is_open: inventory.open,
             may_grow: inventory
                 .pools
                 .iter()
                 .any(|pool| pool.is_node && pool.count.max.is_none()),
-            estimates: sizes
-                .filter(|size| size.is_estimate())
-                .map(|size| size.span)
+            estimates: inventory
+                .pools
+                .iter()
+                .flat_map(Pool::estimated_at)
                 .collect(),
             files: inventory.pools.iter().map(|pool| pool.span.file).collect(),
         }
@@ -162,8 +168,14 @@ impl OpenEnds {
             .all(|span| span.file == own_file || self.files.contains(&span.file));
         if self.is_patched {
             "An overlay patches the NodePools, so this is only a warning. Give the output of `kustomize build` as the inventory."
+        } else if self.lacks_node_pools {
+            "Karpenter may launch other nodes, so this is only a warning. Give all of the cluster's NodePools as inventory to settle it."
         } else if self.is_open {
             "Other nodes may appear in this cluster, so this is only a warning."
+        } else if finding.rule.scope == rules::Scope::Neighbours
+            && finding.spans().any(|span| self.limits.contains(&span))
+        {
+            "A limit counts the whole of each node. Karpenter can overrun it in a fast scale-out, so this is only a warning."
         } else if finding.spans().any(|span| self.estimates.contains(&span)) {
             "The node's size is an estimate, so this is only a warning. State `allocatable` in a pool file to settle it."
         } else if is_local && finding.rule == &rules::volume_node_conflict::RULE {

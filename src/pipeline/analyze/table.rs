@@ -155,6 +155,8 @@ fn cell<'a>(cluster: &ClusterState<'a>, workload: &ClusterWorkload<'a>, among: &
 
 fn reason(constraint: Constraint<'_>, taint: Option<&Taint>) -> String {
     match constraint {
+        Constraint::Fargate => "Fargate profile".to_owned(),
+        Constraint::MinValues => "minValues".to_owned(),
         Constraint::NodeName(_) => "nodeName".to_owned(),
         Constraint::Label(requirement, _) => format!("label {}", short(&requirement.key)),
         Constraint::Terms(_) => "affinity".to_owned(),

@@ -12,7 +12,7 @@ use crate::rules::explain::blocked::Blocked;
 use crate::rules::explain::{capped, caveats, how_to_apply, why_unproved};
 use crate::rules::{Finding, PodContext, insufficient_capacity, run};
 use crate::schedule::conflict;
-use crate::schedule::constraints::pod_affinity;
+use crate::schedule::constraints::{karpenter, pod_affinity};
 use crate::schedule::contradiction::Contradiction;
 use crate::schedule::filter::{Nodes, Placement};
 use crate::schedule::peers::PodIndex;
@@ -47,6 +47,8 @@ pub(crate) fn judge<'a>(
     let admitted = pod.admitted;
 
     let placement = nodes.map(|nodes| Placement::new(admitted, nodes));
+    let is_for_unseen_nodes =
+        nodes.is_some_and(|nodes| karpenter::needs_other_nodes(admitted, &nodes.classes));
     let contradiction = Contradiction::find(admitted);
     let mut refusals: Vec<_> = run::on_admission(pod)
         .into_iter()
@@ -86,6 +88,7 @@ pub(crate) fn judge<'a>(
             classes, devices, ..
         }),
     ) = (&placement, nodes)
+        && !is_for_unseen_nodes
     {
         if classes.classes.is_empty() && !admitted.spec.per_node {
             waits.push(insufficient_capacity::no_node_is_left(admitted));
@@ -115,6 +118,9 @@ pub(crate) fn judge<'a>(
             .is_some_and(|placement| !placement.fits.sure.is_empty());
     let doubt = admitted.doubt.or(match validity {
         Validity::Unknown(reason) => Some(reason),
+        _ if is_for_unseen_nodes => {
+            Some("it must run outside Karpenter's nodes, and the inventory has only NodePools (add the other nodes)")
+        }
         _ if !has_a_node && progress == Progress::MayRun && !admitted.possible_tolerations.is_empty() => {
             Some("its namespace has default tolerations (say under `admission:` in a pool file whether PodTolerationRestriction is on)")
         }
@@ -129,6 +135,7 @@ pub(crate) fn judge<'a>(
     let passes_no_node = placement
         .as_ref()
         .is_some_and(|placement| placement.fits.possible.is_empty())
+        && !is_for_unseen_nodes
         && why_unproved(admitted).is_none();
     // Nothing more is merged with what a program has printed.
     let verdict = if admitted.spec.form == Form::Fragment && !instance.entry.is_rendered {

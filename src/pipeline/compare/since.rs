@@ -91,6 +91,14 @@ pub(super) fn compare(
                 })?
             }
         };
+        let deleted_node_pools = Vec::from_iter(&before.node_pools - &after.node_pools);
+        if !deleted_node_pools.is_empty() {
+            let options = Options {
+                deleted_node_pools,
+                ..of(&changed)
+            };
+            after = working_tree(&options, &differences, sources)?;
+        }
         let is_partial = !before.laziness.put_off.is_empty() || !after.laziness.put_off.is_empty();
         let is_lopsided = !before
             .laziness

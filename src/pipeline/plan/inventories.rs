@@ -7,9 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::group::{Group, Purpose};
 use crate::config::Cluster;
 use crate::fatal::{Fatal, Result};
+use crate::gitops::charts::ChartSource;
+use crate::gitops::install::Install;
 use crate::gitops::units::Unit;
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, karpenter};
+use crate::manifest::{Body, Object};
 use crate::pipeline::load::workspace::Workspace;
+use crate::pipeline::options::NodePoolId;
 use crate::pipeline::project::Project;
 use crate::source::{FileId, Sources, paths};
 
@@ -54,6 +58,27 @@ impl<'a> Inventories<'a> {
         }
         let wanted: FxHashSet<_> = clusters().map(|cluster| self.paths_for(cluster)).collect();
         self.by_paths.retain(|paths, _| wanted.contains(paths));
+        for group in groups
+            .iter()
+            .filter(|group| group.purpose != Purpose::Elsewhere)
+        {
+            let paths = self.paths_for(group.cluster);
+            let Some(inventory) = self.by_paths.get_mut(paths) else {
+                continue;
+            };
+            if group
+                .units
+                .iter()
+                .any(|unit| installs_karpenter(unit, workspace))
+            {
+                inventory.note_karpenter();
+            }
+            for deleted in &project.options.deleted_node_pools {
+                if deleted.cluster == cluster_name(group) {
+                    inventory.delete_node_pool(&deleted.name);
+                }
+            }
+        }
         let patched = patched_files(groups);
         for (paths, inventory) in &mut self.by_paths {
             let repo = &workspace.repo;
@@ -87,6 +112,17 @@ impl<'a> Inventories<'a> {
             return None;
         }
         self.by_paths.get(self.paths_for(group.cluster))
+    }
+
+    pub(crate) fn node_pools(&self, group: &Group<'a>) -> impl Iterator<Item = NodePoolId> {
+        let names = self
+            .of(group)
+            .into_iter()
+            .flat_map(Inventory::node_pool_names);
+        names.map(|name| NodePoolId {
+            cluster: cluster_name(group),
+            name: name.to_owned(),
+        })
     }
 
     pub(crate) fn objects(&self) -> impl Iterator<Item = &crate::manifest::Object> {
@@ -137,6 +173,41 @@ impl<'a> Inventories<'a> {
         };
         Err(Fatal::new(format!("--without {key}={value} matches no node")).help(help))
     }
+}
+
+fn cluster_name(group: &Group<'_>) -> Option<String> {
+    group.cluster?.name.clone()
+}
+
+/// By its chart, by its Deployment, or by a NodePool.
+fn installs_karpenter(unit: &Unit, workspace: &Workspace<'_>) -> bool {
+    let is_its_own = |object: &Object| match object.body {
+        Body::Workload(_) => {
+            object.meta.kind == "Deployment" && object.meta.name.ends_with("karpenter")
+        }
+        Body::Other => object.meta.kind == "NodePool",
+        _ => false,
+    };
+    let is_its_release = |install: &Install| {
+        let chart = match &install.release.chart {
+            ChartSource::Remote(remote)
+            | ChartSource::Repository(_, remote)
+            | ChartSource::Kustomize { remote, .. } => Some(remote),
+            _ => None,
+        };
+        let names = chart
+            .into_iter()
+            .flat_map(|chart| [chart.name.as_str(), &chart.url]);
+        names
+            .chain([install.meta().name.as_str()])
+            .any(karpenter::is_mentioned)
+    };
+    let mut entries = unit
+        .members
+        .iter()
+        .flat_map(|member| &workspace.parsed(member.file).entries);
+    unit.unrendered.as_deref().is_some_and(is_its_release)
+        || entries.any(|entry| is_its_own(&entry.object))
 }
 
 /// The files whose NodePools an overlay may patch. An inventory is read as it is written.

@@ -39,7 +39,7 @@ impl<'a> Blocked<'_, 'a> {
                 .admitted
                 .caveat_on(&[Part::NodeSelector, Part::NodeAffinity]));
         }
-        let finding = explain::caveats::with(finding, caveat);
+        let finding = explain::caveats::with(explain::on_demand::add_to(finding, self), caveat);
         if self.conflict.is_cured_by_admission(self.placement) {
             return finding.unproved_because(
                 "The ExtendedResourceToleration plugin would add the toleration, so this is only a warning. \
@@ -139,7 +139,7 @@ pub(crate) fn place(admitted: &Admitted<'_>, filter: &Filter<'_>) -> Span {
         Constraint::NodeName(name) => name.span,
         Constraint::Label(requirement, _) => requirement.span,
         Constraint::Terms(selector) => selector.span,
-        Constraint::Taints => explain::name(admitted),
+        Constraint::Taints | Constraint::Fargate | Constraint::MinValues => explain::name(admitted),
         Constraint::Resource(total) => explain::parts(admitted, total, Side::Request).0.0,
         Constraint::Volume(mount) | Constraint::StorageCapacity(mount) => mount.span,
         Constraint::Devices(claims) => claims.claims[0].reference.name.span,

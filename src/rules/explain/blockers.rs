@@ -69,7 +69,10 @@ pub(crate) fn blockers(
             }
         }
         if said.is_empty() {
-            said.push((message(classes, filter, &failing), place(admitted, filter)));
+            said.push((
+                message(classes, admitted, filter, &failing),
+                place(admitted, filter),
+            ));
         }
         blockers.extend(said.into_iter().map(|(message, span)| Blocker {
             reach,
@@ -80,7 +83,12 @@ pub(crate) fn blockers(
     blockers
 }
 
-fn message(classes: &Classes<'_>, filter: &Filter<'_>, failing: &ClassSet) -> String {
+fn message(
+    classes: &Classes<'_>,
+    admitted: &Admitted<'_>,
+    filter: &Filter<'_>,
+    failing: &ClassSet,
+) -> String {
     let largest = |resource: &str| {
         let room = classes.room(resource);
         failing
@@ -90,6 +98,10 @@ fn message(classes: &Classes<'_>, filter: &Filter<'_>, failing: &ClassSet) -> St
             .and_then(|sizes| sizes.into_iter().max())
     };
     match filter.constraint {
+        Constraint::Fargate => super::on_demand::by_fargate(classes, admitted),
+        Constraint::MinValues => {
+            "it leaves the NodePool fewer kinds of machine than its `minValues` ask for".to_owned()
+        }
         Constraint::NodeName(name) => format!("it is bound to the node {name}"),
         Constraint::Label(requirement, None) => format!(
             "it needs {requirement}, and {}",

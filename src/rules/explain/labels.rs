@@ -174,9 +174,9 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
             .inventory
             .pools
             .iter()
-            .find_map(|pool| Some((guess, pool, pool.label(&pool.machines[0], guess)?)))
+            .find_map(|pool| Some((guess, pool, pool.label_span(&pool.machines[0], guess)?)))
     });
-    let Some((guess, pool, label)) = holder else {
+    let Some((guess, pool, span)) = holder else {
         let is_standard = |key: &str| key.contains("kubernetes.io/");
         let own = words::list(keys.filter(|known| !is_standard(known) && !is_standard(key)));
         let facts = if own.is_empty() {
@@ -190,7 +190,7 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
         };
     };
     Instead {
-        note: Some((label.span, format!("{pool} has {guess}"))),
+        note: Some((span, format!("{pool} has {guess}"))),
         guess: match successor {
             Some(_) => format!("Kubernetes has retired that key. Use `{guess}`."),
             None => format!("Did you mean the key `{guess}`?"),
@@ -203,6 +203,10 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
 pub(crate) fn held_by(classes: &Classes<'_>, class: ClassId, key: &str) -> (Span, String) {
     let own = &classes.classes[class];
     let value = classes.column(key).of_class[class];
+    let span = own
+        .pool()
+        .label_span(own.machine, key)
+        .unwrap_or(own.pool().span);
     match (own.pool().label(own.machine, key), value) {
         (Some(label), Value::Is(value)) => {
             let part = if label.values.len() > 1 {
@@ -211,14 +215,11 @@ pub(crate) fn held_by(classes: &Classes<'_>, class: ClassId, key: &str) -> (Span
                 ""
             };
             (
-                label.span,
+                span,
                 format!("{part}{} has {key}={}", own.pool(), shown(value)),
             )
         }
         (_, Value::Absent) => (own.pool().span, format!("has no label {key}")),
-        (label, _) => (
-            label.map_or(own.pool().span, |label| label.span),
-            "does not match".to_owned(),
-        ),
+        _ => (span, "does not match".to_owned()),
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod caveats;
 mod figures;
 pub(super) mod labels;
 mod nodes;
+pub(super) mod on_demand;
 pub(super) mod rivals;
 pub(super) mod room;
 pub(crate) mod simulated;

@@ -83,7 +83,10 @@ pub(crate) fn count_notes(classes: &Classes<'_>, among: &ClassSet) -> Vec<(Span,
         .collect();
     pools.dedup_by_key(|pool| pool.span);
     let notes = pools.into_iter().filter_map(|pool| {
-        let most = pool.count.max?;
+        let Some(most) = pool.count.max else {
+            let (_, limit) = pool.limits.get("cpu").or(pool.limits.values().next())?;
+            return Some((*limit, "counts the whole of each node".to_owned()));
+        };
         let verb = if most == pool.count.min {
             "has"
         } else {

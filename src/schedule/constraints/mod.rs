@@ -2,7 +2,9 @@
 //! ask here what a constraint means.
 
 pub(crate) mod anti_affinity;
+pub(crate) mod fargate;
 pub(crate) mod host_ports;
+pub(crate) mod karpenter;
 pub(crate) mod pod_affinity;
 pub(crate) mod resources;
 pub(crate) mod spread;

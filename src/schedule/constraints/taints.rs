@@ -1,7 +1,7 @@
 //! Taints: a pod needs a toleration for each taint that keeps pods off its node.
 
 use crate::fit::Fit;
-use crate::inventory::classes::Classes;
+use crate::inventory::classes::{Classes, Mode};
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels::{NodeSelector, Requirement};
 use crate::manifest::names::{ARCH, OS};
@@ -18,6 +18,10 @@ pub(crate) fn repels(admitted: &Admitted<'_>, classes: &Classes<'_>, taint: &Tai
     } else {
         taint.keeps_out()
     };
+    // Only a NodePool keeps such a taint. Karpenter launches no node for the pod, but one that is up takes it.
+    if classes.mode == Mode::Proof && taint.is_for_startup() {
+        return false;
+    }
     let inventory = classes.inventory;
     let by_plugin = (inventory.plugins.extended_resource_toleration == Some(true)
         && is_for_its_device(admitted, taint))

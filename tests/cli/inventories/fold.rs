@@ -5,7 +5,7 @@ use super::*;
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 #[test]
-fn equal_nodes_become_one_pool_without_their_noise() {
+fn equal_nodes_become_one_pool_that_lists_what_sets_each_apart() {
     let mut nodes = [(0, "a"), (1, "b"), (2, "a")].map(|(place, zone)| {
         let name = format!("n{place}");
         node(&name, json!({"pool": "web", ZONE: zone, "csi.example.com/node": name, "failure-domain.beta.kubernetes.io/zone": zone}))
@@ -13,8 +13,11 @@ fn equal_nodes_become_one_pool_without_their_noise() {
     nodes[1]["status"]["allocatable"]["memory"] = "7200900Ki".into();
     nodes[2]["spec"]["unschedulable"] = true.into();
     let expected = "version: 1\npools:\n  - name: web\n    count: 3\n    zones: [a, b]\n    \
-        allocatable: {cpu: 1930m, memory: 7033Mi, pods: 29}\n    labels:\n      pool: web\n    \
-        unknownLabels: [csi.example.com/node]\n";
+        allocatable: {cpu: 1930m, memory: 7200900Ki, pods: 29}\n    labels:\n      pool: web\n    \
+        mirroredLabels: [failure-domain.beta.kubernetes.io/zone]\n    fromDump: true\n    nodes:\n      \
+        - {name: n0, zone: a, allocatable: {memory: 7200000Ki}, labels: {csi.example.com/node: n0}}\n      \
+        - {name: n1, zone: b, labels: {csi.example.com/node: n1}}\n      \
+        - {name: n2, zone: a, cordoned: true, allocatable: {memory: 7200000Ki}, labels: {csi.example.com/node: n2}}\n";
     assert_eq!(folded(&dump(&nodes)), expected);
 }
 
