@@ -68,12 +68,15 @@ pub(super) enum Command {
     Fit(Box<Fit>),
     /// Fold any inventory into a short pool file, or find where a cluster has drifted from one
     Nodes {
-        /// Inventories, or - for standard input
+        /// Inventories: files, folders or globs, or - for standard input
         #[arg(value_name = "FILE", default_value = "-")]
         files: Vec<PathBuf>,
         /// Say how they differ from this committed inventory, and exit 1 if they do; may repeat
         #[arg(long, value_name = "FILE")]
         check: Vec<PathBuf>,
+        /// Run helm or kustomize on a chart or an overlay among them
+        #[arg(long)]
+        render: bool,
     },
     /// Write a podlint.yaml for the repository in the working directory
     Init,
@@ -102,8 +105,8 @@ pub(super) struct Input {
     /// Files and folders, or - for standard input [default: .]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
-    /// A node inventory, in place of the config's; may repeat
-    #[arg(long, value_name = "FILE")]
+    /// A node inventory, or a folder or glob of them, in place of the config's; may repeat
+    #[arg(long, value_name = "PATH")]
     nodes: Vec<PathBuf>,
     /// The namespace of objects that name none
     #[arg(long, short, value_name = "NAME", default_value = "default")]

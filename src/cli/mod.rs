@@ -68,7 +68,11 @@ fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit
     match cli.command.unwrap_or(Command::Check(Box::new(cli.check))) {
         Command::Check(check) => return check::run(&check, terminal, sources),
         Command::Fit(fit) => return fit::run(&fit, terminal, sources),
-        Command::Nodes { files, check } => return nodes::run(&files, &check, terminal, sources),
+        Command::Nodes {
+            files,
+            check,
+            render,
+        } => return nodes::run(&files, &check, render, terminal, sources),
         Command::Init => init::run(terminal, sources)?,
         Command::Rules { id } => explain(id, terminal)?,
         Command::Schema { file } => {

@@ -280,7 +280,14 @@ impl Reader<'_> {
             .value
             .as_slice()
             .iter()
-            .map(|path| Ok(self.fs.relative(&self.existing(path, self.span(nodes))?)))
+            .map(|written| {
+                let path = if crate::source::walk::is_glob(written) {
+                    paths::join(self.folder, written)
+                } else {
+                    self.existing(written, self.span(nodes))?
+                };
+                Ok(self.fs.relative(&path))
+            })
             .collect()
     }
 

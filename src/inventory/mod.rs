@@ -1,6 +1,7 @@
 //! Reads each inventory format into one model of node pools.
 
 pub(crate) mod classes;
+mod compute_class;
 mod csi_nodes;
 mod declared;
 mod describe;
@@ -10,8 +11,13 @@ pub(crate) mod dump;
 mod eksctl;
 mod fargate;
 pub(crate) mod fold;
+pub(crate) mod formats;
+mod groups;
+mod hosts;
 mod instances;
 pub(crate) mod karpenter;
+mod kind;
+mod kubelet;
 mod noise;
 pub(crate) mod on_demand;
 mod overlap;
@@ -22,6 +28,7 @@ mod shared;
 mod sizing;
 mod start_up;
 mod table;
+mod talos;
 mod terraform;
 mod without;
 
@@ -32,19 +39,21 @@ use std::sync::OnceLock;
 use karpenter::Karpenter;
 use on_demand::{Offering, Provider};
 use pool::Pool;
-pub(crate) use read::may_declare_nodes;
+pub(crate) use read::Remark;
 use rustc_hash::FxHashMap;
+pub(crate) use talos::is_talos;
 
 use crate::fatal::{Fatal, Result};
 use crate::fit::Fit;
 use crate::manifest::Object;
 use crate::manifest::admission::Plugins;
+use crate::manifest::admission::platform::Platform;
 use crate::manifest::labels::Requirement;
 use crate::manifest::name_index::NameIndex;
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::references::Target;
 use crate::manifest::version::Version;
-use crate::source::{Sources, Span};
+use crate::source::Span;
 
 /// All that is declared of one cluster.
 #[derive(Debug, Default)]
@@ -70,9 +79,18 @@ pub(crate) struct Inventory {
     /// The nodes that `--without` took out. In an outage they are still there, but not ready.
     pub lost: Option<Box<Inventory>>,
     checkpoint: Option<without::Checkpoint>,
+    pub platform: Platform,
+    /// Those that it was read from as they are written, by their absolute paths.
+    pub files: BTreeSet<PathBuf>,
+    pub remarks: BTreeSet<Remark>,
     karpenter: Karpenter,
     /// The objects as a pool file keeps them.
     kept: Vec<serde_json::Value>,
+    /// These four wait until every source has been read.
+    compute_classes: compute_class::ComputeClasses,
+    groups: groups::Groups,
+    talos: talos::Talos,
+    hosts: Vec<Pool>,
     /// By node, until every source has been read.
     csi_nodes: FxHashMap<String, pool::VolumeLimits>,
     /// The CSI drivers that some CSINode lists.
@@ -83,14 +101,22 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
-    pub(crate) fn load(paths: &[PathBuf], sources: &mut Sources) -> Result<Self> {
+    #[cfg(test)]
+    pub(crate) fn load(paths: &[PathBuf], sources: &mut crate::source::Sources) -> Result<Self> {
         let mut inventory = Self::default();
-        for (place, path) in paths.iter().enumerate() {
-            if !paths[..place].contains(path) {
-                let file = sources.open(path)?;
-                inventory.read(file, sources)?;
-            }
+        for path in paths {
+            inventory.read_path(path, sources)?;
         }
+        inventory.finish(paths)
+    }
+
+    /// `paths` are what it was read from.
+    pub(crate) fn finish(self, paths: &[PathBuf]) -> Result<Self> {
+        let mut inventory = self;
+        inventory.add_talos_machines()?;
+        inventory.add_hosts();
+        inventory.add_groups();
+        inventory.add_compute_classes();
         inventory.settle();
         if inventory.pools.iter().all(|pool| pool.count.max == Some(0)) && !inventory.open {
             let message = format!(
@@ -153,7 +179,7 @@ impl Inventory {
         self.is_gke = self
             .pools
             .iter()
-            .any(|pool| pool.labels.contains_key("cloud.google.com/gke-nodepool"));
+            .any(|pool| pool.labels.contains_key(compute_class::NODE_POOL));
         self.plugins.limits_critical_pods = self.is_gke;
         overlap::absorb(&mut self.pools);
         // Without the profiles, any pod may be one of Fargate's.

@@ -39,6 +39,8 @@ pub(crate) struct Pool {
     pub mirrored_labels: Vec<String>,
     /// Labels that its nodes had in a dump, and that it does not declare. New nodes are likely to lack them.
     pub former_labels: Vec<String>,
+    /// People label such a node with kubectl too, so it is only likely to lack a label that is not stated.
+    pub is_labelled_by_hand: bool,
     pub taints: Vec<Taint>,
     /// It may have taints besides those listed.
     pub taints_open: bool,

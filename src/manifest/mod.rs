@@ -222,7 +222,10 @@ impl<'a> Head<'a> {
             }
             ("keda.sh", "ScaledObject") => Body::Autoscaler(Box::new(Autoscaler::keda(root))),
             // As a patch, its text is read again to tell that the inventory is changed.
-            ("karpenter.sh", "NodePool") => Body::Other,
+            ("karpenter.sh", "NodePool")
+            | ("cloud.google.com", "ComputeClass")
+            | ("cluster.x-k8s.io", "MachineDeployment" | "MachinePool")
+            | ("machine.openshift.io", "MachineSet") => Body::Other,
             _ => return self.other_bodies(custom),
         };
         vec![body]

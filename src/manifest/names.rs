@@ -4,6 +4,8 @@ pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
 pub(crate) const OS: &str = "kubernetes.io/os";
 pub(crate) const ARCH: &str = "kubernetes.io/arch";
 pub(crate) const ZONE: &str = "topology.kubernetes.io/zone";
+/// GKE's label and taint on the nodes of a ComputeClass.
+pub(crate) const COMPUTE_CLASS: &str = "cloud.google.com/compute-class";
 pub(crate) const REGION: &str = "topology.kubernetes.io/region";
 pub(crate) const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 /// Stands for a node's name where a label key is expected. No label can be spelt so.

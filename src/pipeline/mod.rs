@@ -10,6 +10,7 @@ pub(crate) mod baseline;
 pub(crate) mod compare;
 mod load;
 pub(crate) mod names;
+mod node_files;
 mod options;
 pub(crate) mod outcome;
 mod plan;
@@ -26,6 +27,7 @@ pub(crate) use load::cache::ParseCache;
 pub(crate) use options::{Options, Why};
 
 use crate::fatal::{Fatal, Result};
+use crate::inventory::Inventory;
 use crate::pipeline::outcome::Outcome;
 use crate::pipeline::plan::Extent;
 use crate::pipeline::project::Project;
@@ -56,6 +58,12 @@ pub(crate) fn run(options: &Options, sources: &mut Sources) -> Result<Outcome> {
     }
     outcome.sort(sources);
     Ok(outcome)
+}
+
+/// The inventory of the `nodes` in the options, whatever a config says.
+pub(crate) fn inventory(options: &Options, sources: &mut Sources) -> Result<Inventory> {
+    let project = Project::bare(options, &sources.fs);
+    node_files::load(&project, None, &options.nodes, sources)
 }
 
 fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result<Outcome> {

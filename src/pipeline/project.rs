@@ -7,6 +7,7 @@ use super::target::Target;
 use crate::config::{self, Cluster, Config};
 use crate::fatal::Result;
 use crate::gitops::kustomize;
+use crate::gitops::render::Renderer;
 use crate::inventory::Inventory;
 use crate::manifest::version::Version;
 use crate::pipeline::{Fatal, Options};
@@ -23,8 +24,10 @@ pub(crate) struct Project<'a> {
     pub fs: FileSystem,
     /// The part of `fs` that the repository may name.
     pub checkout: FileSystem,
-    /// The config and the inventories, which are no manifests.
+    /// The config, and all that the inventories are made from.
     pub settings: Vec<PathBuf>,
+    /// Those of them that are not linted.
+    not_manifests: Vec<PathBuf>,
 }
 
 /// A project whose config has yet to be read.
@@ -100,26 +103,31 @@ impl ProjectPaths {
             Some(path) => Config::load(path, sources, |id| Ok(rules::find(id)?.id))?,
             None => Config::default(),
         };
-        let fs = sources.fs.clone();
         if let Some(cache) = &options.parse_cache {
-            let read = config.path.as_ref().and_then(|path| fs.read(path).ok());
+            let read = config
+                .path
+                .as_ref()
+                .and_then(|path| sources.fs.read(path).ok());
             cache.use_config(&read.map(|config| config.text).unwrap_or_default());
         }
-        let inventories = config.clusters.iter().flat_map(|cluster| &cluster.nodes);
-        let mut settings: Vec<_> = inventories
-            .chain(&options.nodes)
-            .map(|path| fs.absolute(path))
-            .collect();
-        settings.extend(config.path.clone());
         let mut project = Project {
-            options,
             config,
             targets: self.targets,
-            other_inputs: Vec::new(),
-            fs,
             checkout,
-            settings,
+            ..Project::bare(options, &sources.fs)
         };
+        let clusters = project.config.clusters.iter();
+        let mut nodes: Vec<_> = clusters
+            .flat_map(|cluster| &cluster.nodes)
+            .chain(&options.nodes)
+            .collect();
+        nodes.sort();
+        nodes.dedup();
+        let inputs = super::node_files::inputs(&project, &nodes, sources);
+        project.settings = inputs.all;
+        project.not_manifests = inputs.not_manifests;
+        project.settings.extend(project.config.path.clone());
+        project.not_manifests.extend(project.config.path.clone());
         project.widen_targets();
         Ok(project)
     }
@@ -153,7 +161,53 @@ fn whole_of<'p>(fs: &FileSystem, path: &'p Path) -> &'p Path {
     gitops::chart_of(fs, path).unwrap_or(path)
 }
 
-impl Project<'_> {
+impl<'a> Project<'a> {
+    /// With no config and nothing to lint.
+    pub(super) fn bare(options: &'a Options, fs: &FileSystem) -> Self {
+        let here = fs.working_folder();
+        Self {
+            options,
+            config: Config::default(),
+            targets: Vec::new(),
+            other_inputs: Vec::new(),
+            fs: fs.clone(),
+            checkout: fs.confined_to(&[fs.git_top(here).unwrap_or(here).to_owned()]),
+            settings: Vec::new(),
+            not_manifests: Vec::new(),
+        }
+    }
+
+    /// What a folder of inventories may lead to. Only the user can name one outside the checkout.
+    pub(super) fn files_for_nodes(&self, path: &Path) -> FileSystem {
+        if self.options.nodes.is_empty() {
+            return self.checkout.clone();
+        }
+        let here = self.fs.working_folder();
+        let own = if path.starts_with(here) {
+            here
+        } else {
+            whole_of(&self.fs, path)
+        };
+        self.checkout
+            .with_root(self.fs.git_top(path).unwrap_or(own))
+    }
+
+    /// Nothing, if rendering is off.
+    pub(super) fn renderer(&self) -> Result<Option<Renderer>> {
+        if !self.renders() {
+            return Ok(None);
+        }
+        let home = self.config.folder().unwrap_or(self.fs.working_folder());
+        let made = Renderer::new(
+            self.fs.git_top(home).unwrap_or(home),
+            self.options.cache.as_deref(),
+            self.options.reach,
+            self.config.render_time_limit(),
+        );
+        made.map(Some)
+            .map_err(|error| Fatal::new(format!("cannot make a temporary folder: {error}")))
+    }
+
     /// Some files say nothing by themselves, and stand for a folder.
     fn widen_targets(&mut self) {
         let renders = self.renders();
@@ -268,7 +322,7 @@ impl Project<'_> {
 
     fn list(&self, folder: &Path, depth: Option<usize>) -> Listing {
         let is_setting = |file: &Path| {
-            self.settings
+            self.not_manifests
                 .iter()
                 .any(|own| own.as_os_str() == file.as_os_str())
         };

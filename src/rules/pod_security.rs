@@ -2,6 +2,7 @@
 
 use super::explain;
 use crate::manifest::admission::Admitted;
+use crate::manifest::admission::platform::SecurityDefault;
 use crate::manifest::labels;
 use crate::manifest::security::{Profile, Violation};
 use crate::manifest::version::{Release, Version};
@@ -19,13 +20,28 @@ pub(crate) static RULE: Rule = Rule {
 };
 
 fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
-    Vec::from_iter(finding(pod.admitted, pod.context.release))
+    let default = pod
+        .context
+        .platform
+        .and_then(|platform| platform.security_default.as_ref());
+    Vec::from_iter(finding(pod.admitted, pod.context.release, default))
 }
 
-fn finding(admitted: &Admitted<'_>, release: Release<'_>) -> Option<Finding> {
+fn finding(
+    admitted: &Admitted<'_>,
+    release: Release<'_>,
+    default: Option<&SecurityDefault>,
+) -> Option<Finding> {
     let namespace = admitted.namespace?;
-    let enforce = labels::find(&namespace.labels, "pod-security.kubernetes.io/enforce")?;
-    let profile = match enforce.value.as_str() {
+    if default.is_some_and(|default| default.exempts(admitted.deployed.namespace, admitted.pod)) {
+        return None;
+    }
+    let label = labels::find(&namespace.labels, "pod-security.kubernetes.io/enforce");
+    let (enforce, enforced_at) = match label {
+        Some(label) => (&label.value, label.span),
+        None => (&default?.enforce, default?.enforce.span),
+    };
+    let profile = match enforce.as_str() {
         "baseline" => Profile::Baseline,
         "restricted" => Profile::Restricted,
         _ => return None,
@@ -35,7 +51,9 @@ fn finding(admitted: &Admitted<'_>, release: Release<'_>) -> Option<Finding> {
         "pod-security.kubernetes.io/enforce-version",
     );
     let pinned = version
-        .and_then(|version| version.value.strip_prefix("v1.")?.parse().ok())
+        .map(|version| version.value.as_str())
+        .or_else(|| default?.version.as_deref())
+        .and_then(|version| version.strip_prefix("v1.")?.parse().ok())
         .unwrap_or(u32::MAX);
     // What a pod that is not all there lacks, something else may add.
     let is_whole = admitted.spec.form == Form::Whole;
@@ -85,7 +103,7 @@ fn finding(admitted: &Admitted<'_>, release: Release<'_>) -> Option<Finding> {
         "{}: namespace {} enforces the {} profile, which {}",
         explain::refused(admitted),
         admitted.deployed.namespace,
-        enforce.value,
+        enforce,
         demands
             .into_iter()
             .flatten()
@@ -120,7 +138,13 @@ fn finding(admitted: &Admitted<'_>, release: Release<'_>) -> Option<Finding> {
             "Remove what is forbidden, or run the pod in a namespace with a more lenient profile.",
         );
     }
-    finding = finding.note(enforce.span, "enforced here");
+    if label.is_none() {
+        return Some(finding.note(enforced_at, "gives this cluster its default profile").unproved_because(
+            "The namespace has no pod-security.kubernetes.io/enforce label, so the cluster's default holds. \
+             Something else may add that label, so this is only a warning.",
+        ));
+    }
+    finding = finding.note(enforced_at, "enforced here");
     if is_proved {
         return Some(finding);
     }

@@ -79,15 +79,14 @@ pub(crate) fn all_files(fs: &FileSystem, root: &Path) -> Vec<PathBuf> {
     files
 }
 
+pub(crate) fn is_glob(path: &str) -> bool {
+    path.contains(['*', '?', '['])
+}
+
 /// The file that a path names from `folder`, or those that a pattern with `*` matches, in order.
 pub(crate) fn matching(fs: &FileSystem, folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let parts: Vec<_> = pattern.split('/').collect();
-    let (fixed, rest) = parts.split_at(
-        parts
-            .iter()
-            .take_while(|part| !part.contains(['*', '?', '[']))
-            .count(),
-    );
+    let (fixed, rest) = parts.split_at(parts.iter().take_while(|part| !is_glob(part)).count());
     let start = paths::join(folder, fixed.join("/"));
     if rest.is_empty() {
         return if fs.is_file(&start) {

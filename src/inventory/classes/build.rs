@@ -91,7 +91,7 @@ impl<'a> Classes<'a> {
         for class in &self.classes {
             let value = class.shared(|pool, machine| match pool.label(machine, key) {
                 Some(label) => label.only().map_or(Value::Unknown, Value::Is),
-                None if pool.may_have_label(key) => Value::Unknown,
+                None if may_have_label(pool, key, self.mode) => Value::Unknown,
                 None => Value::Absent,
             });
             let value = value.unwrap_or(Value::Unknown);
@@ -274,7 +274,7 @@ impl<'a> Builder<'a, '_> {
             Some([hostname]) if key == HOSTNAME && pool.is_node => own(hostname),
             Some([value]) => Value::Is(value),
             None if is_per_node(key) && !pool.is_node => Value::Own,
-            None if !pool.may_have_label(key) => Value::Absent,
+            None if !may_have_label(pool, key, self.mode) => Value::Absent,
             None if self.mode == Mode::Likely && pool.has_lost_label(key) => Value::Absent,
             _ => Value::Unknown,
         }
@@ -338,6 +338,10 @@ impl<'a> Builder<'a, '_> {
                 .collect(),
         }
     }
+}
+
+fn may_have_label(pool: &Pool, key: &str, mode: Mode) -> bool {
+    pool.may_have_label(key) || (pool.is_labelled_by_hand && mode == Mode::Proof)
 }
 
 fn is_per_node(key: &str) -> bool {

@@ -1,5 +1,6 @@
 //! A cursor into a resource's values that knows which of them are unknown until apply, or sensitive.
 
+use super::cli::Names;
 use crate::inventory::pool::Pool;
 use crate::manifest::taint::Taint;
 use crate::source::Span;
@@ -10,6 +11,8 @@ pub(super) struct Attribute<'a> {
     value: Node<'a>,
     /// Trees of the same shape, in which `true` hides a value and all below it.
     masks: [Node<'a>; 2],
+    /// If it is part of what a cloud's own program prints, the names that it has there.
+    names: Option<Names>,
 }
 
 impl<'a> Attribute<'a> {
@@ -17,6 +20,7 @@ impl<'a> Attribute<'a> {
         let attribute = Self {
             value,
             masks: [unknown, sensitive],
+            names: None,
         };
         Self {
             value: if attribute.is_unknown() {
@@ -28,15 +32,29 @@ impl<'a> Attribute<'a> {
         }
     }
 
+    pub(super) fn of_output(value: Node<'a>, names: Names) -> Self {
+        Self {
+            value,
+            masks: [value.absent(); 2],
+            names: Some(names),
+        }
+    }
+
     fn step(self, step: impl Fn(Node<'a>) -> Node<'a>) -> Self {
         let [unknown, sensitive] = self
             .masks
             .map(|mask| if mask.is_true() { mask } else { step(mask) });
-        Self::new(step(self.value), unknown, sensitive)
+        Self {
+            names: self.names,
+            ..Self::new(step(self.value), unknown, sensitive)
+        }
     }
 
     /// Follows names joined by dots. A block is a list of one.
     pub(super) fn get(self, path: &str) -> Self {
+        if let Some(names) = self.names {
+            return self.step(|node| in_output(node, path, names));
+        }
         path.split('.').fold(self, |at, name| {
             at.step(|node| node.items().next().unwrap_or(node).get(name))
         })
@@ -51,9 +69,9 @@ impl<'a> Attribute<'a> {
         self.is_unknown() || self.text().is_some() || self.value.children().next().is_some()
     }
 
-    /// True of an empty one too.
+    /// True of an empty one too, which a cloud's own program leaves out.
     pub(super) fn is_list(self) -> bool {
-        self.value.kind() == Kind::Sequence
+        self.value.kind() == Kind::Sequence || self.names.is_some()
     }
 
     /// For an attribute that has had two names.
@@ -177,4 +195,20 @@ impl<'a> Attribute<'a> {
             key.span,
         )
     }
+}
+
+fn in_output<'a>(node: Node<'a>, path: &str, names: Names) -> Node<'a> {
+    let renamed = |name: &str| names.iter().find(|row| row.0 == name).map(|row| row.1);
+    let first = |node: Node<'a>| node.items().next().unwrap_or(node);
+    if let Some(own) = renamed(path) {
+        return first(node).at(own);
+    }
+    if let Some((name, rest)) = path.split_once('.') {
+        return in_output(in_output(node, name, names), rest, names);
+    }
+    let wanted = path.replace('_', "");
+    let found = first(node)
+        .entries()
+        .find(|entry| entry.name().eq_ignore_ascii_case(&wanted));
+    found.unwrap_or(node.absent())
 }

@@ -55,6 +55,12 @@ pub(super) fn read(resources: &Resources<'_>, pools: &mut Vec<Pool>) -> bool {
         );
     }
     pools.append(&mut found);
+    let autopilots = resources
+        .of_kind(CLUSTER)
+        .filter(|cluster| is_autopilot(cluster));
+    pools.extend(
+        autopilots.map(|cluster| crate::inventory::compute_class::autopilot(cluster.address.span)),
+    );
     resources
         .of_kind(CLUSTER)
         .any(|own| is_autopilot(own) || own.values.get("cluster_autoscaling.enabled").is("true"))

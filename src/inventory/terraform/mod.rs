@@ -3,6 +3,7 @@
 mod attribute;
 mod aws;
 mod azure;
+pub(super) mod cli;
 mod google;
 
 use attribute::Attribute;
@@ -73,28 +74,12 @@ pub(super) fn read(source: &Source, inventory: &mut Inventory) -> Result<Vec<Spa
         ));
     }
     let resources = Resources::of(root);
-    let mut pools = Vec::new();
-    let is_open = [aws::read, azure::read, google::read]
-        .map(|read| read(&resources, &mut pools))
-        .contains(&true);
-    let has_auto_mode = aws::read_auto_mode(&resources, inventory);
-    let has_karpenter = resources.all.iter().any(Resource::serves_karpenter);
-    if pools.is_empty() && !is_open && !has_karpenter && !has_auto_mode {
+    let Some(shown) = resources.add_to(source, inventory) else {
         return Err(Fatal::new(format!("{} is a Terraform plan or state with no node pool", source.name)).help(
             "podlint reads aws_eks_node_group, google_container_node_pool and azurerm_kubernetes_cluster_node_pool, \
              and the default pools of their clusters.",
         ));
-    }
-    let built_in = inventory
-        .karpenter
-        .built_in_spans()
-        .filter(|span| span.file == source.id);
-    let shown = pools.iter().flat_map(spans).chain(built_in).collect();
-    inventory.pools.append(&mut pools);
-    inventory.open |= is_open;
-    if has_karpenter {
-        inventory.karpenter.presence = karpenter::Presence::Shown;
-    }
+    };
     Ok(shown)
 }
 
@@ -177,6 +162,30 @@ impl<'a> Resources<'a> {
             is_plan: !root.get("values").exists(),
             before: changes.filter_map(before).collect(),
         }
+    }
+
+    /// Returns the parts of the text that the pools are made of. Nothing, if they say nothing of nodes.
+    fn add_to(&self, source: &Source, inventory: &mut Inventory) -> Option<Vec<Span>> {
+        let mut pools = Vec::new();
+        let is_open = [aws::read, azure::read, google::read]
+            .map(|read| read(self, &mut pools))
+            .contains(&true);
+        let has_auto_mode = aws::read_auto_mode(self, inventory);
+        let has_karpenter = self.all.iter().any(Resource::serves_karpenter);
+        if pools.is_empty() && !is_open && !has_karpenter && !has_auto_mode {
+            return None;
+        }
+        let built_in = inventory
+            .karpenter
+            .built_in_spans()
+            .filter(|span| span.file == source.id);
+        let shown = pools.iter().flat_map(spans).chain(built_in).collect();
+        inventory.pools.append(&mut pools);
+        inventory.open |= is_open;
+        if has_karpenter {
+            inventory.karpenter.presence = karpenter::Presence::Shown;
+        }
+        Some(shown)
     }
 
     fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Resource<'a>> + Clone {

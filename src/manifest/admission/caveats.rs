@@ -34,6 +34,8 @@ pub(crate) enum Cause<'a> {
     Mutation(Span),
     Scheduler(&'a Text),
     Queue,
+    /// One of GKE's, whose nodes the inventory may lack.
+    ComputeClass(&'a Text),
     /// It may serve an extended resource that the pod requests.
     DeviceClass,
     /// The cluster may lack it.
@@ -107,7 +109,7 @@ impl<'a> Caveat<'a> {
             Cause::Scheduler(_) => Some("another scheduler places it"),
             Cause::Queue => Some("Kueue decides when and where it runs"),
             // The finding on the field gives the reason.
-            Cause::Feature(_) | Cause::DeviceClass => None,
+            Cause::Feature(_) | Cause::ComputeClass(_) | Cause::DeviceClass => None,
         }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod caveats;
 pub(crate) mod devices;
 pub(crate) mod limit_range;
 pub(crate) mod mounts;
+pub(crate) mod platform;
 pub(crate) mod quota;
 pub(crate) mod scale;
 pub(crate) mod sizes;
@@ -50,6 +51,7 @@ pub(crate) struct Context<'a> {
     /// The kinds of which the cluster has none but those in `everything`.
     pub listed: &'a [Target],
     pub plugins: Plugins,
+    pub platform: Option<&'a platform::Platform>,
     pub release: Release<'a>,
     /// Some node attaches only so many volumes.
     pub has_volume_limits: bool,
@@ -148,6 +150,11 @@ impl<'a> Admitted<'a> {
         let rules = context.policies.matching(deployed, pod, namespace);
         let mut caveats = caveats::of_workload(workload, context.release);
         caveats.append(&mut additions.caveats);
+        caveats.extend(
+            context
+                .platform
+                .and_then(|platform| platform.caveat(pod, namespace)),
+        );
         caveats.extend(caveats::of_policies(&rules, &additions.stated));
 
         let limit_ranges = limit_range::applying(deployed, workload, context);

@@ -29,6 +29,7 @@ struct OpenEnds {
     is_open: bool,
     lacks_node_pools: bool,
     limits: FxHashSet<Span>,
+    is_labelled_by_hand: bool,
     may_grow: bool,
     estimates: FxHashSet<Span>,
     files: FxHashSet<FileId>,
@@ -146,6 +147,7 @@ impl OpenEnds {
                 .collect(),
             is_patched: inventory.is_patched,
             is_open: inventory.open,
+            is_labelled_by_hand: inventory.pools.iter().any(|pool| pool.is_labelled_by_hand),
             may_grow: inventory
                 .pools
                 .iter()
@@ -167,7 +169,7 @@ impl OpenEnds {
             .spans()
             .all(|span| span.file == own_file || self.files.contains(&span.file));
         if self.is_patched {
-            "An overlay patches the NodePools, so this is only a warning. Give the output of `kustomize build` as the inventory."
+            "An overlay patches the node pools, so this is only a warning. Give the overlay's folder as the inventory, with --render."
         } else if self.lacks_node_pools {
             "Karpenter may launch other nodes, so this is only a warning. Give all of the cluster's NodePools as inventory to settle it."
         } else if self.is_open {
@@ -180,6 +182,8 @@ impl OpenEnds {
             "The node's size is an estimate, so this is only a warning. State `allocatable` in a pool file to settle it."
         } else if is_local && finding.rule == &rules::volume_node_conflict::RULE {
             "Other volumes may exist in the cluster, so this is only a warning."
+        } else if is_local && self.is_labelled_by_hand {
+            "A node may have been labelled with kubectl, so this is only a warning. Add a dump of the nodes to settle it."
         } else if is_local && self.may_grow {
             "The cloud may add nodes to these node groups, so this is only a warning. State their sizes in a pool file to settle it."
         } else if is_local && !self.estimates.is_empty() {

@@ -181,6 +181,7 @@ fn analyze_group(
             plugins: inventory
                 .map(|inventory| inventory.plugins)
                 .unwrap_or_default(),
+            platform: inventory.map(|inventory| &inventory.platform),
             has_volume_limits: inventory.is_some_and(Inventory::has_volume_limits),
             release,
             is_for_proof: false,

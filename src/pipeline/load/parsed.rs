@@ -148,6 +148,9 @@ impl ParsedFile {
                 return Skip::new("an encrypted file", false).into();
             }
         }
+        if super::unparsed::is_talos_config(source.text()) {
+            return Skip::new("a Talos config", false).into();
+        }
         let read = |piece| document::read(fs, source, piece, custom, read_as == ReadAs::Rendered);
         let documents = split::documents(source).into_par_iter().with_min_len(4);
         let mut parsed = documents.map(read).reduce(Self::default, Self::join);

@@ -19,6 +19,13 @@ pub(super) fn is_encrypted(text: &str) -> bool {
     text.starts_with("\0GITCRYPT\0")
 }
 
+/// It holds keys, so no finding may quote it, even if it is broken.
+pub(super) fn is_talos_config(text: &str) -> bool {
+    crate::inventory::is_talos(text)
+        && top_level(text, "apiVersion").all(|version| version == "v1alpha1")
+        && !top_level(text, "kind").any(|kind| workload::KINDS.contains(&kind))
+}
+
 /// That of ytt, a Go template's `if`, or a value such as `#{Pool}#`, which YAML takes for a comment.
 pub(super) fn has_code_in_comments(tree: &Tree<'_>, text: &str) -> bool {
     let find = |marker| memchr::memmem::find_iter(text.as_bytes(), marker);

@@ -10,9 +10,11 @@ use crate::fatal::{Fatal, Result};
 use crate::gitops::charts::ChartSource;
 use crate::gitops::install::Install;
 use crate::gitops::units::Unit;
-use crate::inventory::{Inventory, karpenter};
+use crate::inventory::formats::POOL_KINDS;
+use crate::inventory::{Inventory, Remark, karpenter};
 use crate::manifest::{Body, Object};
 use crate::pipeline::load::workspace::Workspace;
+use crate::pipeline::node_files;
 use crate::pipeline::options::NodePoolId;
 use crate::pipeline::project::Project;
 use crate::source::{FileId, Sources, paths};
@@ -40,7 +42,8 @@ impl<'a> Inventories<'a> {
     ) -> Result<Option<&Inventory>> {
         let paths = self.paths_for(cluster);
         if !paths.is_empty() && !self.by_paths.contains_key(paths) {
-            self.by_paths.insert(paths, read(project, paths, sources)?);
+            self.by_paths
+                .insert(paths, read(project, cluster, paths, sources)?);
         }
         Ok(self.by_paths.get(paths))
     }
@@ -80,13 +83,13 @@ impl<'a> Inventories<'a> {
             }
         }
         let patched = patched_files(groups);
-        for (paths, inventory) in &mut self.by_paths {
+        for inventory in self.by_paths.values_mut() {
             let repo = &workspace.repo;
-            inventory.is_patched = !patched.is_empty()
-                && paths
-                    .iter()
-                    .filter_map(|path| repo.file(&repo.fs.absolute(path)))
-                    .any(|file| patched.contains(&file));
+            inventory.is_patched |= inventory
+                .files
+                .iter()
+                .filter_map(|path| repo.file(path))
+                .any(|file| patched.contains(&file));
             inventory.open |= inventory.is_patched;
         }
         let example = clusters()
@@ -145,6 +148,13 @@ impl<'a> Inventories<'a> {
             }
             _ => Ok(values),
         }
+    }
+
+    pub(crate) fn remarks(&self) -> std::collections::BTreeSet<&Remark> {
+        self.by_paths
+            .values()
+            .flat_map(|inventory| &inventory.remarks)
+            .collect()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -210,35 +220,54 @@ fn installs_karpenter(unit: &Unit, workspace: &Workspace<'_>) -> bool {
         || entries.any(|entry| is_its_own(&entry.object))
 }
 
-/// The files whose NodePools an overlay may patch. An inventory is read as it is written.
+/// The files whose node pools an overlay may patch.
 fn patched_files(groups: &[Group<'_>]) -> FxHashSet<FileId> {
     let members = groups
         .iter()
         .flat_map(|group| &group.units)
         .flat_map(Unit::as_written);
     members
-        .filter(|member| member.scope.patches_kind("NodePool"))
+        .filter(|member| {
+            POOL_KINDS
+                .iter()
+                .any(|kind| member.scope.patches_kind(kind))
+        })
         .map(|member| member.file)
         .collect()
 }
 
 /// The config may name an inventory outside the checkout, but nothing of such a file is quoted.
-fn read(project: &Project<'_>, paths: &[PathBuf], sources: &mut Sources) -> Result<Inventory> {
+fn read(
+    project: &Project<'_>,
+    cluster: Option<&Cluster>,
+    paths: &[PathBuf],
+    sources: &mut Sources,
+) -> Result<Inventory> {
     let is_private = |path: &&PathBuf| {
-        project.options.nodes.is_empty() && project.checkout.resolve(path).is_err()
+        let is_one_file = project.fs.exists(path) && !project.fs.is_folder(path);
+        project.options.nodes.is_empty() && is_one_file && project.checkout.resolve(path).is_err()
     };
     let Some(private) = paths.iter().find(is_private) else {
-        return Inventory::load(paths, sources);
+        return node_files::load(project, cluster, paths, sources);
     };
     let first = sources.upcoming_id(0);
-    let inventory = Inventory::load(paths, sources);
+    let inventory = node_files::load(project, cluster, paths, sources);
     let outside = sources
         .since(first)
         .filter(|source| source.path.as_ref().is_some_and(|path| is_private(&path)));
     for file in outside.map(|source| source.id).collect::<Vec<_>>() {
         sources.redact(file, &[]);
     }
-    inventory.map_err(|_| {
+    let without_remarks = |mut inventory: Inventory| {
+        for remark in std::mem::take(&mut inventory.remarks) {
+            inventory.remark(
+                &remark.file,
+                "a part of it is not read (`podlint nodes` says which)",
+            );
+        }
+        inventory
+    };
+    inventory.map(without_remarks).map_err(|_| {
         let name = paths::display(private);
         Fatal::new(format!(
             "cannot use the inventory with {name}, which lies outside the checkout"

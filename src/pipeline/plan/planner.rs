@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Extent;
 use super::inventories::Inventories;
 use crate::config::{Cluster, ConfiguredChart};
-use crate::fatal::{Fatal, Result};
+use crate::fatal::Result;
 use crate::gitops::expand::{ClusterFiles, ClusterId, Laziness, Request};
 use crate::gitops::render::Renderer;
 use crate::gitops::units::{Unit, UnitId};
@@ -34,26 +34,10 @@ impl<'p, 'a> Planner<'p, 'a> {
         selection: &'p Selection,
         extent: Extent,
     ) -> Result<Self> {
-        let mut renderer = None;
+        let renderer = project.renderer()?;
         let mut asked_about = None;
-        if project.renders() {
-            let home = project
-                .config
-                .folder()
-                .unwrap_or(project.fs.working_folder());
-            let made = Renderer::new(
-                project.fs.git_top(home).unwrap_or(home),
-                project.options.cache.as_deref(),
-                project.options.reach,
-                project.config.render_time_limit(),
-            );
-            renderer =
-                Some(made.map_err(|error| {
-                    Fatal::new(format!("cannot make a temporary folder: {error}"))
-                })?);
-            if extent == Extent::WhatIsAffected && selection.streams.is_empty() {
-                asked_about = paths_asked_about(workspace, selection, project);
-            }
+        if renderer.is_some() && extent == Extent::WhatIsAffected && selection.streams.is_empty() {
+            asked_about = paths_asked_about(workspace, selection, project);
         }
         Ok(Self {
             project,

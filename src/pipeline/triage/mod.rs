@@ -58,6 +58,12 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
     }
     triage.take_the_rest(&unapplied_files(plan), !plan.inventories.is_empty());
     triage.count_files();
+    for remark in plan.inventories.remarks() {
+        triage
+            .outcome
+            .skipped
+            .push(Skipped::new(&remark.file, remark.reason.clone(), false));
+    }
     triage.outcome.rendered.extend(workspace.origins.keys());
     triage.outcome.saw_whole_project = plan.selection.is_whole_project;
     triage.outcome

@@ -60,6 +60,10 @@ pub(crate) fn with(finding: Finding, caveat: Option<&Caveat<'_>>) -> Finding {
             Some((name.span, "has rules of its own")),
             format!("The scheduler {name} may see this otherwise, so it is only a warning."),
         ),
+        Cause::ComputeClass(name) => (
+            None,
+            format!("GKE may make nodes for the ComputeClass {name}, so this is only a warning."),
+        ),
         Cause::Queue => (
             None,
             "Kueue starts it only once there is room, so this is only a warning.".to_owned(),

@@ -4,7 +4,7 @@ use crate::fit::Fit;
 use crate::inventory::classes::{Classes, Mode};
 use crate::manifest::admission::Admitted;
 use crate::manifest::labels::{NodeSelector, Requirement};
-use crate::manifest::names::{ARCH, OS};
+use crate::manifest::names::{ARCH, COMPUTE_CLASS, OS};
 use crate::manifest::resources;
 use crate::manifest::taint::{NO_EXECUTE, NO_SCHEDULE, Taint, Toleration};
 use crate::schedule::fits::Fits;
@@ -86,7 +86,7 @@ pub(crate) fn is_for_its_device(admitted: &Admitted<'_>, taint: &Taint) -> bool 
         && is_requested()
 }
 
-/// GKE taints its Arm and Windows nodes, and gives the toleration to a pod that asks for them by that label.
+/// GKE taints its Arm and Windows nodes and those of a ComputeClass, and gives the toleration to a pod that asks for them by that label.
 fn is_for_its_platform(admitted: &Admitted<'_>, taint: &Taint) -> bool {
     let pod = admitted.pod;
     let asks = |own: &Requirement, key: &str| {
@@ -102,11 +102,11 @@ fn is_for_its_platform(admitted: &Admitted<'_>, taint: &Taint) -> bool {
         .flat_map(NodeSelector::requirements);
     !admitted.spec.per_node
         && match taint.identity() {
-            (ARCH, "arm64", NO_SCHEDULE) => pod
+            (key @ ARCH, "arm64", NO_SCHEDULE) | (key @ COMPUTE_CLASS, _, NO_SCHEDULE) => pod
                 .node_selector
                 .iter()
                 .chain(terms)
-                .any(|own| asks(own, ARCH)),
+                .any(|own| asks(own, key)),
             ("node.kubernetes.io/os", "windows", NO_SCHEDULE) => {
                 pod.node_selector.iter().any(|own| asks(own, OS))
             }
