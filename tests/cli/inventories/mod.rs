@@ -193,7 +193,7 @@ fn a_file_with_no_nodes_is_refused_with_its_cause() {
             "only Pod (v1)",
         ),
         (
-            "apiVersion: kops.k8s.io/v1alpha2\nkind: InstanceGroup\n",
+            "apiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\n",
             "Karpenter NodePools",
         ),
         (
