@@ -20,11 +20,14 @@ pub(crate) struct Namespace {
 }
 
 impl Namespace {
+    /// The API server gives every namespace its name under this key.
+    pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
     /// A label of the namespace called `name`, whose object may not be to be seen.
     pub(crate) fn label<'a>(namespace: Option<&'a Self>, name: &'a str, key: &str) -> Value<'a> {
         match namespace {
             _ if crate::yaml::is_placeholder(name) => Value::Unknown,
-            _ if key == "kubernetes.io/metadata.name" => Value::Is(name),
+            _ if key == Self::NAME_LABEL => Value::Is(name),
             Some(namespace) => Value::of(&namespace.labels, key),
             None => Value::Unknown,
         }

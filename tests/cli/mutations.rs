@@ -204,6 +204,10 @@ fn a_match_condition_that_is_false_rules_a_policy_out() {
         "META.?labels['owner'].orValue('') == 'x'",
         "META.labels.app != 'web'",
         "has(META.labels.owner)",
+        "has(META.annotations) && 'example.com/place' in META.annotations",
+        "META.?annotations['place'].orValue('') == 'yes'",
+        "has(META.generateName) && META.generateName.startsWith('backup-')",
+        "request.operation == 'UPDATE'",
     ] {
         assert_eq!(verdict(never), ["fits"], "{never}");
     }
@@ -214,10 +218,84 @@ fn a_match_condition_that_is_false_rules_a_policy_out() {
         "'pod-template-hash' in META.labels",
         "META.labels.exists(key, key.endsWith('hash'))",
         "size(META.labels) > 1",
+        "META.labels['owner'] == 'x'",
+        "'kubernetes.io/limit-ranger' in META.annotations",
+        "META.generateName.startsWith('we')",
+        "META.generateName.startsWith('web-7')",
         "META.name.startsWith('other')",
         "request.userInfo.username == 'me'",
         "((",
     ] {
         assert_eq!(verdict(maybe), ["unknown"], "{maybe}");
+    }
+}
+
+fn admission_policy(kind: &str, resource: &str, fields: &str) -> String {
+    let spec = format!(
+        "spec: {{matchConstraints: {{resourceRules: [{{operations: [CREATE], resources: [{resource}]}}]}}, \
+         mutations: [{{jsonPatch: {{expression: /spec/nodeSelector}}}}], {fields}}}"
+    );
+    object("admissionregistration.k8s.io/v1", kind, "place", &spec)
+}
+
+#[test]
+fn a_cron_jobs_jobs_are_known_by_the_start_of_their_names() {
+    let policy = admission_policy(
+        "MutatingAdmissionPolicy",
+        "jobs",
+        "matchConditions: [{expression: \"object.metadata.name.startsWith('volsync-')\"}]",
+    );
+    let verdict = |name: &str| {
+        let spec = "spec: {schedule: '0 * * * *', jobTemplate: {spec: {template: {spec: \
+                    {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}";
+        let manifests = object("batch/v1", "CronJob", name, spec) + &policy;
+        verdicts("pools: [{name: a}]", &manifests, &[])
+    };
+    assert_eq!(verdict("report"), ["fits"]);
+    assert_eq!(verdict("volsync"), ["unknown"]);
+    assert_eq!(verdict("volsync-prune"), ["unknown"]);
+}
+
+#[test]
+fn a_condition_that_fails_rules_out_a_policy_that_ignores_failures() {
+    let verdict = |condition: &str| {
+        let fields =
+            format!("failurePolicy: Ignore, matchConditions: [{{expression: \"{condition}\"}}]");
+        let policy = admission_policy("MutatingAdmissionPolicy", "pods", &fields);
+        verdicts(
+            "pools: [{name: a}]",
+            &(replicas("web", 1, "") + &policy),
+            &[],
+        )
+    };
+    let owned = "object.metadata.labels['owner'] == 'x'";
+    assert_eq!(verdict(owned), ["fits"]);
+    assert_eq!(
+        verdict(&format!("{owned} || object.spec.hostNetwork")),
+        ["unknown"]
+    );
+}
+
+#[test]
+fn a_policy_holds_only_where_one_of_its_bindings_does() {
+    for kind in ["MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"] {
+        let verdict = |namespaces: &[&str]| {
+            let mut manifests = replicas("web", 1, "") + &admission_policy(kind, "pods", "");
+            for namespace in namespaces {
+                let spec = format!(
+                    "spec: {{policyName: place, validationActions: [Deny], matchResources: \
+                     {{namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: {namespace}}}}}}}}}"
+                );
+                manifests += &object(
+                    "admissionregistration.k8s.io/v1",
+                    &format!("{kind}Binding"),
+                    namespace,
+                    &spec,
+                );
+            }
+            verdicts("pools: [{name: a}]", &manifests, &[])
+        };
+        assert_eq!(verdict(&["other"]), ["fits"], "{kind}");
+        assert_eq!(verdict(&["other", "default"]), ["unknown"], "{kind}");
     }
 }

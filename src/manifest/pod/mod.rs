@@ -44,6 +44,8 @@ pub(crate) struct Pod {
     pub labels_open: bool,
     /// An annotation keeps Fargate's profiles from taking it.
     pub is_for_ec2: bool,
+    /// Nothing, if they are not known.
+    pub annotations: Option<Vec<Label>>,
     pub node_name: Option<Text>,
     pub node_selector: Vec<Requirement>,
     pub node_affinity: Option<NodeSelector>,
@@ -126,6 +128,7 @@ impl Pod {
         let tolerations = field("tolerations");
         let volumes = kept_volumes(field("volumes"), claim_templates);
         let labels = metadata.get("labels");
+        let annotations = metadata.get("annotations");
         let node_affinity = affinity.get("nodeAffinity");
         let init = field("initContainers");
         let main = field("containers");
@@ -161,10 +164,9 @@ impl Pod {
             labels: Label::sorted(labels),
             labels_open: labels.is_placeholder()
                 || labels.entries().any(|entry| entry.key().is_placeholder()),
-            is_for_ec2: metadata
-                .get("annotations")
-                .get("eks.amazonaws.com/compute-type")
-                .is("ec2"),
+            is_for_ec2: annotations.get("eks.amazonaws.com/compute-type").is("ec2"),
+            annotations: (metadata.exists() && !annotations.is_placeholder())
+                .then(|| Label::list(annotations)),
             node_name: field("nodeName").text(),
             node_selector: Label::list(field("nodeSelector"))
                 .into_iter()

@@ -3,9 +3,11 @@
 use wildmatch::WildMatch;
 
 use super::conditions::Condition;
+use super::demand::{Demand, Holder};
+use super::subject::Subject;
 use crate::fit::Fit;
 use crate::manifest::catalog::Deployed;
-use crate::manifest::labels::{LabelSelector, Operator, Value};
+use crate::manifest::labels::{LabelSelector, Value};
 use crate::manifest::mutation::matches_any;
 use crate::manifest::pod::Pod;
 use crate::manifest::policy::Namespace;
@@ -32,18 +34,6 @@ pub(super) struct Matcher {
     namespace_selector: Option<LabelSelector>,
     /// It has further conditions, such as on the user.
     is_partial: bool,
-}
-
-/// A workload, or the pods that it makes.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    kind: &'a str,
-    /// Nothing, if a controller makes it up.
-    name: Option<&'a str>,
-    /// Nothing for a controller, whose own labels are not read.
-    pod: Option<&'a Pod>,
-    namespace_name: &'a str,
-    namespace: Option<&'a Namespace>,
 }
 
 /// The items of a list, or a lone value.
@@ -132,7 +122,7 @@ impl Scope {
     /// Of a policy in the form of Kubernetes' own.
     pub(super) fn of_policy(spec: Node<'_>) -> Self {
         Self {
-            conditions: Condition::list(spec.get("matchConditions")),
+            conditions: Condition::list(spec),
             ..Self::of_constraints(spec.get("matchConstraints"))
         }
     }
@@ -147,7 +137,7 @@ impl Scope {
         let kinds: Vec<_> = resources
             .map(|plural| WildMatch::new(plural.trim_end_matches("/*").trim_end_matches('s')))
             .collect();
-        if kinds.is_empty() && constraints.get("resourceRules").exists() {
+        if kinds.is_empty() && constraints.get("resourceRules").items().next().is_some() {
             return Self::any_of(Vec::new());
         }
         Self::any_of(vec![Matcher {
@@ -158,26 +148,11 @@ impl Scope {
         }])
     }
 
-    /// Patterns of which a namespace must match one. With none, any may.
-    pub(super) fn namespaces(&self) -> Vec<&WildMatch> {
-        let is_bounded =
-            |list: &&Vec<Matcher>| list.iter().all(|matcher| !matcher.namespaces.is_empty());
-        let bounded = self.required.iter().find(is_bounded).into_iter().flatten();
-        bounded.flat_map(|matcher| &matcher.namespaces).collect()
-    }
-
-    /// A label that a pod must have, if the rule is for nothing but pods.
-    pub(super) fn pod_label(&self) -> Option<(&str, &str)> {
-        self.required.iter().find_map(|list| {
-            let [matcher] = &list[..] else { return None };
-            if matcher.kinds != [WildMatch::new("pod")] {
-                return None;
-            }
-            let mut requirements = matcher.selector.as_ref()?.requirements.iter();
-            requirements.find_map(|own| match (own.test, &own.values[..]) {
-                (Some(Operator::In), [value]) => Some((own.key.as_str(), value.known()?)),
-                _ => None,
-            })
+    pub(super) fn demand(&self) -> Option<Demand<'_>> {
+        self.required.iter().find_map(|list| match &list[..] {
+            [only] => only.demand(),
+            _ if list.iter().any(|matcher| matcher.namespaces.is_empty()) => None,
+            _ => Demand::of_namespaces(list.iter().flat_map(|matcher| &matcher.namespaces)),
         })
     }
 
@@ -187,37 +162,11 @@ impl Scope {
         pod: &Pod,
         namespace: Option<&Namespace>,
     ) -> bool {
-        let meta = &deployed.object.meta;
-        let kind = meta.kind.to_lowercase();
-        let own = Subject {
-            kind: &kind,
-            name: meta.name.known(),
-            pod: None,
-            namespace_name: deployed.namespace,
-            namespace,
-        };
-        if kind == "pod" {
-            return self.may_match_one(Subject {
-                pod: Some(pod),
-                ..own
-            });
-        }
-        let job = Subject {
-            kind: "job",
-            name: None,
-            ..own
-        };
-        self.may_match_one(own)
-            || (kind == "cronjob" && self.may_match_one(job))
-            || self.may_match_one(Subject {
-                kind: "pod",
-                name: None,
-                pod: Some(pod),
-                ..own
-            })
+        let subjects = Subject::all(deployed, pod, namespace);
+        subjects.iter().any(|subject| self.may_match_one(subject))
     }
 
-    fn may_match_one(&self, subject: Subject<'_>) -> bool {
+    fn may_match_one(&self, subject: &Subject<'_>) -> bool {
         let has_one = |list: &Vec<Matcher>| {
             list.iter()
                 .any(|matcher| matcher.matches(subject) != Fit::No)
@@ -227,9 +176,10 @@ impl Scope {
                 .excluded
                 .iter()
                 .any(|matcher| matcher.matches(subject) == Fit::Yes)
-            && !self.conditions.iter().any(|condition| {
-                condition.is_false(subject.name, subject.namespace_name, subject.pod)
-            })
+            && !self
+                .conditions
+                .iter()
+                .any(|condition| condition.rules_out(subject))
     }
 }
 
@@ -279,7 +229,21 @@ impl Matcher {
         }
     }
 
-    fn matches(&self, subject: Subject<'_>) -> Fit {
+    fn demand(&self) -> Option<Demand<'_>> {
+        let of_namespace = Demand::of_namespaces(&self.namespaces).or_else(|| {
+            Demand::among(
+                Holder::Namespace,
+                &self.namespace_selector.as_ref()?.requirements,
+            )
+        });
+        // A controller's own labels are not read, so a selector rules out only pods.
+        if of_namespace.is_some() || self.kinds != [WildMatch::new("pod")] {
+            return of_namespace;
+        }
+        Demand::among(Holder::Pod, &self.selector.as_ref()?.requirements)
+    }
+
+    fn matches(&self, subject: &Subject<'_>) -> Fit {
         let by_name = match subject.name {
             Some(name) => matches_any(&self.names, name),
             None if self.names.is_empty() => Fit::Yes,
@@ -289,7 +253,7 @@ impl Matcher {
         let namespace_label =
             |key: &str| Namespace::label(subject.namespace, subject.namespace_name, key);
         Fit::all([
-            matches_any(&self.kinds, subject.kind),
+            matches_any(&self.kinds, &subject.kind),
             matches_any(&self.namespaces, subject.namespace_name),
             by_name,
             self.selector

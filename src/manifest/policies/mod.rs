@@ -3,8 +3,10 @@
 
 mod changes;
 mod conditions;
+mod demand;
 mod index;
 mod matcher;
+mod subject;
 
 pub(crate) use changes::{Changes, Part};
 pub(crate) use index::{Policies, may_deny};
@@ -27,8 +29,11 @@ pub(crate) enum Effect {
     Mutates(Changes),
     /// A ValidatingAdmissionPolicy, which acts only through a binding.
     Validates,
-    /// A binding that has the policy of this name deny requests.
-    Enforces(String),
+    /// A binding that has this policy change or deny requests.
+    Binds {
+        kind: &'static str,
+        name: String,
+    },
 }
 
 /// The rules that may bear on pods. Nothing, if the object is no policy.
@@ -65,12 +70,10 @@ pub(super) fn read(head: Head<'_>) -> Vec<PolicyRule> {
                 .items()
                 .any(|action| action.is("Deny")) =>
         {
-            let policy = spec.get("policyName").str().unwrap_or_default();
-            vec![PolicyRule {
-                scope: Scope::of_constraints(spec.get("matchResources")),
-                effect: Effect::Enforces(policy.to_owned()),
-                span: spec.place(),
-            }]
+            vec![binding("ValidatingAdmissionPolicy", spec)]
+        }
+        ("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding") => {
+            vec![binding("MutatingAdmissionPolicy", spec)]
         }
         _ => Vec::new(),
     };
@@ -78,6 +81,15 @@ pub(super) fn read(head: Head<'_>) -> Vec<PolicyRule> {
         |rule| !matches!(&rule.effect, Effect::Mutates(changes) if changes.parts.is_empty()),
     );
     rules
+}
+
+fn binding(kind: &'static str, spec: Node<'_>) -> PolicyRule {
+    let name = spec.get("policyName").str().unwrap_or_default().to_owned();
+    PolicyRule {
+        scope: Scope::of_constraints(spec.get("matchResources")),
+        effect: Effect::Binds { kind, name },
+        span: spec.place(),
+    }
 }
 
 fn kyverno(rule: Node<'_>, is_namespaced: bool) -> PolicyRule {
