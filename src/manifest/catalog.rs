@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::references::Target;
 use super::{Body, Object};
@@ -70,6 +70,8 @@ pub(crate) struct Catalog<'a> {
 #[derive(Debug, Default)]
 struct Names<'a> {
     in_order: Vec<&'a str>,
+    /// Those of classes that are the default in some definition, or are known by their name alone.
+    possible_defaults: Vec<&'a str>,
     index: OnceLock<NameIndex>,
 }
 
@@ -78,6 +80,15 @@ fn scope(target: Target, namespace: &str) -> &str {
         namespace
     } else {
         ""
+    }
+}
+
+fn may_be_default(deployed: &Deployed<'_>) -> bool {
+    match &deployed.object.body {
+        Body::PriorityClass(class) => class.is_default,
+        Body::StorageClass(class) => class.is_default,
+        Body::Named(target, _) => *target == Target::StorageClass,
+        _ => false,
     }
 }
 
@@ -101,13 +112,12 @@ impl<'a> Catalog<'a> {
                 .definitions
                 .entry((target, namespace, name))
                 .or_default();
+            let names = catalog.names.entry((target, namespace)).or_default();
             if definitions.is_empty() {
-                catalog
-                    .names
-                    .entry((target, namespace))
-                    .or_default()
-                    .in_order
-                    .push(name);
+                names.in_order.push(name);
+            }
+            if may_be_default(&deployed) && !definitions.iter().any(may_be_default) {
+                names.possible_defaults.push(name);
             }
             definitions.push(deployed);
         }
@@ -229,6 +239,18 @@ impl<'a> Catalog<'a> {
             distance(other) == distance(nearest) && !std::ptr::eq(other.object, nearest.object)
         };
         (self.guesses || !definitions.any(is_rival)).then_some(nearest.object)
+    }
+
+    /// As [`Self::all`], less the classes that no definition makes the default.
+    pub(crate) fn possible_defaults(&self, target: Target, user: Deployed<'a>) -> Vec<&'a Object> {
+        let catalogs = std::iter::once(self).chain(self.existing);
+        let mut seen = FxHashSet::default();
+        catalogs
+            .filter_map(|catalog| catalog.names.get(&(target, "")))
+            .flat_map(|names| &names.possible_defaults)
+            .filter(|&&name| seen.insert(name))
+            .filter_map(|name| self.find(target, name, user))
+            .collect()
     }
 
     pub(crate) fn all(&self, target: Target, user: Deployed<'a>) -> Vec<&'a Object> {

@@ -53,7 +53,9 @@ fn what_exists(context: Context<'_>, target: Target, name: &str, built_in: &[&st
                 "es"
             },
         );
-        let guess = words::did_you_mean(name, names.iter().copied());
+        let mut near = context.everything.names_near(target, "", name);
+        near.extend(built_in);
+        let guess = words::did_you_mean(name, near);
         format!(
             "The cluster has the {kind}{plural} {}. {guess}",
             words::list(&names)

@@ -312,8 +312,15 @@ impl<'a> Builder<'a, '_> {
                 .1
                 .insert(*class);
         }
+        let mut declared_pools: Vec<_> = self
+            .classes
+            .indices()
+            .filter(|&class| !self.classes[class].pool().is_node)
+            .collect();
+        declared_pools.dedup_by_key(|class| self.classes[*class].group);
         Classes {
             inventory,
+            declared_pools,
             mode: self.mode,
             columns: self
                 .keys

@@ -68,6 +68,14 @@ impl<'a> Column<'a> {
         })
     }
 
+    pub(crate) fn count_values(&self) -> usize {
+        let others = [Value::Absent, Value::Unnamed, Value::Own, Value::Unknown];
+        let others = others
+            .iter()
+            .filter(|other| self.by_value.contains_key(other));
+        self.by_value.len() - others.count()
+    }
+
     /// The values that `word` may be a slip for.
     pub(crate) fn values_near(&self, word: &str) -> Vec<&str> {
         let index = self
@@ -92,6 +100,8 @@ pub(crate) struct Classes<'a> {
     pub classes: IndexVec<ClassId, Class<'a>>,
     /// The most nodes of each group.
     pub groups: Vec<u64>,
+    /// The first class of each pool that is no node of a dump.
+    pub declared_pools: Vec<ClassId>,
     /// Each distinct set of taints, by a pool that has it.
     pub taints: Vec<(&'a Pool, ClassSet)>,
     pub fargate_profiles: Vec<&'a Pool>,

@@ -385,7 +385,7 @@ fn priority_class<'a>(
     }
     let classes = context
         .catalog
-        .all(Target::PriorityClass, deployed)
+        .possible_defaults(Target::PriorityClass, deployed)
         .into_iter()
         .filter_map(class_of);
     classes

@@ -191,7 +191,8 @@ impl<'a> Resolver<'a> {
                 .find(Target::StorageClass, name, self.deployed)
                 .and_then(as_class),
             None => {
-                let mut defaults = self.classes().filter(|(_, class)| class.is_default);
+                let classes = self.possible_defaults().filter_map(as_class);
+                let mut defaults = classes.filter(|(_, class)| class.is_default);
                 match (defaults.next(), defaults.next()) {
                     (only, None) => only,
                     _ => None,
@@ -303,12 +304,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn classes(&self) -> impl Iterator<Item = (&'a Object, &'a StorageClass)> {
-        self.context
-            .everything
-            .all(Target::StorageClass, self.deployed)
+    fn possible_defaults(&self) -> impl Iterator<Item = &'a Object> {
+        let everything = self.context.everything;
+        everything
+            .possible_defaults(Target::StorageClass, self.deployed)
             .into_iter()
-            .filter_map(as_class)
     }
 
     fn supply(
@@ -399,12 +399,8 @@ impl<'a> Resolver<'a> {
 
     /// A class that is known only by its name might be the default.
     fn has_no_default(&self) -> bool {
-        let everything = self.context.everything;
+        let is_no_default = |object| as_class(object).is_some_and(|(_, class)| !class.is_default);
         self.context.listed.contains(&Target::StorageClass)
-            && self
-                .classes()
-                .filter(|(_, class)| !class.is_default)
-                .count()
-                == everything.names(Target::StorageClass, "").len()
+            && self.possible_defaults().all(is_no_default)
     }
 }

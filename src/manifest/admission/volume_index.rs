@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::manifest::catalog::Deployed;
+use crate::manifest::labels::{LabelSelector, Operator};
 use crate::manifest::storage::{Claim, StorageCapacity, Volume};
 use crate::manifest::{Body, Object};
 
@@ -21,6 +22,8 @@ pub(crate) struct VolumeIndex<'a> {
     pub volumes: index_vec::IndexVec<VolumeId, KnownVolume<'a>>,
     /// The runs of such volumes that are kept for no claim, by class.
     free: FxHashMap<&'a str, Vec<Range<VolumeId>>>,
+    /// Those volumes by class and label. A value that is not known is left out of the key.
+    by_label: FxHashMap<(&'a str, &'a str, Option<&'a str>), Vec<VolumeId>>,
     /// By the name of the claim that they are kept for.
     kept: FxHashMap<&'a str, Vec<VolumeId>>,
     /// The same, by that name less any digits at its end.
@@ -123,14 +126,23 @@ impl<'a> VolumeIndex<'a> {
                 self.free.entry(&run[0].1.class).or_default().push(range);
             }
         }
-        for (id, (_, volume)) in self.volumes.iter_enumerated() {
-            if let Some(claim) = &volume.kept_for {
-                self.kept.entry(&claim.name).or_default().push(id);
-                self.kept_by_stem
-                    .entry(stem(&claim.name))
-                    .or_default()
-                    .push(id);
-            }
+        for (id, &(_, volume)) in self.volumes.iter_enumerated() {
+            let Some(claim) = &volume.kept_for else {
+                for label in &volume.labels {
+                    let key = (
+                        volume.class.as_str(),
+                        label.key.as_str(),
+                        label.value.known(),
+                    );
+                    self.by_label.entry(key).or_default().push(id);
+                }
+                continue;
+            };
+            self.kept.entry(&claim.name).or_default().push(id);
+            self.kept_by_stem
+                .entry(stem(&claim.name))
+                .or_default()
+                .push(id);
         }
     }
 
@@ -165,22 +177,54 @@ impl<'a> VolumeIndex<'a> {
             .filter(suits)
             .map(|id| id..id + 1)
             .collect();
-        for run in self.free.get(class).into_iter().flatten() {
-            if claim.selector.is_some() {
-                ranges.extend(ids(run).filter(suits).map(|id| id..id + 1));
-                continue;
-            }
-            let unsuited = self.volumes[run.clone()]
-                .raw
-                .partition_point(|(_, volume)| volume.misfit(claim).is_some());
-            if run.start + unsuited < run.end {
-                ranges.push(run.start + unsuited..run.end);
+        if let Some(selector) = &claim.selector {
+            let selected = self.selectable(class, selector).into_iter().filter(suits);
+            ranges.extend(selected.map(|id| id..id + 1));
+        } else {
+            for run in self.free.get(class).into_iter().flatten() {
+                let unsuited = self.volumes[run.clone()]
+                    .raw
+                    .partition_point(|(_, volume)| volume.misfit(claim).is_some());
+                if run.start + unsuited < run.end {
+                    ranges.push(run.start + unsuited..run.end);
+                }
             }
         }
         Volumes {
             all: &self.volumes.raw,
             ranges,
         }
+    }
+
+    /// The free volumes of a class that may pass the selector's narrowest list of values, in order.
+    fn selectable(&self, class: &str, selector: &LabelSelector) -> Vec<VolumeId> {
+        // With this shorter lifetime, the map takes a name of any.
+        let by_label: &FxHashMap<(&str, &str, Option<&str>), Vec<VolumeId>> = &self.by_label;
+        let mut choices = Vec::new();
+        for own in &selector.requirements {
+            if own.test == Some(Operator::In)
+                && own.values.iter().all(|value| value.known().is_some())
+            {
+                let values = own.values.iter().map(|value| value.known()).chain([None]);
+                let lists =
+                    values.filter_map(|value| by_label.get(&(class, own.key.as_str(), value)));
+                choices.push(lists.collect::<Vec<_>>());
+            }
+        }
+        let size = |lists: &Vec<&Vec<VolumeId>>| lists.iter().map(|list| list.len()).sum::<usize>();
+        let Some(lists) = choices.into_iter().min_by_key(size) else {
+            return self
+                .free
+                .get(class)
+                .into_iter()
+                .flatten()
+                .flat_map(ids)
+                .collect();
+        };
+        let mut found: Vec<_> = lists.into_iter().flatten().copied().collect();
+        found.sort_unstable();
+        found.dedup();
+        found
     }
 
     pub(super) fn has_one_user(&self, namespace: &str, claim: &str) -> bool {

@@ -1,6 +1,6 @@
 //! What nodes have where a pod wants a label, and which label was probably meant.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::Nodes;
 use crate::inventory::classes::{ClassId, ClassSet, Classes};
@@ -49,17 +49,14 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
         return other_name(classes, key, wanted.map_or("", |wanted| wanted.as_str()));
     }
     let column = classes.column(key);
-    let held: Vec<_> = column.values().collect();
-    let mut firsts: Vec<_> = classes
-        .classes
-        .indices()
-        .filter(|&class| !classes.classes[class].pool().is_node)
-        .collect();
-    firsts.dedup_by_key(|class| classes.classes[*class].group);
-    let pools = firsts
-        .into_iter()
+    // Only the first few are shown, so the rest are only counted.
+    let held: Vec<_> = column.values().take(6).collect();
+    let count = column.count_values();
+    let pools = classes
+        .declared_pools
+        .iter()
         .take(4)
-        .map(|class| held_by(classes, class, key))
+        .map(|&class| held_by(classes, class, key))
         .collect();
     if held.is_empty() {
         return Instead {
@@ -67,15 +64,15 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
             ..other_key(classes, key)
         };
     }
-    let known = held.iter().map(|&(value, _)| value);
     let near = wanted.map_or(Vec::new(), |wanted| column.values_near(wanted));
     let guesses = wanted
         .map(|wanted| words::guesses(wanted, near.iter().copied()))
         .unwrap_or_default();
-    let (value, set) = held
-        .iter()
-        .find(|(value, _)| guesses.first() == Some(value))
-        .unwrap_or(&held[0]);
+    let guessed = guesses.first().and_then(|&guess| {
+        let by_value: &BTreeMap<Value<'_>, _> = &column.by_value;
+        Some((guess, by_value.get(&Value::Is(guess))?))
+    });
+    let (value, set) = guessed.unwrap_or(held[0]);
     let nodes = Nodes::of(classes, set);
     let is_demand = matches!(
         requirement.test,
@@ -90,19 +87,18 @@ pub(crate) fn instead_of(classes: &Classes<'_>, requirement: &Requirement) -> In
         )
     });
     let note = set.first().map(|class| held_by(classes, class, key));
-    let places: Vec<_> = held
-        .iter()
-        .take(6)
-        .map(|(_, set)| Nodes::of(classes, set).whole().brief())
-        .collect();
     let is_one_pool = classes.inventory.pools.len() == 1;
-    // Only the first few are shown, so the rest are not worded.
-    let each = known
-        .enumerate()
-        .map(|(index, value)| match places.get(index) {
-            Some(place) if !is_one_pool => Cow::Owned(format!("{} ({place})", shown(value))),
-            _ => Cow::Borrowed(shown(value)),
-        });
+    let worded = held.iter().map(|(value, set)| {
+        if is_one_pool {
+            return shown(value).to_owned();
+        }
+        format!(
+            "{} ({})",
+            shown(value),
+            Nodes::of(classes, set).whole().brief()
+        )
+    });
+    let each = worded.chain(std::iter::repeat_n(String::new(), count - held.len()));
     let facts = if held.len() > 1 {
         format!("Nodes have {key}={}.", words::either(each))
     } else {
