@@ -1,6 +1,7 @@
 //! Typed Kubernetes objects whose values keep their spans, and what admission makes of them.
 
 pub(crate) mod admission;
+pub(crate) mod assumed;
 pub(crate) mod catalog;
 pub(crate) mod custom;
 pub(crate) mod devices;
@@ -23,6 +24,7 @@ pub(crate) mod security;
 pub(crate) mod stage;
 pub(crate) mod storage;
 pub(crate) mod taint;
+pub(crate) mod template;
 pub(crate) mod unknown_kinds;
 pub(crate) mod validation;
 pub(crate) mod version;

@@ -13,6 +13,18 @@ pub(crate) struct Amount {
     pub text: Text,
     /// Nothing for a placeholder, or for text that is no quantity.
     pub quantity: Option<Quantity>,
+    pub basis: Basis,
+}
+
+/// How an amount follows from the text at its span.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Basis {
+    #[default]
+    Stated,
+    /// An operator supplies it, since the text has none.
+    OperatorDefault,
+    /// An operator works it out from the text.
+    Derived,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +50,7 @@ impl Amount {
             resource: entry.key().text_or_empty(),
             text: entry.text_or_empty(),
             quantity: quantity(entry),
+            basis: Basis::Stated,
         }
     }
 
@@ -62,6 +75,11 @@ impl Resources {
             limits: Amount::list(limits),
             open,
         }
+    }
+
+    pub(super) fn remove(&mut self, resource: &str) {
+        self.requests.retain(|amount| amount.resource != resource);
+        self.limits.retain(|amount| amount.resource != resource);
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Amount> + Clone {

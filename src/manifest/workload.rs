@@ -1,9 +1,12 @@
 //! Objects that make pods: how many, for how long, and how they are replaced.
 
 use super::Head;
+use super::assumed::Assumed;
+use super::custom::Operated;
 use super::labels::{Label, LabelSelector, Requirement};
 use super::lifetime::{Lifetime, Phase};
 use super::pod::{Number, Pod, Role};
+use super::resources::Basis;
 use super::storage::Claim;
 use super::validation::{self, Validation};
 use crate::manifest::stage::Stage;
@@ -43,6 +46,8 @@ pub(crate) struct Workload {
     pub validation: Validation,
     /// An `apiVersion` that is no longer served, with the one that is.
     pub retired_version: Option<(Text, &'static str)>,
+    pub operated: Option<Box<Operated>>,
+    pub assumed: Option<Box<Assumed>>,
 }
 
 /// How much of the final pod the manifest shows.
@@ -208,6 +213,7 @@ impl Workload {
     /// Marks it as something that is merged with more. A selector key or a resource with no value then removes it.
     pub(crate) fn merged_as(&mut self, form: Form) {
         self.form = form;
+        self.assumed = None;
         self.pod
             .node_selector
             .retain(|requirement| requirement.values[0].span != requirement.span);
@@ -215,7 +221,7 @@ impl Workload {
             container
                 .resources
                 .requests
-                .retain(|amount| !amount.text.is_empty());
+                .retain(|amount| !amount.text.is_empty() && amount.basis != Basis::OperatorDefault);
             container
                 .resources
                 .limits

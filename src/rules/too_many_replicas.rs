@@ -24,13 +24,21 @@ pub(crate) static RULE: Rule = Rule {
 fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) -> Option<Finding> {
     let workload = &cluster.workloads[id];
     let scale = workload.scale;
-    let is_job = matches!(
-        workload.deployed.object.meta.kind.as_str(),
-        "Job" | "CronJob"
-    );
+    let is_job = workload.spec.operated.is_none()
+        && matches!(
+            workload.deployed.object.meta.kind.as_str(),
+            "Job" | "CronJob"
+        );
     let scaler = scale.scaler.map(|(scaler, _)| explain::object(scaler));
     Some(match *problem {
         Problem::TooManyReplicas(bound) => {
+            let field = match &workload.spec.operated {
+                Some(operated) => operated.count_field.as_deref(),
+                None => Some("replicas"),
+            };
+            let field = field.map_or("the number of pods".to_owned(), |field| {
+                format!("`{field}`")
+            });
             let (pods, setting) = match scaler {
                 Some(scaler) => (
                     format!("the {} replicas that {scaler} keeps", scale.least),
@@ -42,7 +50,7 @@ fn check<'a>(cluster: &ClusterState<'a>, id: WorkloadId, problem: &Problem<'a>) 
                 ),
                 None => (
                     format!("its {}", words::count(scale.least, "replica")),
-                    "`replicas`",
+                    field.as_str(),
                 ),
             };
             let finding = shortfall(
@@ -140,10 +148,11 @@ fn shortfall(
                 format!("scaled by {}", explain::object(scaler)),
             )
         }));
-    let how = if matches!(bound.limit, Limit::AntiAffinity(_) | Limit::Affinity(_)) {
-        explain::HOW_TO_PREFER
-    } else {
-        ""
+    let how = match bound.limit {
+        Limit::AntiAffinity(peers) | Limit::Affinity(peers) if peers.switch_off.is_none() => {
+            explain::HOW_TO_PREFER
+        }
+        _ => "",
     };
     facts
         .into_iter()

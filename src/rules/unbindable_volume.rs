@@ -134,7 +134,15 @@ fn finding(mount: &Mount<'_>, wanted: u64, bound: u64, suitable: usize) -> Findi
         None if mount.class_name.is_none() => {
             finding.help("The claim names no StorageClass, and the cluster has no default.")
         }
-        None => finding,
+        None => match &claim.class {
+            Some(class) if class.is_empty() => finding
+                .note(class.span, "opts out of the default class")
+                .help(
+                    "`storageClassName: \"\"` opts out of the default StorageClass, so no volume is made. \
+                     Remove the line to use the default.",
+                ),
+            _ => finding,
+        },
     };
     let finding = match mount.misfit {
         Some((volume, why)) => finding

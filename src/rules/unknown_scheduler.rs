@@ -32,9 +32,10 @@ fn finding(admitted: &Admitted<'_>, context: Context<'_>) -> Option<Finding> {
     }
     let name = admitted.pod.scheduler.as_ref()?;
     let is_listed = context.listed.contains(&Target::Scheduler);
-    if context.everything.has(Target::Scheduler, "", name.known()?)
-        || (!is_listed && MANAGED.contains(&name.as_str()))
-    {
+    let operated = admitted.spec.operated.as_ref();
+    let is_implied =
+        MANAGED.contains(&name.as_str()) || operated.is_some_and(|own| own.brings_scheduler);
+    if context.everything.has(Target::Scheduler, "", name.known()?) || (!is_listed && is_implied) {
         return None;
     }
     let known = context.everything.names(Target::Scheduler, "");

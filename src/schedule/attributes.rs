@@ -16,7 +16,10 @@ pub(crate) fn used_by<'a>(
     attributes.keys.extend([HOSTNAME, NODE_NAME, OS, ZONE]);
     attributes.resources.extend(["cpu", "memory", "pods"]);
     attributes.test(mutations.flat_map(|mutation| &mutation.node_selector));
-    for object in objects {
+    let with_likely = |object: &'a Object| {
+        std::iter::once(object).chain(object.assumed().map(|_| object.likely()))
+    };
+    for object in objects.flat_map(with_likely) {
         match &object.body {
             Body::Workload(workload) => {
                 let pod = &workload.pod;

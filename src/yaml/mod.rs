@@ -3,6 +3,7 @@
 mod build;
 #[cfg(test)]
 mod differential;
+pub(crate) mod draft;
 pub(crate) mod edit;
 pub(crate) mod emit;
 mod error;

@@ -38,6 +38,7 @@ mod lsp;
 mod messages;
 mod mutations;
 mod not_as_written;
+mod operators;
 mod outages;
 mod plain_text;
 mod proofs;

@@ -4,7 +4,7 @@ use crate::manifest::Object;
 use crate::manifest::pod::{Container, Pod, Role};
 use crate::manifest::policy::LimitRange;
 use crate::manifest::quantity::Quantity;
-use crate::manifest::resources::{self, Amount, Resources};
+use crate::manifest::resources::{self, Amount, Basis, Resources};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,9 @@ pub(crate) enum Origin<'a> {
     /// A pod's figure that was taken from its containers.
     Containers,
     Overhead,
+    OperatorDefault,
+    /// An operator works it out from a field of its own.
+    Derived,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +76,11 @@ impl<'a> Figure<'a> {
             quantity: amount.quantity,
             span: amount.text.span,
             container,
-            origin,
+            origin: match amount.basis {
+                Basis::Stated => origin,
+                Basis::OperatorDefault => Origin::OperatorDefault,
+                Basis::Derived => Origin::Derived,
+            },
         }
     }
 

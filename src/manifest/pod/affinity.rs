@@ -21,6 +21,8 @@ pub(crate) struct Peers {
     /// Nothing listed and no selector means the pod's own namespace.
     pub namespaces: Vec<Text>,
     pub namespace_selector: Option<LabelSelector>,
+    /// If an operator makes the term from a switch: how to turn that off, as a clause in lower case.
+    pub switch_off: Option<Box<str>>,
     pub span: Span,
 }
 
@@ -69,6 +71,7 @@ impl Peers {
                 .text()
                 .map_or_else(|| namespaces.texts(), |placeholder| vec![placeholder]),
             namespace_selector: LabelSelector::read(node.get("namespaceSelector")),
+            switch_off: None,
             span,
         }
     }

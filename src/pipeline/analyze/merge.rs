@@ -61,6 +61,7 @@ impl Merger<'_> {
         let open_ends = LazyLock::new(|| self.inventory.map(OpenEnds::of).unwrap_or_default());
         for (id, finding) in likely.findings.into_iter().filter(is_new) {
             let instance = &self.instances[id];
+            let finding = at_parameter(finding, instance);
             let reason = (instance.doubt.is_none() && finding.severity == Severity::Error)
                 .then(|| open_ends.reason(&finding, instance));
             findings.push((
@@ -135,6 +136,20 @@ impl Merger<'_> {
     }
 }
 
+/// Moves a finding from the use of a Template's parameter to its default, which is the line to edit.
+fn at_parameter(mut finding: Finding, instance: &Instance<'_>) -> Finding {
+    let assumed = instance.entry.object.assumed();
+    let mut uses = assumed.into_iter().flat_map(|own| &own.parameters);
+    let Some(parameter) = uses.find(|own| finding.primary.span.contains(own.used)) else {
+        return finding;
+    };
+    finding.primary.span = parameter.default;
+    finding.note(
+        parameter.used,
+        format!("uses the parameter {}", parameter.name),
+    )
+}
+
 impl OpenEnds {
     fn of(inventory: &Inventory) -> Self {
         Self {
@@ -180,6 +195,8 @@ impl OpenEnds {
             "A limit counts the whole of each node. Karpenter can overrun it in a fast scale-out, so this is only a warning."
         } else if finding.spans().any(|span| self.estimates.contains(&span)) {
             "The node's size is an estimate, so this is only a warning. State `allocatable` in a pool file to settle it."
+        } else if let Some(assumed) = instance.entry.object.assumed() {
+            assumed.reason
         } else if is_local && finding.rule == &rules::volume_node_conflict::RULE {
             "Other volumes may exist in the cluster, so this is only a warning."
         } else if is_local && self.is_labelled_by_hand {

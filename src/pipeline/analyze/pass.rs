@@ -218,6 +218,7 @@ pub(crate) fn run(
             .caveats
             .iter()
             .find(|caveat| is_shared && caveat.parts != [Part::Security]);
+        let finding = crate::rules::explain::which_pods(finding, admitted);
         let finding = capped(caveats::with(finding, caveat), admitted);
         pass.findings
             .extend(finding.map(|finding| (members.instances[id], finding)));
@@ -228,7 +229,10 @@ pub(crate) fn run(
 impl<'a> Members<'a> {
     fn admit(instances: &Instances<'a>, objects: &[InstanceId], context: Context<'a>) -> Self {
         let admit = |&id: &InstanceId| {
-            let deployed = instances[id].deployed;
+            let mut deployed = instances[id].deployed;
+            if !context.is_for_proof {
+                deployed.object = deployed.object.likely();
+            }
             Some((
                 id,
                 Admitted::new(deployed, deployed.object.workload()?, context),

@@ -3,6 +3,7 @@
 use crate::gitops::{self, Declaration};
 use crate::manifest::custom::CustomResources;
 use crate::manifest::schema::{self};
+use crate::manifest::template::{self, Parameters};
 use crate::manifest::unknown_kinds::{self, UnknownPods};
 use crate::manifest::{Body, Head, Meta, Object, workload};
 use crate::pipeline::load::parsed::{Entry, ParsedFile, Skip};
@@ -99,12 +100,18 @@ fn parsed(
     };
     contents.documents = 1;
     let mut duplicates = run::on_document(tree);
-    for head in objects(head) {
-        let extent = head.root.span();
-        let findings = duplicates
-            .extract_if(.., |finding| extent.contains(finding.primary.span))
-            .collect();
-        add_object(&mut contents, head, document, custom, findings);
+    for outer in head.flatten() {
+        let (objects, parameters) = match template::objects(outer) {
+            Some(objects) => (objects, Parameters::read(outer)),
+            None => (vec![outer], Parameters::default()),
+        };
+        for head in objects {
+            let extent = head.root.span();
+            let findings = duplicates
+                .extract_if(.., |finding| extent.contains(finding.primary.span))
+                .collect();
+            add_object(&mut contents, head, document, custom, &parameters, findings);
+        }
     }
     contents
         .findings
@@ -115,19 +122,6 @@ fn parsed(
     contents
 }
 
-/// The items of a list, and the objects that an OpenShift Template makes.
-fn objects(head: Head<'_>) -> Vec<Head<'_>> {
-    let mut objects = Vec::new();
-    for object in head.flatten() {
-        if object.kind == "Template" && matches!(object.group, "template.openshift.io" | "") {
-            objects.extend(object.root.get("objects").items().filter_map(Head::of));
-        } else {
-            objects.push(object);
-        }
-    }
-    objects
-}
-
 /// An object that may run pods becomes either workloads, or a declaration, or a skip: never none
 /// of them, and never two.
 fn add_object(
@@ -135,12 +129,14 @@ fn add_object(
     head: Head<'_>,
     document: Span,
     custom: &CustomResources,
+    parameters: &Parameters<'_>,
     mut findings: Vec<Finding>,
 ) {
     let meta = head.meta();
     file.marks.extend(super::ignore_marks::annotations(head));
     let declarations = gitops::of_object(head, document);
     let mut bodies = head.bodies(custom);
+    parameters.assume(head, &mut bodies, custom);
     let unknown = if bodies.is_empty() && !declarations.iter().any(Declaration::deploys) {
         unknown_kinds::pods_of(head)
     } else {

@@ -123,6 +123,12 @@ fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String 
     };
     let most = explain::amount(most, total.resource);
     match &total.parts[..] {
+        [only] if matches!(only.origin, Origin::Derived) => {
+            format!("Lower this until the request is {most} or less, or {other}.")
+        }
+        [only] if matches!(only.origin, Origin::OperatorDefault) => {
+            format!("State a request of {most} or less in place of the default, or {other}.")
+        }
         _ if !resources::can_overcommit(total.resource) => {
             format!("Ask for {most} or less, in requests and limits alike, or {other}.")
         }

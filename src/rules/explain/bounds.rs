@@ -102,7 +102,13 @@ pub(crate) fn explain_bound(
                 cause,
                 peers.span,
                 note,
-                &["make the anti-affinity preferred", &add],
+                &[
+                    peers
+                        .switch_off
+                        .as_deref()
+                        .unwrap_or("make the anti-affinity preferred"),
+                    &add,
+                ],
             )
             .among_nodes(cluster, workload)
         }

@@ -46,7 +46,22 @@ pub(super) fn refused(admitted: &Admitted<'_>) -> &'static str {
 
 /// Where to point when the workload as a whole is meant.
 pub(super) fn name(admitted: &Admitted<'_>) -> Span {
-    admitted.deployed.object.meta.name.span
+    let part = admitted
+        .spec
+        .operated
+        .as_ref()
+        .and_then(|operated| operated.place);
+    part.unwrap_or(admitted.deployed.object.meta.name.span)
+}
+
+/// Says which of an operator's pods are meant.
+pub(crate) fn which_pods(finding: Finding, admitted: &Admitted<'_>) -> Finding {
+    let operated = admitted.spec.operated.as_ref();
+    finding.help(
+        operated
+            .and_then(|own| own.about.as_deref())
+            .unwrap_or_default(),
+    )
 }
 
 /// `span` if it is in the workload's own text, or else the container's name, or the workload's.
