@@ -7,6 +7,7 @@ pub(crate) mod custom;
 pub(crate) mod devices;
 mod expressions;
 pub(crate) mod features;
+mod image_triggers;
 pub(crate) mod labels;
 pub(crate) mod lifetime;
 pub(crate) mod mutation;
@@ -243,6 +244,7 @@ impl<'a> Head<'a> {
             Workload::read(self).map_or_else(|| custom.workloads(self), |workload| vec![workload])
         {
             workload.is_queued = workload::is_queued(self.root);
+            image_triggers::excuse_blanks(self.root, &mut workload.validation);
             bodies.push(Body::Workload(Box::new(workload)));
         }
         for (target, name) in references::declared(self) {

@@ -39,6 +39,13 @@ impl<'a> Scale<'a> {
             scaler: None,
             idle,
         };
+        if workload
+            .operated
+            .as_ref()
+            .is_some_and(|own| own.is_unscaled)
+        {
+            return fixed;
+        }
         let is_for_it = |body: &Body| matches!(body, Body::Autoscaler(scaler) if meta.kind == scaler.target_kind.as_str());
         let find = |catalog: &Catalog<'a>| {
             catalog.find_where(Target::Autoscaler, &meta.name, deployed, is_for_it)

@@ -31,7 +31,9 @@ pub(super) struct Layout {
     pub when: Option<Condition>,
     /// From the top: an object in which no row finds pods runs none, and is not called unchecked.
     pub may_run_none: Condition,
-    /// A sentence for the help of findings, which says which pods these are and where they are set.
+    /// What findings call these pods, if `at` does not tell them from the kind's others.
+    pub part: Option<String>,
+    /// A sentence on these pods, for the help of findings.
     pub about: Option<String>,
 
     /// A pod template or pod spec.
@@ -71,6 +73,8 @@ pub(super) struct Layout {
     pub per: Option<String>,
     /// Pods come when there is work, even if `replicas` is zero.
     pub on_demand: bool,
+    /// An autoscaler that targets the object scales its other pods.
+    pub unscaled: bool,
     /// The work goes on with fewer pods.
     pub elastic: Condition,
     pub suspended: Condition,
@@ -143,9 +147,10 @@ impl Layout {
                 || handed_down
                     .iter()
                     .any(|field| !scope.here.get(field).exists());
-            let part = match rest.split('|').next() {
-                Some(first) if self.at.is_some() && !first.is_empty() => format!("{part}.{first}"),
-                _ => part + rest,
+            let part = match (&self.part, &self.at) {
+                (Some(name), _) => name.clone(),
+                (None, Some(_)) => part,
+                (None, None) => part + rest,
             };
             let found = Match {
                 head,
@@ -238,7 +243,8 @@ impl Layout {
             workload.part.clone_from(&found.part);
             workload.operated = Some(Box::new(Operated {
                 about: self.about.clone(),
-                place: self.about.as_ref().and_then(|_| found.own_place()),
+                place: self.at.as_ref().and_then(|_| found.own_place()),
+                is_unscaled: self.unscaled,
                 count_field: field,
                 brings_scheduler: self.scheduler.as_deref() == workload.pod.scheduler.as_deref(),
             }));

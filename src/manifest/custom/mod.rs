@@ -54,12 +54,14 @@ impl CustomResource {
 /// What findings need to know of pods that an operator makes.
 #[derive(Debug, Default)]
 pub(crate) struct Operated {
-    /// A sentence that says which of the object's pods these are, and where they are set.
+    /// A sentence on them, for the help of findings.
     pub about: Option<String>,
     /// The part of the object that describes them.
     pub place: Option<Span>,
     /// The field that holds their number, if one does.
     pub count_field: Option<String>,
+    /// An autoscaler that targets the object scales its other pods.
+    pub is_unscaled: bool,
     /// Their scheduler is installed with the operator.
     pub brings_scheduler: bool,
 }

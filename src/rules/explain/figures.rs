@@ -80,7 +80,9 @@ pub(crate) fn origin(figure: &Figure<'_>, of: Side) -> (Span, String) {
         Origin::Containers => format!("the pod's {what} of {amount} is taken from its containers"),
         Origin::Overhead => format!("the RuntimeClass adds {amount} of overhead"),
         Origin::OperatorDefault => format!("states no {what}, so the operator asks for {amount}"),
-        Origin::Derived => format!("the operator makes this a {what} of {amount}"),
+        Origin::Derived => {
+            format!("in the operator's units and with any overhead, a {what} of {amount}")
+        }
     };
     (figure.span, text)
 }

@@ -347,3 +347,17 @@ fn an_empty_class_is_explained() {
         "{help}"
     );
 }
+
+#[test]
+fn an_autoscaler_leaves_flinks_job_manager_alone() {
+    let flink = object(
+        FLINK,
+        "FlinkDeployment",
+        "a",
+        "{job: {}, jobManager: {resource: {cpu: 3}}}",
+    );
+    let scaler =
+        "{scaleTargetRef: {kind: FlinkDeployment, name: a}, minReplicas: 4, maxReplicas: 4}";
+    let scaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "a", scaler);
+    assert_eq!(on(NODES, &(flink + &scaler)), NONE);
+}

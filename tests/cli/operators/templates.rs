@@ -66,3 +66,11 @@ fn a_parameter_without_a_default_is_unknown() {
     let report = repo(&[("a.yaml", &open)]).report(&with_nodes(&[]));
     assert_eq!(workloads(&report), ["default/${NAME} unknown"]);
 }
+
+#[test]
+fn an_image_trigger_fills_in_a_blank_image() {
+    let blank = TEMPLATE.replace("image: a", "image: ' '");
+    assert_eq!(on(NODES, &blank), ["error invalid-value a.yaml:21"]);
+    let triggered = format!("{blank}    triggers: [{{type: ImageChange}}]\n");
+    assert_eq!(on(NODES, &triggered), NONE);
+}
