@@ -94,13 +94,9 @@ impl<'a> Folded<'a> {
                 .iter()
                 .filter(|(key, _)| pool.unknown_labels.contains(key))
             {
-                let is_lasting = |value: &str| {
-                    names::is_label_key(key)
-                        && names::is_label_value(value)
-                        && (!noise::is_changing(key)
-                            || noise::repeats_name_or_zone(node, key, value))
-                };
-                if label.only().is_some_and(is_lasting) {
+                let is_valid =
+                    names::is_label_key(key) && label.only().is_some_and(names::is_label_value);
+                if is_valid && !noise::changes_over_time(key) {
                     own_labels.insert(key.as_str());
                 } else {
                     unknown.insert(key.as_str());

@@ -1,5 +1,7 @@
 //! What differs between nodes that people think of as equal.
 
+use std::sync::LazyLock;
+
 use wildmatch::WildMatch;
 
 use super::dump::GROUP_LABELS;
@@ -8,8 +10,8 @@ use crate::manifest::names::{BETA_LABELS, HOSTNAME, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
 
-/// Labels that name one machine or its zone, or that change with each upgrade.
-static CHANGING: std::sync::LazyLock<Vec<WildMatch>> = std::sync::LazyLock::new(|| {
+/// Labels that name one machine or its zone, and so differ between equal nodes.
+static OF_ONE_MACHINE: LazyLock<Vec<WildMatch>> = LazyLock::new(|| {
     [
         "*/instance-id",
         "*/hostname",
@@ -19,19 +21,27 @@ static CHANGING: std::sync::LazyLock<Vec<WildMatch>> = std::sync::LazyLock::new(
         "topology.*/zone-id",
         "topology.*/node",
         "topology.k8s.aws/network-node-*",
+        "cloud.google.com/gce-topology-*",
+        "doks.digitalocean.com/node-id",
+        "k8s.scaleway.com/node",
+    ]
+    .map(WildMatch::new)
+    .into()
+});
+
+/// Labels that change as a node starts, or with each upgrade.
+static OF_ONE_MOMENT: LazyLock<Vec<WildMatch>> = LazyLock::new(|| {
+    [
         "k8s.io/cloud-provider-aws",
         "eks.amazonaws.com/nodegroup-image",
         "eks.amazonaws.com/sourceLaunchTemplate*",
         "vpc.amazonaws.com/has-trunk-attached",
         "karpenter.sh/initialized",
         "karpenter.sh/registered",
-        "cloud.google.com/gce-topology-*",
         "kubernetes.azure.com/node-image-version",
         "kubernetes.azure.com/consolidated-additional-properties",
         "kubernetes.azure.com/kubelet-identity-client-id",
-        "doks.digitalocean.com/node-id",
         "doks.digitalocean.com/version",
-        "k8s.scaleway.com/node",
         "feature.node.kubernetes.io/kernel-version.*",
         "feature.node.kubernetes.io/system-os_release.*",
         "plan.upgrade.cattle.io/*",
@@ -53,7 +63,11 @@ pub(super) fn has_own_field(node: &Pool, key: &str) -> bool {
 }
 
 pub(super) fn is_changing(key: &str) -> bool {
-    CHANGING.iter().any(|pattern| pattern.matches(key))
+    changes_over_time(key) || OF_ONE_MACHINE.iter().any(|pattern| pattern.matches(key))
+}
+
+pub(super) fn changes_over_time(key: &str) -> bool {
+    OF_ONE_MOMENT.iter().any(|pattern| pattern.matches(key))
 }
 
 /// The ends of the prefixes under which agents and operators label the nodes that they find.

@@ -218,7 +218,12 @@ fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> ClassId {
         .conflict
         .left
         .iter()
-        .min_by_key(|&class| (failures(class), held[class] != Value::Absent))
+        .min_by_key(|&class| {
+            let had_it = blocked.classes.classes[class]
+                .pool()
+                .has_lost_label(&requirement.key);
+            (failures(class), held[class] != Value::Absent, !had_it)
+        })
         .unwrap_or_default()
 }
 

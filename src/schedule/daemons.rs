@@ -1,16 +1,19 @@
 //! The room that DaemonSets take on each node before any other pod comes.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::ClusterWorkload;
 use super::conflict::stranded;
+use super::filter::{Nodes, Placement};
 use crate::inventory::classes::{ClassId, ClassSet, Classes};
+use crate::manifest::admission::Admitted;
 use crate::manifest::quantity::Quantity;
 use crate::schedule::WorkloadId;
-use crate::schedule::constraints::resources::needs;
+use crate::schedule::constraints::resources::{need_of, needs};
 
 #[derive(Default)]
 pub(crate) struct Daemons<'a> {
@@ -29,6 +32,40 @@ pub(crate) struct Free<'s> {
     room: Cow<'s, crate::inventory::classes::Room>,
     taken: Option<&'s IndexVec<ClassId, Quantity>>,
     overlooked: Option<&'s ClassSet>,
+}
+
+/// What DaemonSets ask of each node, for advice that is given before the pods are judged together.
+pub(crate) struct DaemonRequests<'a> {
+    daemons: Vec<&'a Admitted<'a>>,
+    /// Where each of them runs. Few runs need it.
+    classes: OnceLock<Vec<ClassSet>>,
+}
+
+impl<'a> DaemonRequests<'a> {
+    pub(crate) fn new(workloads: &'a [Admitted<'a>]) -> Self {
+        Self {
+            daemons: workloads.iter().filter(|own| own.spec.per_node).collect(),
+            classes: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn on(&self, nodes: &Nodes<'_>, class: ClassId, resource: &str) -> Quantity {
+        let place = |&daemon: &&'a Admitted<'a>| {
+            let placement = Placement::new(daemon, nodes);
+            &placement.selected.sure & &placement.fits.possible
+        };
+        let classes = self
+            .classes
+            .get_or_init(|| self.daemons.iter().map(place).collect());
+        let there = self
+            .daemons
+            .iter()
+            .zip(classes)
+            .filter(|(_, own)| own.contains(class));
+        there
+            .filter_map(|(daemon, _)| need_of(daemon, resource))
+            .sum()
+    }
 }
 
 impl Free<'_> {

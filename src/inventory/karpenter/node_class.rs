@@ -7,7 +7,7 @@ use super::requirements;
 use crate::inventory::on_demand::{Offering, Provider};
 use crate::inventory::pool::Pool;
 use crate::inventory::sizing::Sizing;
-use crate::manifest::labels::Operator;
+use crate::manifest::labels::{Operator, Requirement};
 use crate::manifest::names::{ARCH, OS};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::{Head, resources};
@@ -94,12 +94,13 @@ impl NodeClass {
             pool.set_os(Some(image));
         }
         if self.is("windows") {
-            offering.requirements.push(requirements::new(
-                ARCH,
-                Operator::In,
-                &["amd64"],
-                image.span,
-            ));
+            let only_amd64 = requirements::new(ARCH, Operator::In, &["amd64"], image.span);
+            let says_it = |own: &Requirement| {
+                own.key == ARCH && own.test == only_amd64.test && own.values == only_amd64.values
+            };
+            if !offering.requirements.iter().any(says_it) {
+                offering.requirements.push(only_amd64);
+            }
             if pool.sizing.kubelet.max_pods.is_none() {
                 pool.sizing.set_max_pods(WINDOWS_PODS, image.span);
             }

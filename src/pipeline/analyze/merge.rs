@@ -50,6 +50,7 @@ impl Merger<'_> {
             findings.extend(pass.findings);
         }
         findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        self.advise_by_estimates(&mut findings, &likely.findings);
         let mut seen = FxHashSet::default();
         let mut is_new = |(id, finding): &(InstanceId, Finding)| {
             // Between workloads, one cause may show at another line in another cluster.
@@ -101,6 +102,28 @@ impl Merger<'_> {
                 instance.root,
                 self.judged(pass, failures.get(&instance.key()).copied()),
             ));
+        }
+    }
+
+    /// A proof reckons with the most that a node can have, and a request of that size would still not fit.
+    fn advise_by_estimates(
+        &self,
+        proved: &mut [(InstanceId, Finding)],
+        likely: &[(InstanceId, Finding)],
+    ) {
+        let key = |id: InstanceId, finding: &Finding| {
+            let is_too_large = finding.rule == &rules::exceeds_allocatable::RULE
+                && finding.severity == Severity::Error;
+            is_too_large.then(|| (self.instances[id].key(), finding.primary.span))
+        };
+        let advice: FxHashMap<_, _> = likely
+            .iter()
+            .filter_map(|(id, finding)| Some((key(*id, finding)?, &finding.help)))
+            .collect();
+        for (id, finding) in proved {
+            if let Some(help) = key(*id, finding).and_then(|key| advice.get(&key)) {
+                finding.help.clone_from(help);
+            }
         }
     }
 

@@ -22,6 +22,7 @@ use crate::pipeline::table::Table;
 use crate::rules::explain::{capped, caveats};
 use crate::rules::{Finding, PodContext, Scope, anti_affinity_conflict, resource_quota, run};
 use crate::schedule::adoption::{self, Adoption};
+use crate::schedule::daemons::DaemonRequests;
 use crate::schedule::filter::Nodes;
 use crate::schedule::peers::PodIndex;
 use crate::schedule::supply::{Account, Consumer, Unmet};
@@ -97,6 +98,7 @@ pub(crate) fn run(
         context.everything,
     );
 
+    let daemons = DaemonRequests::new(&members.admitted.raw);
     let pods = members
         .instances
         .raw
@@ -110,7 +112,14 @@ pub(crate) fn run(
             config: &group.project.config,
             has_unrendered: group.has_unrendered,
         };
-        verdict::judge(&instances[id], group.validity[id], &pod, nodes, &index)
+        verdict::judge(
+            &instances[id],
+            group.validity[id],
+            &pod,
+            nodes,
+            &index,
+            &daemons,
+        )
     });
     let results: Vec<_> = results.collect();
 

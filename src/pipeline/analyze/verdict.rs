@@ -4,6 +4,7 @@
 //! and `fits` needs a node and nothing that keeps the pod from it, not even as a warning.
 
 use crate::manifest::admission::mounts::Mount;
+use crate::manifest::quantity::Quantity;
 use crate::manifest::workload::Form;
 use crate::pipeline::analyze::Instance;
 use crate::pipeline::analyze::written::Validity;
@@ -14,6 +15,7 @@ use crate::rules::{Finding, PodContext, insufficient_capacity, run};
 use crate::schedule::conflict;
 use crate::schedule::constraints::{karpenter, pod_affinity};
 use crate::schedule::contradiction::Contradiction;
+use crate::schedule::daemons::DaemonRequests;
 use crate::schedule::filter::{Nodes, Placement};
 use crate::schedule::peers::PodIndex;
 use crate::severity::Severity;
@@ -43,6 +45,7 @@ pub(crate) fn judge<'a>(
     pod: &PodContext<'a, 'a>,
     nodes: Option<&'a Nodes<'a>>,
     index: &PodIndex<'a>,
+    daemons: &DaemonRequests<'_>,
 ) -> PodResult<'a> {
     let admitted = pod.admitted;
 
@@ -100,6 +103,9 @@ pub(crate) fn judge<'a>(
                 admitted,
                 placement,
                 conflict,
+                taken_by_daemons: &|class, resource| {
+                    nodes.map_or(Quantity::ZERO, |nodes| daemons.on(nodes, class, resource))
+                },
             }));
         }
     }

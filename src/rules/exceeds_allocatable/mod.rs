@@ -83,7 +83,7 @@ fn finding(blocked: &Blocked<'_, '_>, total: &Total<'_>) -> Finding {
         .notes(parts)
         .notes(room::size_notes(classes, index, resource));
     finding
-        .help(cure(blocked, total, most))
+        .help(cure(blocked, total, &among))
         .help(room::init_hint(total))
 }
 
@@ -107,7 +107,7 @@ fn candidates(blocked: &Blocked<'_, '_>, resource: &str) -> ClassSet {
     }
 }
 
-fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String {
+fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, among: &ClassSet) -> String {
     let mut written = blocked
         .admitted
         .pod
@@ -120,6 +120,30 @@ fn cure(blocked: &Blocked<'_, '_>, total: &Total<'_>, most: Quantity) -> String 
         "keep the DaemonSet off those nodes"
     } else {
         "add a larger node"
+    };
+    let sizes = &blocked.classes.room(total.resource).of_class;
+    let left = among.iter().map(|class| {
+        let taken = (blocked.taken_by_daemons)(class, total.resource);
+        (sizes[class].unwrap_or_default() - taken, taken)
+    });
+    let chosen = if blocked.conflict.is_per_node {
+        left.min()
+    } else {
+        left.max()
+    };
+    let (most, taken) = chosen.unwrap_or_default();
+    if most <= Quantity::ZERO {
+        return format!(
+            "No smaller request would find room. Lower the DaemonSets' requests too, or {other}."
+        );
+    }
+    let other = if taken > Quantity::ZERO {
+        format!(
+            "{other}. DaemonSets take {} of the node",
+            explain::amount(taken, total.resource)
+        )
+    } else {
+        other.to_owned()
     };
     let most = explain::amount(most, total.resource);
     match &total.parts[..] {

@@ -5,6 +5,7 @@ use crate::inventory::classes::{ClassId, Classes};
 use crate::manifest::admission::Admitted;
 use crate::manifest::admission::sizes::Side;
 use crate::manifest::policies::Part;
+use crate::manifest::quantity::Quantity;
 use crate::manifest::workload::Form;
 use crate::rules::{Finding, explain};
 use crate::schedule::ClusterWorkload;
@@ -20,6 +21,8 @@ pub(crate) struct Blocked<'s, 'a> {
     pub admitted: &'s Admitted<'a>,
     pub placement: &'s Placement<'a>,
     pub conflict: &'s Conflict<'s, 'a>,
+    /// Of a resource, on a node of a class.
+    pub taken_by_daemons: &'s dyn Fn(ClassId, &str) -> Quantity,
 }
 
 impl<'a> Blocked<'_, 'a> {

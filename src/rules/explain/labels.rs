@@ -173,7 +173,9 @@ fn other_key(classes: &Classes<'_>, key: &str) -> Instead {
             .find_map(|pool| Some((guess, pool, pool.label_span(&pool.machines[0], guess)?)))
     });
     let Some((guess, pool, span)) = holder else {
-        let is_standard = |key: &str| key.contains("kubernetes.io/");
+        let is_standard = |key: &str| {
+            key.contains("kubernetes.io/") || key.contains("/instance-") || key.contains("/sku-")
+        };
         let own = words::list(keys.filter(|known| !is_standard(known) && !is_standard(key)));
         let facts = if own.is_empty() {
             own

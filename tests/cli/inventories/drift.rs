@@ -77,3 +77,15 @@ fn declarations_are_compared_too() {
         "{said}"
     );
 }
+
+#[test]
+fn a_node_that_is_listed_by_name_must_still_be_there() {
+    let (code, said) = check(
+        &folded(&dump(&[web("n1"), web("n2")])),
+        &dump(&[web("n1"), web("n3")]),
+    );
+    assert!(
+        code == 1 && said.contains("pool web: node n2 is gone"),
+        "{said}"
+    );
+}

@@ -5,6 +5,8 @@ mod eksctl;
 mod fold;
 mod init;
 mod karpenter;
+mod node_classes;
+mod node_pools_and_nodes;
 mod terraform;
 
 use serde_json::{Value, json};
@@ -108,6 +110,27 @@ fn dump(nodes: &[Value]) -> String {
     json!({"apiVersion": "v1", "kind": "List", "items": nodes}).to_string()
 }
 
+/// A NodePool of AWS with the node class `default`. `more` is added to its `spec`.
+fn node_pool(name: &str, types: &str, more: &str) -> String {
+    format!(
+        "---\napiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {{name: {name}}}\nspec:\n  template:\n    spec:\n      \
+         nodeClassRef: {{group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}\n      \
+         requirements: [{{key: node.kubernetes.io/instance-type, operator: In, values: [{types}]}}]\n{more}\n"
+    )
+}
+
+/// The help of the first finding.
+fn help(inventories: &[&str], pod_spec: &str) -> String {
+    report(inventories, 1, pod_spec)["findings"][0]["help"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+const ONE_A_NODE: &str =
+    "containers: [{name: app, image: app, ports: [{containerPort: 80, hostPort: 80}]}]";
+const MAYBE_SELECTOR: &str = "warning unsatisfiable-selector";
+const MAYBE_TOO_LARGE: &str = "warning exceeds-allocatable";
 const SELECTOR: &str = "error unsatisfiable-selector";
 const TAINT: &str = "error untolerated-taint";
 const TOO_LARGE: &str = "error exceeds-allocatable";

@@ -239,3 +239,79 @@ fn no_secret_is_ever_printed() {
         assert!(!(run.stdout + &run.stderr).contains("hunter2"), "{state}");
     }
 }
+
+#[test]
+fn what_a_module_makes_for_karpenter_leaves_the_inventory_open() {
+    for (kind, values) in [
+        ("aws_sqs_queue", json!({"name": "Karpenter-shop"})),
+        (
+            "aws_eks_pod_identity_association",
+            json!({"service_account": "karpenter"}),
+        ),
+        (
+            "aws_subnet",
+            json!({"tags": {"karpenter.sh/discovery": "shop"}}),
+        ),
+    ] {
+        let both = plan(&[
+            ("aws_eks_node_group", eks_group(), json!({})),
+            (kind, values, json!({})),
+        ]);
+        expect(&both, &[(selects("team: other"), MAYBE_SELECTOR)]);
+        assert_eq!(
+            outcome(&[&both, KARPENTER], 1, &selects("team: other")),
+            SELECTOR
+        );
+    }
+}
+
+#[test]
+fn fargate_profiles_and_auto_mode_are_pools() {
+    let with = |kind, values, unknown| {
+        plan(&[
+            ("aws_eks_node_group", eks_group(), json!({})),
+            (kind, values, unknown),
+        ])
+    };
+    let profile = |namespace: &str| json!({"fargate_profile_name": "f", "selector": [{"namespace": namespace, "labels": null}]});
+    for (namespace, unknown, expected) in [
+        ("default", json!({}), "fits"),
+        ("jobs", json!({}), TOO_LARGE),
+        (
+            "jobs",
+            json!({"selector": [{"namespace": true}]}),
+            MAYBE_TOO_LARGE,
+        ),
+    ] {
+        expect(
+            &with("aws_eks_fargate_profile", profile(namespace), unknown),
+            &[(needs("cpu: 8"), expected)],
+        );
+    }
+    let auto = json!({"compute_config": [{"enabled": true, "node_pools": ["general-purpose"]}]});
+    expect(
+        &with("aws_eks_cluster", auto, json!({})),
+        &[(needs("cpu: 8"), "fits")],
+    );
+}
+
+#[test]
+fn gke_wants_a_quota_for_critical_pods() {
+    let critical = "priorityClassName: system-node-critical";
+    expect(
+        TERRAFORM,
+        &[(critical.to_owned(), "warning resource-quota")],
+    );
+    expect(EKSCTL, &[(critical.to_owned(), "fits")]);
+    let quota = "apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: q}\nspec:\n  scopeSelector:\n    \
+        matchExpressions: [{scopeName: PriorityClass, operator: In, values: [system-node-critical]}]";
+    assert_eq!(outcome(&[TERRAFORM, quota], 1, critical), "fits");
+    assert_eq!(
+        outcome(
+            &[TERRAFORM, &quota.replace("node-", "cluster-")],
+            1,
+            critical
+        ),
+        "warning resource-quota"
+    );
+}
