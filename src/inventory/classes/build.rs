@@ -321,6 +321,12 @@ impl<'a> Builder<'a, '_> {
         Classes {
             inventory,
             declared_pools,
+            dumped_nodes: self
+                .classes
+                .iter()
+                .filter(|class| class.pool().is_node)
+                .map(|class| class.pools.len())
+                .sum(),
             mode: self.mode,
             columns: self
                 .keys

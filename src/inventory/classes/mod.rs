@@ -100,6 +100,8 @@ pub(crate) struct Classes<'a> {
     pub classes: IndexVec<ClassId, Class<'a>>,
     /// The most nodes of each group.
     pub groups: Vec<u64>,
+    /// How many nodes of a dump there are.
+    pub dumped_nodes: usize,
     /// The first class of each pool that is no node of a dump.
     pub declared_pools: Vec<ClassId>,
     /// Each distinct set of taints, by a pool that has it.

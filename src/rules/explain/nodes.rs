@@ -19,6 +19,9 @@ pub(crate) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(crate) fn of(classes: &Classes<'a>, set: &ClassSet) -> Self {
+        if set.is_full() {
+            return Self::all(classes);
+        }
         let mut nodes = Self {
             examples: Vec::new(),
             named: 0,
@@ -52,6 +55,26 @@ impl<'a> Nodes<'a> {
         }
         nodes.examples.sort_by_key(|node| &node.name);
         nodes
+    }
+
+    /// Without a look at each class, since most findings ask for this.
+    fn all(classes: &Classes<'a>) -> Self {
+        let pools = classes
+            .classes
+            .iter()
+            .flat_map(|class| &class.pools)
+            .copied();
+        let dumped = pools.filter(|pool| pool.is_node);
+        let mut examples: Vec<_> = dumped.take(classes.dumped_nodes.min(4)).collect();
+        examples.sort_by_key(|node| &node.name);
+        let declared = classes.declared_pools.iter();
+        Self {
+            examples,
+            named: classes.dumped_nodes,
+            pools: declared
+                .map(|&class| (classes.classes[class].pool(), false))
+                .collect(),
+        }
     }
 
     pub(crate) fn is_one(&self) -> bool {
