@@ -93,7 +93,7 @@ impl Pool {
         labels.flat_map(|label| &label.values)
     }
 
-    fn values_of(&self, key: &str) -> BTreeSet<String> {
+    pub(crate) fn values_of(&self, key: &str) -> BTreeSet<String> {
         let stated: BTreeSet<_> = self.stated_values(key).collect();
         match key {
             _ if !stated.is_empty() => stated.into_iter().cloned().collect(),

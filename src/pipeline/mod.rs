@@ -69,7 +69,9 @@ pub(crate) fn inventory(options: &Options, sources: &mut Sources) -> Result<Inve
 fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result<Outcome> {
     let loaded = load::load(project, sources)?;
     let mut plan = plan::plan(project, loaded, extent)?;
-    let mut outcome = triage::triage(project, &plan, analyze::analyze(project, &plan));
+    let analysis = analyze::analyze(project, &plan);
+    let alike = compare::losses::AlikeNodes::new(&analysis);
+    let mut outcome = triage::triage(project, &plan, analysis);
     // A comparison decides this for both of its sides, by the findings that are new.
     let is_unsure = project.options.changed_since.is_none()
         && outcome.findings.iter().any(may_rest_on_the_unrendered);
@@ -80,17 +82,7 @@ fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result
         return check(project, sources, Extent::Everything);
     }
     if let Some(label) = &project.options.without_each {
-        for value in plan.inventories.values_of(label)? {
-            plan.inventories.lose_nodes(label, &value);
-            let without = triage::triage(project, &plan, analyze::analyze(project, &plan));
-            compare::losses::add(
-                &mut outcome,
-                label,
-                &value,
-                without.findings,
-                plan.workspace.sources,
-            );
-        }
+        compare::losses::add_each(&mut outcome, label, &alike, project, &mut plan)?;
     }
     outcome.settings.clone_from(&project.settings);
     for (group, _) in &plan.groups {

@@ -196,3 +196,16 @@ fn the_loss_of_the_last_node_strands_all_but_daemon_sets() {
         table.stderr
     );
 }
+
+#[test]
+fn a_harmless_loss_speaks_only_for_nodes_that_are_alike() {
+    let nodes = node("n1", "") + &node("n2", "") + &node("n3", "disk: ssd") + &node("n4", "");
+    let manifests = replicas("db", 1, "nodeSelector: {disk: ssd}")
+        + &replicas("pinned", 1, &format!("nodeSelector: {{{HOSTNAME}: n4}}"));
+    assert_eq!(
+        losses(&nodes, &manifests, HOSTNAME),
+        ["error n3 db", "error n4 pinned"]
+    );
+    let everywhere = replicas("web", 4, &apart("app: web", HOSTNAME));
+    assert_eq!(losses(&nodes, &everywhere, HOSTNAME).len(), 4);
+}

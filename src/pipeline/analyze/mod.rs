@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
-use crate::inventory::classes::{Classes, Mode, NodeAttributes};
+use crate::inventory::classes::{ClassId, Classes, Mode, NodeAttributes};
 use crate::inventory::pool::Pool;
 use crate::manifest::admission::Context;
 use crate::manifest::admission::devices::KnownDevices;
@@ -25,6 +25,7 @@ use crate::manifest::admission::volume_index::VolumeIndex;
 use crate::manifest::catalog::{Catalog, Deployed};
 use crate::manifest::devices::index::DeviceIndex;
 use crate::manifest::devices::slice::Published;
+use crate::manifest::names::HOSTNAME;
 use crate::manifest::policies::Policies;
 use crate::manifest::references::Target;
 use crate::manifest::version::{KnownVersion, Release};
@@ -60,6 +61,8 @@ pub(crate) struct GroupAnalysis {
     /// Each with the file that deploys it.
     pub workloads: Vec<(FileId, Judged)>,
     pub table: Option<Table>,
+    /// Under `--without-each` of hostnames, each of those with its class. A declared pool's have none.
+    pub hosts: Vec<(String, Option<ClassId>)>,
 }
 
 /// One result for each group of the plan, in its order.
@@ -231,6 +234,11 @@ fn analyze_group(
         )
     };
     let (proved, mut likely) = rayon::join(prove, estimate);
+    if project.options.without_each.as_deref() == Some(HOSTNAME)
+        && let Some(inventory) = with_nodes
+    {
+        analysis.hosts = hosts(&Classes::new(inventory, &attributes, Mode::Likely));
+    }
     analysis.table = likely.table.take().map(|table| Table {
         cluster: cluster.cloned(),
         ..table
@@ -242,6 +250,17 @@ fn analyze_group(
     }
     .merge(proved, likely, &mut analysis);
     analysis
+}
+
+fn hosts(classes: &Classes<'_>) -> Vec<(String, Option<ClassId>)> {
+    let mut hosts = Vec::new();
+    for (id, class) in classes.classes.iter_enumerated() {
+        for pool in &class.pools {
+            let names = pool.values_of(HOSTNAME).into_iter();
+            hosts.extend(names.map(|name| (name, pool.is_node.then_some(id))));
+        }
+    }
+    hosts
 }
 
 fn in_cluster<'a>(object: &'a Object, default_namespace: &'a str) -> Deployed<'a> {

@@ -2,11 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::findings;
 use crate::fatal::{Fatal, Result};
+use crate::inventory::classes::ClassId;
 use crate::manifest::names;
+use crate::pipeline::analyze::{self, Analysis};
 use crate::pipeline::outcome::{Loss, Outcome};
-use crate::pipeline::{self, Options};
+use crate::pipeline::plan::Plan;
+use crate::pipeline::project::Project;
+use crate::pipeline::{self, Options, triage};
 use crate::rules::{Finding, unused_ignore};
 use crate::severity::Severity;
 use crate::source::Sources;
@@ -27,14 +33,64 @@ pub(crate) fn run(label: &str, options: &Options, sources: &mut Sources) -> Resu
     Ok(outcome)
 }
 
-/// Adds to `intact` what the loss of the nodes with one value of the label brings.
-pub(in crate::pipeline) fn add(
+/// For each hostname, its class in each group that has such a node.
+pub(in crate::pipeline) struct AlikeNodes(FxHashMap<String, Vec<(usize, Option<ClassId>)>>);
+
+impl AlikeNodes {
+    pub(in crate::pipeline) fn new(analysis: &Analysis) -> Self {
+        let mut classes = FxHashMap::<_, Vec<_>>::default();
+        for (place, group) in analysis.groups.iter().enumerate() {
+            for (host, class) in &group.hosts {
+                classes
+                    .entry(host.clone())
+                    .or_default()
+                    .push((place, *class));
+            }
+        }
+        classes.retain(|_, own| own.iter().all(|(_, class)| class.is_some()));
+        Self(classes)
+    }
+}
+
+/// Adds to `intact` what each loss brings. One that brings nothing speaks for the nodes that no pod
+/// can tell from the lost one, so a large dump is not judged once for each node.
+pub(in crate::pipeline) fn add_each(
     intact: &mut Outcome,
     label: &str,
-    value: &str,
-    without: Vec<Finding>,
-    sources: &Sources,
-) {
+    alike: &AlikeNodes,
+    project: &Project<'_>,
+    plan: &mut Plan<'_>,
+) -> Result<()> {
+    let mut harmless = FxHashSet::default();
+    for value in plan.inventories.values_of(label)? {
+        let classes = alike.0.get(&value);
+        if classes.is_some_and(|classes| harmless.contains(classes)) {
+            intact.losses.push(Loss {
+                label: label.to_owned(),
+                value,
+                stranded: BTreeSet::new(),
+                at_risk: BTreeSet::new(),
+            });
+            continue;
+        }
+        plan.inventories.lose_nodes(label, &value);
+        let without = triage::triage(project, plan, analyze::analyze(project, plan));
+        let before = intact.findings.len();
+        add(
+            intact,
+            label,
+            &value,
+            without.findings,
+            plan.workspace.sources,
+        );
+        if intact.findings.len() == before {
+            harmless.extend(classes);
+        }
+    }
+    Ok(())
+}
+
+fn add(intact: &mut Outcome, label: &str, value: &str, without: Vec<Finding>, sources: &Sources) {
     let own = intact
         .findings
         .iter()
