@@ -80,6 +80,6 @@ for index in {1000..1999}; do
 done
 git add --all
 expect 1 "" with_binary pre-commit run --all-files
-[[ $(grep -c ' errors in ' <<<"$output") -gt 1 ]] || fail "the files went in one batch"
+[[ $(grep -c ' errors.* in [0-9]* files' <<<"$output") -gt 1 ]] || fail "the files went in one batch"
 places() { grep -o '╭─\[.*\.yaml:[0-9:]*\]' | sort -u; }
 [[ $(places <<<"$output") == "$("$PODLINT" --fail-on never | places)" ]] || fail "the batches changed the findings"
