@@ -6,6 +6,7 @@ mod corpus;
 #[path = "../../tests/cli/lsp/editor.rs"]
 #[allow(dead_code, clippy::unwrap_used, reason = "it is a part of the tests")]
 mod editor;
+mod growth;
 mod measure;
 mod rendering;
 mod typing;
@@ -65,6 +66,7 @@ fn main() -> Result<()> {
     );
     beside_peers()?;
     beside_itself()?;
+    growth::at_ten_times_the_input()?;
     rendering::beside_the_tools()?;
     typing::beside_a_full_run()
 }

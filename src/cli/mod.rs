@@ -45,12 +45,14 @@ pub(crate) fn run() -> ExitCode {
 }
 
 fn dispatch(cli: Cli, terminal: &Terminal, sources: &mut Sources) -> Result<Exit> {
-    if let Some(jobs) = cli.jobs {
-        const MOST_THREADS: usize = 256;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(MOST_THREADS));
-        pool.build_global()
-            .map_err(|error| Fatal::new(format!("cannot start {jobs} threads: {error}")))?;
-    }
+    const MOST_THREADS: usize = 256;
+    let jobs = cli.jobs.map_or(0, |jobs| jobs.get().min(MOST_THREADS));
+    // As one of the pool, this thread does small work itself, and waits for no other.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs)
+        .use_current_thread()
+        .build_global()
+        .map_err(|error| Fatal::new(format!("cannot start threads: {error}")))?;
     if cli.lsp {
         let options = Options {
             ignored: cli.check.ignore.clone(),

@@ -14,7 +14,7 @@ mod helmfile;
 pub(crate) mod install;
 pub(crate) mod kustomize;
 mod location;
-mod other_tools;
+pub(crate) mod other_tools;
 mod release;
 pub(crate) mod render;
 mod repo;
@@ -222,6 +222,10 @@ pub(crate) fn is_chart_template(fs: &FileSystem, path: &Path) -> bool {
 }
 
 fn chart_of_template<'p>(fs: &FileSystem, path: &'p Path) -> Option<&'p Path> {
+    // Taking a path apart costs more than this search, and few files are templates.
+    if !path.to_string_lossy().contains("templates") {
+        return None;
+    }
     let mut charts = path
         .ancestors()
         .skip(1)

@@ -7,12 +7,16 @@ use crate::source::{Source, paths};
 
 #[derive(Debug, Default)]
 pub(crate) struct OtherTools {
-    /// Each folder, with why what is below it may not be deployed as it is written.
-    reaches: Vec<(PathBuf, Doubt)>,
+    pub folders: Vec<ToolFolder>,
 }
 
-impl OtherTools {
-    pub(crate) fn notice(&mut self, path: &Path, source: &Source) {
+/// A folder, with why what is below it may not be deployed as it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct ToolFolder(PathBuf, Doubt);
+
+impl ToolFolder {
+    pub(crate) fn of_file(source: &Source) -> Option<Self> {
+        let path = source.path.as_deref()?;
         let name = paths::file_name(path);
         let folder = paths::folder(path);
         let text = source.text();
@@ -33,16 +37,17 @@ impl OtherTools {
                 },
                 Doubt::YTT,
             ),
-            _ => return,
+            _ => return None,
         };
-        self.reaches.push((reach.0.to_owned(), reach.1));
+        Some(Self(reach.0.to_owned(), reach.1))
     }
+}
 
+impl OtherTools {
     pub(super) fn doubt_about(&self, path: &Path) -> Option<Doubt> {
-        self.reaches
-            .iter()
-            .find(|(folder, _)| path.starts_with(folder))
-            .map(|&(_, doubt)| doubt)
+        let mut folders = self.folders.iter();
+        let found = folders.find(|ToolFolder(folder, _)| path.starts_with(folder));
+        found.map(|ToolFolder(_, doubt)| *doubt)
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct Repo {
     fetched: FxHashSet<PathBuf>,
     /// Where each remote base is in the cache.
     pub(super) bases: FxHashMap<String, PathBuf>,
-    pub(super) other_tools: OtherTools,
+    pub other_tools: OtherTools,
 }
 
 impl Repo {
@@ -43,7 +43,6 @@ impl Repo {
     pub(crate) fn add(&mut self, source: &Source, declarations: &[Declaration]) {
         if let Some(path) = &source.path {
             self.files.insert(path.as_os_str().to_owned(), source.id);
-            self.other_tools.notice(path, source);
         }
         if !declarations.is_empty() {
             self.declarations.insert(source.id, declarations.to_vec());

@@ -72,7 +72,11 @@ impl Published {
             files.insert(path.clone(), params);
         }
         for (_, project) in projects {
-            for (fault, sources) in project.checked.iter().flat_map(|checked| &checked.fault) {
+            for (fault, sources) in project
+                .checked
+                .iter()
+                .filter_map(|checked| checked.fault.as_deref())
+            {
                 if !add_fault(&mut files, documents, fault, sources) {
                     faults.insert(with_help(&fault.message, fault.help.as_deref()));
                 }

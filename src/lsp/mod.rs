@@ -55,9 +55,9 @@ pub(crate) fn serve(options: Options, disk: FileSystem) -> Result<End> {
     // The connection hands over one message at a time. A queue shows which are out of date already.
     std::thread::spawn(move || {
         let messages = receiver.into_iter().map(Event::Message);
-        messages
-            .chain([Event::Disconnected])
-            .try_for_each(|event| queue.send(event))
+        for event in messages.chain([Event::Disconnected]) {
+            let _ = queue.send(event);
+        }
     });
     let send = Box::new(move |message| drop(sender.send(message)));
     let end = run(

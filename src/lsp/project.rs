@@ -21,7 +21,7 @@ pub(super) struct Checked {
     /// Nothing, if the config or an inventory is broken.
     pub run: Option<Run>,
     /// Why the command line would end with exit code 2, and the texts that this points into.
-    pub fault: Option<(Fatal, Sources)>,
+    pub fault: Option<Box<(Fatal, Sources)>>,
 }
 
 pub(super) struct Run {
@@ -33,11 +33,11 @@ impl Run {
     pub(super) fn new(
         options: &Options,
         fs: FileSystem,
-    ) -> std::result::Result<Self, (Fatal, Sources)> {
+    ) -> std::result::Result<Self, Box<(Fatal, Sources)>> {
         let mut sources = Sources::new(fs);
         match pipeline::run(options, &mut sources) {
             Ok(outcome) => Ok(Self { outcome, sources }),
-            Err(fault) => Err((fault, sources)),
+            Err(fault) => Err(Box::new((fault, sources))),
         }
     }
 

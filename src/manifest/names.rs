@@ -46,11 +46,13 @@ pub(crate) fn is_label_key(key: &str) -> bool {
 }
 
 pub(crate) fn is_subdomain(name: &str) -> bool {
-    let is_inner = |next: char| next.is_ascii_lowercase() || next.is_ascii_digit() || next == '-';
-    let is_part = |part: &str| {
-        !part.is_empty() && part.chars().all(is_inner) && part.trim_matches('-') == part
+    let is_outer = |next: &u8| next.is_ascii_lowercase() || next.is_ascii_digit();
+    let is_part = |part: &[u8]| {
+        part.first().is_some_and(is_outer)
+            && part.last().is_some_and(is_outer)
+            && part.iter().all(|next| is_outer(next) || *next == b'-')
     };
-    name.len() <= 253 && name.split('.').all(is_part)
+    name.len() <= 253 && name.as_bytes().split(|&next| next == b'.').all(is_part)
 }
 
 /// A DNS label, as the names of containers, volumes and namespaces are.

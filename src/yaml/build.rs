@@ -14,7 +14,7 @@ const MOST_ALIASED_VALUES: usize = 1_000_000;
 const BYTES_A_VALUE: usize = 32;
 const MOST_VALUES: usize = 10_000_000;
 /// Mappings up to this size are searched for equal keys without a hash table.
-const SMALL_MAPPING: usize = 16;
+const SMALL_MAPPING: usize = 48;
 
 /// A node's size and depth with its aliases written out.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ pub(super) fn tree<'t>(
             fault: Fault::Invalid,
         });
     }
-    let room = (text.len() / 16).min(1 << 16);
+    let room = (text.len() / 10).min(1 << 16);
     let slots = Vec::with_capacity(room);
     let children = Vec::with_capacity(room);
     let tree = Tree {
@@ -71,8 +71,8 @@ pub(super) fn tree<'t>(
     };
     let mut builder = Builder {
         tree,
-        open: Vec::new(),
-        pending: Vec::new(),
+        open: Vec::with_capacity(16),
+        pending: Vec::with_capacity(128),
         anchors: FxHashMap::default(),
         aliased_values: 0,
     };
@@ -80,9 +80,13 @@ pub(super) fn tree<'t>(
         block_scalar_eof_without_line_feed: true,
         bom_inside_document_as_content: true,
     };
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, place) =
-            event.map_err(|error| SyntaxError::from_scanner(&error, source, text, base))?;
+    let mut parser = Parser::new_from_str_with_options(text, options);
+    // An event is large, so it is used where it lies.
+    while let Some(next) = &mut parser.next_event() {
+        let (event, place) = match next {
+            Ok(next) => next,
+            Err(error) => return Err(SyntaxError::from_scanner(error, source, text, base)),
+        };
         let range = place.byte_range().unwrap_or_default();
         let span = source.span(base as usize + range.start..base as usize + range.end);
         if matches!(event, Event::DocumentEnd { .. }) {
@@ -108,19 +112,19 @@ pub(super) fn tree<'t>(
 impl<'t> Builder<'t> {
     fn take(
         &mut self,
-        event: Event<'t>,
+        event: &mut Event<'t>,
         span: Span,
         slice: impl Fn(Span) -> &'t str,
     ) -> Result<(), SyntaxError> {
-        match event {
+        match *event {
             Event::Scalar {
-                value,
-                style,
+                ref mut value,
+                ref style,
                 anchor_id,
-                tag,
+                ref tag,
                 ..
             } => {
-                let typed_by_tag = tag.map(|tag| {
+                let typed_by_tag = tag.as_ref().map(|tag| {
                     matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
                 });
                 let style = match style {
@@ -134,7 +138,7 @@ impl<'t> Builder<'t> {
                     values: 1 + value.len() / BYTES_A_VALUE,
                     depth: 0,
                 };
-                let id = self.add(Data::Scalar(value, style), span)?;
+                let id = self.add(Data::Scalar(std::mem::take(value), style), span)?;
                 self.finish(id, extent, anchor_id, span.end);
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, span)?,
@@ -150,12 +154,10 @@ impl<'t> Builder<'t> {
         Ok(())
     }
 
+    #[inline]
     fn add(&mut self, data: Data<'t>, span: Span) -> Result<Id, SyntaxError> {
         if self.tree.slots.len() == MOST_VALUES {
-            return Err(SyntaxError::over_limit(
-                span,
-                format!("it is over the limit of {MOST_VALUES} values a document"),
-            ));
+            return Err(too_many_values(span));
         }
         self.tree.slots.push(Slot {
             data,
@@ -271,7 +273,17 @@ impl<'t> Builder<'t> {
         let written = &self.pending[first_pending..];
         let key = |at: usize| self.tree.slots[written[at * 2] as usize].scalar();
         let size = written.len() / 2;
-        let is_plain = |at| key(at) != Some("<<") && (0..at).all(|earlier| key(earlier) != key(at));
+        // A bit for each key, so that most keys are compared with no other.
+        let mut seen = 0_u128;
+        let is_plain = |at| {
+            let own = key(at);
+            let bytes = own.unwrap_or_default().as_bytes();
+            let ends = [bytes.first(), bytes.last()].map(|end| usize::from(*end.unwrap_or(&0)));
+            let bit = 1 << ((bytes.len() * 11 + ends[0] * 5 + ends[1]) % 128);
+            let is_new = seen & bit == 0 || (0..at).all(|earlier| key(earlier) != own);
+            seen |= bit;
+            is_new && own != Some("<<")
+        };
         if size <= SMALL_MAPPING && (0..size).all(is_plain) {
             self.tree.children.extend_from_slice(written);
         } else {
@@ -280,6 +292,12 @@ impl<'t> Builder<'t> {
             self.tree.duplicates.extend(duplicates);
         }
     }
+}
+
+#[cold]
+fn too_many_values(span: Span) -> SyntaxError {
+    let message = format!("it is over the limit of {MOST_VALUES} values a document");
+    SyntaxError::over_limit(span, message)
 }
 
 /// kubectl assigns entries in the order written, so the last wins even if a merge key brings it.

@@ -58,15 +58,23 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn get(self, key: &str) -> Self {
+        self.under(key.as_bytes())
+    }
+
+    fn under(self, key: &[u8]) -> Self {
+        // Most keys differ in their length or their first byte, which spares a call.
+        let is_it =
+            |name: &[u8]| name.len() == key.len() && name.first() == key.first() && name == key;
         self.entries()
-            .find(|entry| entry.name() == key)
+            .find(|entry| is_it(entry.name().as_bytes()))
             .unwrap_or(self.absent())
     }
 
     /// Follows keys joined by dots. An empty path leads here.
     pub(crate) fn at(self, path: &str) -> Self {
-        let mut keys = path.split('.').filter(|key| !key.is_empty());
-        keys.try_fold(self, |node, key| node.value.map(|_| node.get(key)))
+        let keys = path.as_bytes().split(|&byte| byte == b'.');
+        keys.filter(|key| !key.is_empty())
+            .try_fold(self, |node, key| node.value.map(|_| node.under(key)))
             .unwrap_or(self.absent())
     }
 

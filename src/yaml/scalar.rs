@@ -52,6 +52,11 @@ pub(super) fn boolean(plain: &str) -> Option<bool> {
 }
 
 pub(super) fn integer(plain: &str) -> Option<i128> {
+    if !plain.starts_with(['0', '+'])
+        && let Ok(decimal) = plain.parse::<u64>()
+    {
+        return Some(decimal.into());
+    }
     let digits = plain.replace('_', "").to_ascii_lowercase();
     let unsigned = digits.strip_prefix(['+', '-']).unwrap_or(&digits);
     let (radix, body) = match unsigned.as_bytes() {

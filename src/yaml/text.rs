@@ -48,7 +48,7 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
         [b'_', b'_', ..] => value[2..].contains("__"),
         _ => value.starts_with("ENC["),
     };
-    is_wrapped || memchr::memchr2_iter(b'$', b'{', bytes).any(opens_a_hole)
+    is_wrapped || (0..bytes.len()).any(opens_a_hole)
 }
 
 impl Deref for Text {

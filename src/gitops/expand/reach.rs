@@ -204,6 +204,9 @@ impl Expansion<'_> {
 
     /// Whether it lies in a folder whose kustomization does not name it, as an app that is commented out does.
     fn is_left_out(&self, id: TopId, is_dropped: &IndexVec<TopId, bool>) -> bool {
+        if self.reach.built_folders.is_empty() {
+            return false;
+        }
         let path_of = |top: TopId| {
             self.files.sources()[self.reach.tops[top].root]
                 .path

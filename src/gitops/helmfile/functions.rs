@@ -67,7 +67,8 @@ pub(super) fn render(
             Ok(UNKNOWN.into())
         });
     }
-    let on_files: [(&str, fn(&FileSystem, &Path) -> Called); 3] = [
+    type OnFile = fn(&FileSystem, &Path) -> Called;
+    let on_files: [(&str, OnFile); 3] = [
         ("readFile", |fs, path| {
             fs.read(path)
                 .map(|read| read.text.into())

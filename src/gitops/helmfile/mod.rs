@@ -64,9 +64,9 @@ pub(crate) fn of_helmfile(path: &Path, source: &Source) -> Option<Declaration> {
     let has =
         |part: &str| memchr::memmem::find(source.text().as_bytes(), part.as_bytes()).is_some();
     let is_named = name.contains("helmfile") || paths::folder(path).ends_with("helmfile.d");
-    if !is_named
-        && !(has("\nreleases:") && has(" chart: ") && !has("\nkind:") && !name.contains("values"))
-    {
+    let looks_like_one =
+        has("\nreleases:") && has(" chart: ") && !has("\nkind:") && !name.contains("values");
+    if !is_named && !looks_like_one {
         return None;
     }
     let is_key = |line: &&str| {

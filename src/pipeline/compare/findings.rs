@@ -53,8 +53,8 @@ pub(super) fn difference(
             )
         })
     };
-    let identities: [&dyn Fn(&Finding) -> Option<Identity>; 3] =
-        [&by_message, &by_text, &by_parties];
+    type Identify<'a> = &'a dyn Fn(&Finding) -> Option<Identity>;
+    let identities: [Identify<'_>; 3] = [&by_message, &by_text, &by_parties];
     let mut worse = Vec::new();
     for identity in identities {
         let mut earlier = FxHashMap::<_, Vec<_>>::default();

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::document;
 use crate::gitops;
 use crate::gitops::Declaration;
+use crate::gitops::other_tools::ToolFolder;
 use crate::manifest::custom::CustomResources;
 use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
@@ -22,6 +23,7 @@ pub(crate) struct ParsedFile {
     /// Kubernetes documents.
     pub documents: usize,
     pub skipped: Vec<Skip>,
+    pub tool_folder: Option<ToolFolder>,
 }
 
 #[derive(Debug)]

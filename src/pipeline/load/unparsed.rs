@@ -6,6 +6,9 @@ use crate::rules::invalid_yaml;
 use crate::source::{Source, filled_lines};
 use crate::yaml::{Fault, SyntaxError, Tree, is_placeholder};
 
+/// Each comment that may be code costs a look at the whole document.
+const MOST_SUSPECTS: usize = 100;
+
 pub(super) fn template(text: &str) -> ParsedFile {
     if names_a_workload(text) {
         return Skip::Unchecked("it is a template (pipe its output to `podlint -`)".to_owned())
@@ -28,30 +31,36 @@ pub(super) fn is_talos_config(text: &str) -> bool {
 
 /// That of ytt, a Go template's `if`, or a value such as `#{Pool}#`, which YAML takes for a comment.
 pub(super) fn has_code_in_comments(tree: &Tree<'_>, text: &str) -> bool {
-    let find = |marker| memchr::memmem::find_iter(text.as_bytes(), marker);
-    let line_before = |at: usize| text[..at].rsplit(['\n', '\r']).next().unwrap_or_default();
     let starts_with_any =
         |code: &str, words: &[&str]| words.iter().any(|word| code.starts_with(word));
-    let is_ytt = |at: usize| {
-        starts_with_any(
-            &text[at + 3..],
-            &["load(", "if", "for ", "def ", "data.values"],
-        )
+    let is_code = |at: usize| {
+        let before = &text[..at];
+        let after = &text[at + 1..];
+        if let Some(ytt) = after.strip_prefix("@ ") {
+            return starts_with_any(ytt, &["load(", "if", "for ", "def ", "data.values"]);
+        }
+        if let Some(action) = after.trim_start_matches([' ', '\t']).strip_prefix("{{") {
+            let indent = before.trim_end_matches([' ', '\t']);
+            let words = ["if ", "else", "range ", "with "];
+            if (indent.is_empty() || indent.ends_with(['\n', '\r']))
+                && starts_with_any(action.trim_start_matches(['-', ' ']), &words)
+            {
+                return !tree.is_inside_scalar(tree.source().span_of(after).start);
+            }
+        }
+        // Such as `replicas: #{count}#`.
+        before.ends_with(": ") && after.starts_with('{') && {
+            let line_before = before.rsplit(['\n', '\r', '#']).next().unwrap_or_default();
+            let rest = after.split(['\n', '\r']).next().unwrap_or_default();
+            !before[..at - line_before.len()].ends_with('#') && rest.trim_end().ends_with("}#")
+        }
     };
-    let is_token = |at: usize| {
-        let rest = text[at..].split(['\n', '\r']).next().unwrap_or_default();
-        rest.trim_end().ends_with("}#") && !line_before(at).contains('#')
+    let marks = memchr::memchr_iter(b'#', text.as_bytes());
+    let may_be_code = |&at: &usize| {
+        let after = text[at + 1..].trim_start_matches([' ', '\t']);
+        after.starts_with(['@', '{'])
     };
-    let is_branch = |at: usize| {
-        starts_with_any(
-            text[at + 2..].trim_start_matches(['-', ' ']),
-            &["if ", "else", "range ", "with "],
-        ) && line_before(at).trim() == "#"
-            && !tree.is_inside_scalar(tree.source().span_of(&text[at..]).start)
-    };
-    find("#@ ").any(is_ytt)
-        || find(": #{").take(10).any(|at| is_token(at + 2))
-        || find("{{").take(100).any(is_branch)
+    marks.filter(may_be_code).take(MOST_SUSPECTS).any(is_code)
 }
 
 /// The values of a top-level key, found without parsing, in YAML or in JSON.

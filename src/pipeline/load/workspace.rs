@@ -10,6 +10,7 @@ use super::cache::{File, ParseCache};
 use super::parsed::{ParsedFile, ReadAs, Skip};
 use super::spellings::Spellings;
 use crate::gitops::expand::{Files, Rendering};
+use crate::gitops::other_tools::ToolFolder;
 use crate::gitops::trace::{Origin, Origins};
 use crate::gitops::{Repo, kustomize};
 use crate::manifest::Object;
@@ -103,7 +104,10 @@ impl<'a> Workspace<'a> {
 
     fn parse(&self, source: Source, fs: &FileSystem, read_as: ReadAs) -> File {
         let parse = |mut source: Source| {
-            let parsed = ParsedFile::read(fs, &source, self.custom, read_as);
+            let parsed = ParsedFile {
+                tool_folder: ToolFolder::of_file(&source),
+                ..ParsedFile::read(fs, &source, self.custom, read_as)
+            };
             // A chart's values may look like an object.
             if source.path.is_some() && parsed.needs_no_text() && !source.name.contains("values") {
                 source.decoded.text = String::new();
@@ -124,6 +128,8 @@ impl<'a> Workspace<'a> {
 
     fn keep(&mut self, (source, parsed): File) -> FileId {
         self.repo.add(&source, &parsed.declarations);
+        let tool_folders = &mut self.repo.other_tools.folders;
+        tool_folders.extend(parsed.tool_folder.clone());
         self.parsed.insert(source.id, parsed);
         self.sources.push(source)
     }

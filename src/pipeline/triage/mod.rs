@@ -169,9 +169,11 @@ impl<'a> Triage<'a> {
         let Some(fix) = &finding.fix else { return };
         let source = &self.workspace.sources[fix.file()];
         let with_anchors = || {
-            source
-                .text()
-                .contains(" &")
+            // A script's `&&` is no anchor.
+            let is_name = |next: char| next != '&' && !next.is_whitespace();
+            let mut rests = source.text().split(" &").skip(1);
+            rests
+                .any(|rest| rest.starts_with(is_name))
                 .then(|| crate::source::split::documents(source))
         };
         if let Some(documents) = self.anchored.entry(source.id).or_insert_with(with_anchors)
