@@ -84,9 +84,11 @@ pub fn quantity(data: &[u8]) {
     }
 }
 
-/// Any inventory is read or refused.
+/// Any inventory is read or refused, as a file that is named and as one in a folder.
 pub fn inventory(data: &[u8]) {
     lint(&mut Sources::new(files(data, MANIFESTS.as_bytes())));
+    let in_folder = [("nodes/one.yaml", data), ("app.yaml", MANIFESTS.as_bytes())];
+    lint(&mut Sources::new(FileSystem::in_memory(in_folder)));
 }
 
 /// Any manifest is judged, and its fixes come to an end and break no document.
@@ -148,6 +150,53 @@ fn lint(sources: &mut Sources) -> Option<Outcome> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const INVENTORIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/inventories");
+    const SLIPS: [&str; 9] = ["\"", "[", "{{ x }}", "${X}", "\t", "*", ": ", "\n", "-9"];
+
+    fn with_a_slip(text: &str, dice: &mut fastrand::Rng) -> String {
+        let at = text.floor_char_boundary(dice.usize(..text.len()));
+        let end = text.floor_char_boundary(at + dice.usize(..4));
+        [&text[..at], SLIPS[dice.usize(..SLIPS.len())], &text[end..]].concat()
+    }
+
+    #[test]
+    fn each_sample_inventory_is_read_and_survives_slips() {
+        for entry in fs::read_dir(INVENTORIES).unwrap() {
+            let path = entry.unwrap().path();
+            let text = fs::read_to_string(&path).unwrap();
+            let outcome = lint(&mut Sources::new(files(
+                text.as_bytes(),
+                MANIFESTS.as_bytes(),
+            )));
+            assert!(outcome.is_some(), "{}", path.display());
+            let mut dice = fastrand::Rng::with_seed(1);
+            for _ in 0..4 {
+                inventory(with_a_slip(&text, &mut dice).as_bytes());
+            }
+        }
+    }
+
+    #[test]
+    fn no_slip_in_a_talos_config_shows_a_key() {
+        let config = fs::read_to_string(format!("{INVENTORIES}/talos.yaml")).unwrap();
+        let options = Options {
+            nodes: vec!["nodes".into()],
+            ..Options::default()
+        };
+        let mut dice = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let text = with_a_slip(&config, &mut dice);
+            let mut sources = Sources::new(files(text.as_bytes(), b""));
+            let first = sources.upcoming_id(0);
+            let shown = match pipeline::inventory(&options, &mut sources) {
+                // A finding may quote any line that is left.
+                Ok(inventory) => inventory.to_pool_file() + sources[first].text(),
+                Err(fault) => human::fatal(&fault, &sources, false),
+            };
+            assert!(!shown.contains("made-up"), "{text}\n{shown}");
+        }
+    }
 
     #[test]
     fn the_examples_and_past_crashes_pass() {

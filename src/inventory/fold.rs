@@ -154,7 +154,7 @@ fn traits(node: &Pool, is_noisy: impl Fn(&str) -> bool) -> String {
             sizes,
             limits,
             node.labels.contains_key(ZONE),
-            node.taints_open,
+            (node.taints_open, node.is_labelled_by_hand),
             node.count,
             mirrored(node),
             (&node.listed_in, node.origin, node.machines[0].type_name()),

@@ -8,7 +8,7 @@ use super::{describe, pool_file, table, talos, terraform};
 use crate::manifest::names::HOSTNAME;
 use crate::manifest::{Head, workload};
 use crate::source::{Source, filled_lines, split};
-use crate::yaml::{Node, Tree, is_placeholder};
+use crate::yaml::{Node, Tree};
 
 /// A file with several sorts of document goes by the one that stands first here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +81,7 @@ const CLUSTER_NAMES: [(&str, &str, &str); 6] = [
 #[derive(Clone, Debug)]
 pub(crate) struct Recognised {
     pub format: Format,
-    /// The names that it gives for its cluster.
+    /// The names that it gives for its cluster, which may be placeholders.
     pub clusters: BTreeSet<String>,
     pub has_workloads: bool,
     /// It is no YAML until another tool has filled it in.
@@ -258,7 +258,6 @@ impl Recognised {
     pub(super) fn name_cluster(&mut self, name: Option<&str>) {
         if let Some(name) = name
             && !name.is_empty()
-            && !is_placeholder(name)
         {
             self.clusters.insert(name.to_owned());
         }

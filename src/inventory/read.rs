@@ -164,15 +164,20 @@ impl Inventory {
             .filter_map(|&root| Head::of(root))
             .flat_map(Head::flatten)
             .collect();
-        let is_among_manifests = heads
-            .iter()
-            .any(|head| workload::KINDS.contains(&head.kind))
+        // What stands beside a Cluster API object is in the cluster that manages it.
+        let is_deployed = |head: &Head<'_>| {
+            workload::KINDS.contains(&head.kind)
+                || Format::of_object(head.group, head.kind) == Some(Format::Groups)
+        };
+        let is_among_manifests = heads.iter().any(is_deployed)
             && heads.iter().any(|&head| is_manifest_of_nodes(head))
             && !heads.iter().any(|head| head.kind == "Node");
         let mut is_used = false;
         for &head in &heads {
             if !is_among_manifests || is_manifest_of_nodes(head) {
                 is_used |= self.read_object(head)?;
+            } else {
+                self.pass_over(head)?;
             }
         }
         let mut shown = None;
@@ -289,7 +294,7 @@ impl Inventory {
                 format!("podlint does not read the kind {kind} of {api_version}"),
             );
         } else if Format::of_object(group, kind).is_none() {
-            self.remark(file, format!("an inventory has no use for the kind {kind}"));
+            self.remark(file, format!("its {kind} is no part of the inventory"));
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ mod flux;
 mod gitops_support;
 mod guards;
 mod helmfile;
+mod inventories;
 mod overlays;
 mod repositories;
 mod server;

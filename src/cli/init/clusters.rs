@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::survey::Found;
 use crate::inventory::formats::Format;
 use crate::source::paths;
+use crate::yaml::is_placeholder;
 
 /// Folders whose children each stand for a cluster.
 const CLUSTER_FOLDERS: [&str; 4] = ["clusters", "environments", "envs", "overlays"];
@@ -131,7 +132,10 @@ fn name_for(found: &Found) -> String {
         _ => stem(&found.path),
     };
     environment(found)
-        .or(found.cluster.as_deref())
+        .or(found
+            .cluster
+            .as_deref()
+            .filter(|name| !is_placeholder(name)))
         .unwrap_or(own)
         .to_owned()
 }
@@ -144,7 +148,7 @@ fn are_apart(a: &Found, b: &Found) -> bool {
 }
 
 /// People keep the patches of one cluster in folders below one that is named for Talos.
-fn talos_folder(found: &Found) -> &Path {
+pub(super) fn talos_folder(found: &Found) -> &Path {
     let mut above = found.path.ancestors().skip(1);
     let named = above.find(|folder| paths::file_name(folder).to_lowercase().contains("talos"));
     named.unwrap_or(paths::folder(&found.path))
@@ -306,6 +310,7 @@ pub(super) fn give_folders(clusters: &mut [Cluster], folders: &BTreeSet<PathBuf>
         homes.push(home);
     }
     let mut taken = BTreeSet::new();
+    let is_sample = |folder: &PathBuf| parts(folder).any(|part| SAMPLE_FOLDERS.contains(&part));
     for (place, cluster) in clusters.iter_mut().enumerate() {
         let is_named = |folder: &&PathBuf| {
             owners
@@ -320,7 +325,7 @@ pub(super) fn give_folders(clusters: &mut [Cluster], folders: &BTreeSet<PathBuf>
             .filter(is_named)
             .filter(|folder| !in_a_home(folder))
         {
-            if !cluster.folders.iter().any(|own| folder.starts_with(own)) {
+            if !is_sample(folder) && !cluster.folders.iter().any(|own| folder.starts_with(own)) {
                 cluster.folders.push(folder.clone());
             }
         }

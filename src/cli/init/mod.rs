@@ -1,6 +1,7 @@
 //! `podlint init`: writes a first podlint.yaml.
 
 mod clusters;
+mod shorten;
 mod survey;
 
 use std::fs::File;
@@ -44,6 +45,7 @@ pub(super) fn run(terminal: &Terminal, sources: &mut Sources) -> Result<()> {
         );
     }
     let mut survey = survey::survey(sources);
+    let all = survey.found.clone();
     let samples = clusters::set_aside(&mut survey.found);
     let mut clusters = clusters::sort(std::mem::take(&mut survey.found));
     clusters.retain(
@@ -59,6 +61,9 @@ pub(super) fn run(terminal: &Terminal, sources: &mut Sources) -> Result<()> {
     );
     clusters::give_folders(&mut clusters, &survey.folders);
     let is_for_all = matches!(&clusters[..], [only] if !has_siblings(only, &survey));
+    for cluster in &mut clusters {
+        shorten::shorten(cluster, &all, &survey);
+    }
     let rendering = Rendering::of(&survey);
     let nodes = match &clusters[..] {
         [] => format!(
@@ -113,7 +118,6 @@ fn has_siblings(cluster: &Cluster, survey: &Survey) -> bool {
 
 /// What follows `nodes:`.
 fn listed(cluster: &Cluster, indent: &str) -> String {
-    const MOST_ON_A_LINE: usize = 3;
     let files: Vec<_> = cluster
         .nodes
         .iter()
@@ -121,7 +125,7 @@ fn listed(cluster: &Cluster, indent: &str) -> String {
         .collect();
     match &files[..] {
         [only] => format!(" {only}"),
-        few if few.len() <= MOST_ON_A_LINE => format!(" [{}]", few.join(", ")),
+        few if few.len() <= shorten::FEW => format!(" [{}]", few.join(", ")),
         many => many
             .iter()
             .map(|file| format!("\n{indent}- {file}"))
@@ -175,12 +179,20 @@ fn on_clusters(clusters: &[Cluster], is_for_all: bool) -> Vec<String> {
         {
             lines.push("  Those are all made on demand. Add the cluster's other nodes, such as those that Karpenter runs on.".to_owned());
         }
+        if cluster
+            .nodes
+            .iter()
+            .all(|found| found.format.is_talos() || found.format == Format::Kind)
+        {
+            lines.push("  That states no sizes, so requests go unjudged. To have them judged, add this file:".to_owned());
+            lines.push(format!("    {DUMP}"));
+        }
         if !is_for_all && cluster.folders.is_empty() {
             lines.push("  No folder is named for it. Fill in its `paths`.".to_owned());
         }
     }
     if !is_for_all {
-        lines.push("What no cluster's `paths` claim or reach is checked without nodes.".to_owned());
+        lines.push("What no cluster's `paths` claim or reach is checked without nodes, unless you run `podlint --cluster NAME PATH`.".to_owned());
     }
     lines
 }

@@ -26,6 +26,8 @@ pub(super) struct Survey {
     pub terraform: Vec<PathBuf>,
     /// Those with YAML or JSON in or below them.
     pub folders: BTreeSet<PathBuf>,
+    /// Those that directly hold a file which is neither an inventory nor a kustomization.
+    pub mixed_folders: BTreeSet<PathBuf>,
     pub charts: usize,
     pub kustomizations: usize,
     /// Files with releases of Flux, Argo CD or Helmfile.
@@ -117,6 +119,8 @@ impl Survey {
                     cluster: recognised.clusters.pop_first(),
                     is_folder: false,
                 });
+            } else {
+                self.mixed_folders.insert(paths::folder(&path).to_owned());
             }
         }
     }

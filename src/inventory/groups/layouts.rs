@@ -69,6 +69,8 @@ pub(super) enum Fact {
     Setup(&'static str),
     /// The product runs its control plane on other nodes, with this label and taint.
     ControlPlaneElsewhere(&'static str),
+    /// The installer makes groups with this in their names. Without one of them, the cluster has other nodes.
+    UsualName(&'static str),
     /// Its machines do not join the cluster.
     NoNodes,
     /// Facts that hold if the path has one of the values, or with none listed, if it is set.
@@ -103,6 +105,21 @@ const AUTOSCALER: Fact = All(&[
         "metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/memory",
         "",
     ),
+    Capacity(
+        "ephemeral-storage",
+        "metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/ephemeral-disk",
+        "",
+    ),
+    If(
+        "metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/gpu-type",
+        &["nvidia.com/gpu"],
+        &[Capacity(
+            "nvidia.com/gpu",
+            "metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/gpu-count",
+            "",
+        )],
+    ),
+    MaxPods("metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/maxPods"),
     Labels("metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/labels"),
     Taints("metadata.annotations:capacity.cluster-autoscaler.kubernetes.io/taints"),
 ]);
@@ -118,6 +135,7 @@ const CLUSTER_API_GROUP: Fact = All(&[
     Taints("spec.template.spec.taints"),
     AUTOSCALER,
     Setup("spec.template.spec.bootstrap.configRef"),
+    Unless("spec.template.spec.bootstrap", &[Opaque]),
     If(
         "spec.template.spec.bootstrap.dataSecretName",
         &[],
@@ -466,6 +484,7 @@ pub(super) static LAYOUTS: &[Layout] = &[
                 "Mi",
             ),
             UnknownLabels(&["*.openshift.io/*"]),
+            UsualName("worker"),
             ControlPlaneElsewhere("node-role.kubernetes.io/master"),
         ],
     },

@@ -85,7 +85,10 @@ impl Groups {
                     name,
                 )?;
             }
-            Role::Group if !root.get("spec").exists() => {
+            // The autoscaler's annotations alone may describe a group.
+            Role::Group
+                if !root.get("spec").exists() && !root.at("metadata.annotations").exists() =>
+            {
                 return Err(Fatal::at(
                     head.meta().kind.span,
                     format!("this {} has no spec", head.kind),
@@ -109,7 +112,7 @@ impl Groups {
         let meta = head.meta();
         let name = name
             .text()
-            .ok_or_else(|| Fatal::at(meta.kind.span, format!("this {} has no name", head.kind)))?;
+            .unwrap_or_else(|| Text::new(head.kind.to_lowercase(), meta.kind.span));
         let mut stated = Stated {
             pool: Pool::named(&name),
             may_be_windows: root
@@ -233,13 +236,16 @@ impl Inventory {
         let role = groups
             .iter()
             .find_map(|group| group.control_plane_elsewhere);
+        let usual = groups.iter().find_map(|group| group.usual_name);
+        let lacks_usual =
+            usual.is_some_and(|word| !groups.iter().any(|group| group.pool.name.contains(word)));
         let first = self.pools.len();
         self.pools.extend(groups.into_iter().map(pool));
         if self.pools.len() == first || self.pools.iter().any(|pool| pool.is_node) {
             return;
         }
         // No cluster runs without nodes for ordinary pods, so these are only some of its groups.
-        self.open |= self.pools.iter().all(Pool::is_reserved);
+        self.open |= lacks_usual || self.pools.iter().all(Pool::is_reserved);
         let mut keys = self.pools.iter().flat_map(|pool| pool.labels.keys());
         let has_control_plane = keys.any(|key| key == CONTROL_PLANE || dump::shows_cloud(key));
         if let Some(role) = role

@@ -25,6 +25,7 @@ pub(super) struct Stated {
     pub max_pods: Option<(i128, Span)>,
     pub templates: Vec<Reference>,
     pub control_plane_elsewhere: Option<&'static str>,
+    pub usual_name: Option<&'static str>,
     pub may_taint_gpus: bool,
     pub may_be_windows: bool,
     pub has_no_nodes: bool,
@@ -78,7 +79,9 @@ impl Stated {
                 self.read_capacity(resource, one(path), unit)?
             }
             Fact::MaxPods(path) => {
-                self.max_pods = one(path).integer().map(|pods| (pods, one(path).place()))
+                if let Some(pods) = one(path).str().and_then(|text| text.parse::<i32>().ok()) {
+                    self.max_pods = Some((pods.into(), one(path).place()));
+                }
             }
             Fact::Labels(path) if one(path).str().is_some() => self.pool.read_label_list(one(path)),
             Fact::Labels(path) => self.pool.read_labels(one(path)),
@@ -105,6 +108,7 @@ impl Stated {
             Fact::Machine(path) => self.refer_to(one(path), false),
             Fact::Setup(path) => self.refer_to(one(path), true),
             Fact::ControlPlaneElsewhere(role) => self.control_plane_elsewhere = Some(role),
+            Fact::UsualName(word) => self.usual_name = Some(word),
             Fact::NoNodes => self.has_no_nodes = true,
             Fact::If(path, values, facts) => {
                 let is_listed = values.iter().any(|value| one(path).is(value));

@@ -66,6 +66,7 @@ pub(crate) struct PoolFile {
     shared_devices: Vec<DeviceEntry>,
     #[serde(default)]
     pub(super) admission: Admission,
+    pub(super) pod_security: Option<PodSecurity>,
     /// Other nodes may appear, so a lack of nodes is only a warning.
     pub(super) open: Option<bool>,
     /// The cluster runs Karpenter, so other nodes may appear until its NodePools are given.
@@ -85,6 +86,21 @@ pub(super) struct Admission {
     pub(super) extended_resource_toleration: Option<bool>,
     pub(super) pod_node_selector: Option<bool>,
     pub(super) pod_toleration_restriction: Option<bool>,
+}
+
+/// The Pod Security profile of each namespace that has no label for one.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct PodSecurity {
+    /// privileged, baseline or restricted.
+    #[schemars(with = "String")]
+    pub(super) enforce: Spanned<String>,
+    /// Such as v1.31 or latest.
+    pub(super) enforce_version: Option<String>,
+    #[serde(default)]
+    pub(super) exempt_namespaces: Vec<String>,
+    #[serde(default)]
+    pub(super) exempt_runtime_classes: Vec<String>,
 }
 
 /// A group of equal nodes.
@@ -174,6 +190,9 @@ pub(super) struct Entry {
     /// Its nodes may have taints besides those listed.
     #[serde(default)]
     pub(super) unknown_taints: bool,
+    /// People label its nodes with kubectl too, so a label that it lacks gives only a warning.
+    #[serde(default)]
+    pub(super) labelled_by_hand: bool,
 }
 
 /// The choice that a NodePool gives Karpenter.

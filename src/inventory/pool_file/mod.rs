@@ -5,6 +5,7 @@ mod format;
 mod machines;
 mod nodes;
 pub(super) mod objects;
+mod security;
 pub(super) mod write;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ pub(super) fn is_pool_file(root: Node<'_>) -> bool {
                 | "csiDrivers"
                 | "schedulers"
                 | "admission"
+                | "podSecurity"
                 | "open"
                 | "kubernetesVersion"
                 | "featureGates"
@@ -115,6 +117,9 @@ pub(super) fn read(source: &Source, root: Node<'_>, inventory: &mut Inventory) -
         version(source, &file.kubelet_version)?.max(inventory.kubelet_version);
     devices::read(root, inventory);
     inventory.feature_gates.extend(file.feature_gates);
+    if let Some(written) = file.pod_security {
+        inventory.platform.security_default = Some(security::read(source, written)?);
+    }
     inventory.open |= file.open == Some(true);
     if file.runs_karpenter {
         inventory.karpenter.presence = Presence::Shown;
@@ -181,6 +186,7 @@ impl Entry {
             taints: self.taints.iter().map(taint).collect::<Result<_>>()?,
             unknown_resources: self.unknown_resources.clone(),
             taints_open: self.unknown_taints,
+            is_labelled_by_hand: self.labelled_by_hand,
             reserved: quantities(source, &self.reserved)?,
             limits: quantities(source, &self.limits)?,
             devices: devices::of_pool(written),

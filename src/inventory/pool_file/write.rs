@@ -105,6 +105,9 @@ fn text(inventory: &Inventory, pools: &[Folded<'_>]) -> String {
             .into_iter()
             .filter_map(|(name, is_on)| Some((name, is_on?.to_string()))),
     ));
+    lines.extend(super::security::lines(
+        inventory.platform.security_default.as_ref(),
+    ));
     if inventory.runs_karpenter() {
         lines.push("runsKarpenter: true".to_owned());
     }
@@ -174,6 +177,10 @@ pub(crate) fn fields(pool: &Pool) -> Vec<String> {
             .map(ToString::to_string)
             .collect::<BTreeSet<_>>(),
     ));
+    lines.extend(
+        pool.is_labelled_by_hand
+            .then(|| "labelledByHand: true".to_owned()),
+    );
     lines.extend(pool.taints_open.then(|| "unknownTaints: true".to_owned()));
     let implied = pool
         .offering

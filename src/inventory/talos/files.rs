@@ -67,6 +67,19 @@ impl File {
         self.changes.iter().any(is_hostname)
     }
 
+    /// A hostname that is yet to be filled in serves any number of machines.
+    fn count(&self) -> Count {
+        if self
+            .changes
+            .iter()
+            .any(|change| matches!(change, Change::Set(Setting::Hostname, _)))
+        {
+            Count::exactly(1)
+        } else {
+            Count::between(Some(1), None)
+        }
+    }
+
     fn may_serve(&self, other: &Self) -> bool {
         self.role.is_none() || other.role.is_none() || self.role == other.role
     }
@@ -97,7 +110,7 @@ pub(super) fn machines(files: &[File]) -> Vec<(Machine, Text, Count)> {
         {
             machine.doubt_what_is_new(patch.weakened());
         }
-        machines.push((machine, config.name.clone(), Count::exactly(1)));
+        machines.push((machine, config.name.clone(), config.count()));
     }
     for patch in &host_patches {
         let mut machine = Machine::default();
@@ -108,14 +121,14 @@ pub(super) fn machines(files: &[File]) -> Vec<(Machine, Text, Count)> {
         }
         apply_shared(&mut machine, patch, &shared_patches);
         machine.apply(patch.changes.clone());
-        machines.push((machine, patch.name.clone(), Count::exactly(1)));
+        machines.push((machine, patch.name.clone(), patch.count()));
     }
     let is_described = |base: &File| host_patches.iter().any(|patch| base.may_serve(patch));
     for base in bases.iter().filter(|base| !is_described(base)) {
         let mut machine = Machine::default();
         machine.apply(base.changes.clone());
         apply_shared(&mut machine, base, &shared_patches);
-        machines.push((machine, base.name.clone(), Count::between(Some(1), None)));
+        machines.push((machine, base.name.clone(), base.count()));
     }
     machines
 }

@@ -139,12 +139,15 @@ fn parse(source: &Source) -> Result<Vec<Tree<'_>>> {
         Tree::parse(source, document.span).map_err(|error| {
             let line = source.line_number(error.span.start);
             // What follows a quote may be a word of the file.
-            let cause = error
+            let cause = match error
                 .message
                 .split(['`', '\'', '"'])
                 .next()
-                .unwrap_or_default()
-                .trim_end();
+                .map(str::trim_end)
+            {
+                None | Some("") => "it has a sign that cannot stand there",
+                Some(cause) => cause,
+            };
             Fatal::new(format!(
                 "{} is not valid YAML at line {line}: {cause}",
                 source.name
@@ -158,13 +161,32 @@ fn parse(source: &Source) -> Result<Vec<Tree<'_>>> {
 impl Inventory {
     pub(super) fn read_talos(&mut self, file: FileId, sources: &mut Sources) -> Result<()> {
         let source = &sources[file];
+        let format = recognise(source).format;
+        let is_template = source.text().contains("{{") || source.text().contains("{%");
         let mut conditional = Vec::new();
         // In a talconfig they belong to its inline patches.
-        if has_statements(source.text()) && recognise(source).format != Format::Talconfig {
+        if has_statements(source.text()) && format != Format::Talconfig {
             conditional = template::blocks(source);
             let plain = filled_lines(source.text()).filter(|line| !is_statement(line));
             let kept: Vec<_> = plain.map(|line| source.span_of(line)).collect();
             sources.redact(file, &kept);
+        }
+        let source = &sources[file];
+        if is_template && format != Format::Talconfig && parse(source).is_err() {
+            let changes = template::doubts(source.text());
+            let is_whole = format == Format::TalosConfig;
+            self.talos.files.push(File::new(
+                &source.name,
+                source.span(0..0),
+                is_whole,
+                changes,
+            ));
+            self.remark(
+                &source.name,
+                "it is a template that is no YAML yet, so what it sets is unknown",
+            );
+            sources.redact(file, &[]);
+            return Ok(());
         }
         let mut changes = Changes::default();
         let entries = self.talos.read(&sources[file], &conditional, &mut changes);

@@ -1,6 +1,6 @@
 //! A config that Jinja or a Go template fills in. What stands in an `if` or a loop may or may not apply.
 
-use super::changes::Change;
+use super::changes::{Change, Changes, Setting};
 use crate::source::{Source, Span, filled_lines};
 
 const OPENERS: [&str; 5] = ["if", "for", "range", "with", "define"];
@@ -16,6 +16,16 @@ pub(super) fn is_statement(line: &str) -> bool {
 
 pub(super) fn has_statements(text: &str) -> bool {
     filled_lines(text).any(is_statement)
+}
+
+/// What follows from the words of a template that is no YAML yet.
+pub(super) fn doubts(text: &str) -> Vec<Change> {
+    let mut changes = Changes::default();
+    changes.doubt_what_is_mentioned(text);
+    if text.contains("hostname:") {
+        changes.list.push(Change::Unknown(Setting::Hostname));
+    }
+    changes.list
 }
 
 /// The lines between a statement that opens a block and its end.

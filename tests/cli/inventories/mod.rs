@@ -1,12 +1,16 @@
 //! Each source of nodes, and the commands that work on them.
 
+mod clouds;
 mod drift;
 mod eksctl;
 mod fold;
+mod folders;
 mod init;
 mod karpenter;
 mod node_classes;
+mod node_groups;
 mod node_pools_and_nodes;
+mod talos;
 mod terraform;
 
 use serde_json::{Value, json};
