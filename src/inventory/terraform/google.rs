@@ -3,7 +3,7 @@
 use super::attribute::Attribute;
 use super::{Resource, Resources};
 use crate::inventory::pool::{Count, Pool};
-use crate::manifest::names::{ARCH, OS, REGION};
+use crate::manifest::names::{ARCH, COMPUTE_CLASS, OS, REGION};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::{NO_SCHEDULE, Taint};
 use crate::source::Span;
@@ -190,7 +190,8 @@ impl Declaration<'_, '_> {
             "*.gke.io/*",
             "node.kubernetes.io/masq-agent-ds-ready",
         ]);
-        pool.doubt_labels(["projectcalico.org/ds-ready"]);
+        // A pool that is made by hand joins a ComputeClass by stating its label.
+        pool.doubt_labels(["projectcalico.org/ds-ready", &format!("!{COMPUTE_CLASS}")]);
         pool.doubt_resources(["networking.gke.io.networks/*"]);
         pool.set_label("cloud.google.com/gke-nodepool", self.name.as_ref());
         match config.get("image_type") {
