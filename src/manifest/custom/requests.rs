@@ -156,7 +156,7 @@ impl Request {
         }
         for addend in &self.plus {
             if let Some(found) = addend.find(scope) {
-                sum = sum + addend.unit.read(&found)?;
+                sum += addend.unit.read(&found)?;
             }
         }
         Some(sum)
