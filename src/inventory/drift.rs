@@ -197,17 +197,19 @@ fn of_taints(pool: &Pool, node: &Pool) -> Vec<String> {
     };
     let stated = taints(pool);
     let seen = taints(node);
-    found.extend(
-        stated
-            .difference(&seen)
-            .filter(|_| !node.taints_open)
-            .map(|taint| format!("taint {taint} is gone")),
-    );
-    found.extend(
-        seen.difference(&stated)
-            .filter(|_| !pool.taints_open)
-            .map(|taint| format!("taint {taint} is new")),
-    );
+    if !node.taints_open {
+        found.extend(
+            stated
+                .difference(&seen)
+                .map(|taint| format!("taint {taint} is gone")),
+        );
+    }
+    if !pool.taints_open {
+        found.extend(
+            seen.difference(&stated)
+                .map(|taint| format!("taint {taint} is new")),
+        );
+    }
     found
 }
 

@@ -8,8 +8,9 @@ use wildmatch::WildMatch;
 use super::on_demand::{FargateSelector, Offering};
 use super::shared::Shared;
 use super::sizing::Sizing;
+use crate::fit::Fit;
 use crate::manifest::devices::DeviceGroup;
-use crate::manifest::labels::Operator;
+use crate::manifest::labels::{Operator, Requirement, Value};
 use crate::manifest::names::{ARCH, BETA_LABELS, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE};
 use crate::manifest::quantity::Quantity;
 use crate::manifest::taint::Taint;
@@ -140,10 +141,10 @@ impl NodeLabel {
 
     /// The value, if it is known and there is no choice.
     pub(crate) fn only(&self) -> Option<&str> {
-        self.values
-            .first()
-            .filter(|_| self.values.len() == 1)
-            .map(String::as_str)
+        match &self.values[..] {
+            [only] => Some(only),
+            _ => None,
+        }
     }
 }
 
@@ -288,6 +289,17 @@ impl Pool {
             && (is_set_by_kubelet(key) || is_set_by_storage_driver(key)))
             || matches_any(&self.unknown_labels, key)
             || self.has_lost_label(key)
+    }
+
+    /// Whether some node may meet a requirement, by the labels that do not depend on its machine.
+    pub(crate) fn may_meet(&self, requirement: &Requirement) -> bool {
+        let admits = |value| requirement.admits(value) != Fit::No;
+        match self.labels.get(requirement.key.as_str()) {
+            Some(label) => {
+                label.values.is_empty() || label.values.iter().any(|value| admits(Value::Is(value)))
+            }
+            None => self.may_have_label(&requirement.key) || admits(Value::Absent),
+        }
     }
 
     pub(crate) fn has_lost_label(&self, key: &str) -> bool {

@@ -42,7 +42,7 @@ impl Sizing {
             let entries = config
                 .get(field)
                 .entries()
-                .filter(|entry| entry.name() != "pid");
+                .filter(|entry| matches!(entry.name(), "cpu" | "memory" | "ephemeral-storage"));
             entries
                 .filter_map(|entry| Some((entry.name().to_owned(), resources::quantity(entry)?)))
                 .collect()

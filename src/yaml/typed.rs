@@ -30,7 +30,12 @@ const PLAINER: [(&str, &str); 5] = [
 ];
 
 pub(crate) fn read<T: DeserializeOwned>(source: &Source) -> Result<T> {
-    let options = serde_saphyr::options! { with_snippet: false };
+    // The library's budget is for small files. Without aliases, no text has more nodes than bytes.
+    let most = source.text().len().max(250_000);
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_nodes: most, max_events: 4 * most },
+    };
     serde_saphyr::from_str_with_options(source.text(), options).map_err(|error| {
         let rendered = error.to_string();
         let message = rendered

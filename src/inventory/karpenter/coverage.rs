@@ -42,7 +42,8 @@ impl Inventory {
     /// Karpenter itself runs somewhere else, so the cluster has nodes that the inventory lacks.
     pub(crate) fn has_only_node_pools(&self) -> bool {
         let is_node_pool = |pool: &Pool| pool.offering.is_some() && !pool.is_of_auto_mode();
-        !self.pools.is_empty() && self.pools.iter().all(is_node_pool)
+        let lost = self.lost.iter().flat_map(|lost| &lost.pools);
+        !self.pools.is_empty() && self.pools.iter().chain(lost).all(is_node_pool)
     }
 
     /// The cluster's manifests install it. A pool file that describes its nodes is taken at its word.

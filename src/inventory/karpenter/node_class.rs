@@ -32,6 +32,8 @@ pub(super) struct NodeClass {
     /// The family of its image in lower case, unless that is a custom one.
     image: Option<Text>,
     sizing: Sizing,
+    /// If only as an expression or a placeholder.
+    states_max_pods: bool,
     user_data: String,
 }
 
@@ -69,6 +71,7 @@ impl NodeClass {
             provider,
             image,
             sizing,
+            states_max_pods: spec.at("kubelet.maxPods").exists(),
             user_data: spec.get("userData").str().unwrap_or_default().to_owned(),
         }
     }
@@ -123,6 +126,9 @@ impl NodeClass {
 
     /// The pool's machines must have been set.
     pub(super) fn start(&self, pool: &mut Pool) {
+        if self.states_max_pods {
+            pool.doubt_max_pods();
+        }
         // A script has `${X}` of its own, so only a lone placeholder stands for text that is not there.
         let text = self.user_data.trim();
         if is_placeholder(text) && !text.contains('\n') {

@@ -2,11 +2,10 @@
 
 use super::requirements::{self, may_hold};
 use crate::fatal::Result;
-use crate::fit::Fit;
 use crate::inventory::dump::bad_quantity;
 use crate::inventory::on_demand::{Overlay, Provider};
 use crate::inventory::pool::{Labels, Pool, Size, Sizes};
-use crate::manifest::labels::{Requirement, Value};
+use crate::manifest::labels::Requirement;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::resources;
 use crate::source::Span;
@@ -36,23 +35,17 @@ impl Overlay {
 
     /// What is left to ask of a type once the pool's own labels are known. Nothing, if they rule it out.
     pub(super) fn within(mut self, pool: &Pool, provider: Provider) -> Option<Self> {
-        let may_be_met = |requirement: Requirement| match pool.labels.get(requirement.key.as_str())
+        let is_of_machine = |own: &Requirement| provider.is_of_machine(&own.key);
+        if self.capacity.is_empty()
+            || !self
+                .requirements
+                .iter()
+                .all(|own| is_of_machine(own) || pool.may_meet(own))
         {
-            Some(label) => {
-                let mut values = label.values.iter();
-                label.values.is_empty()
-                    || values.any(|value| requirement.admits(Value::Is(value)) != Fit::No)
-            }
-            None => {
-                pool.may_have_label(&requirement.key)
-                    || requirement.admits(Value::Absent) != Fit::No
-            }
-        };
-        let of_pool: Vec<_> = self
-            .requirements
-            .extract_if(.., |own| !provider.is_of_machine(&own.key))
-            .collect();
-        (!self.capacity.is_empty() && of_pool.into_iter().all(may_be_met)).then_some(self)
+            return None;
+        }
+        self.requirements.retain(is_of_machine);
+        Some(self)
     }
 
     /// Equal for overlays that do the same, wherever they are written.

@@ -81,7 +81,7 @@ impl Provider {
     }
 
     /// Whether the instance type decides the label.
-    pub(super) fn is_of_machine(self, key: &str) -> bool {
+    pub(crate) fn is_of_machine(self, key: &str) -> bool {
         let (prefix, _, of_hardware) = self.vocabulary();
         key == ARCH
             || self.names_types(key)
@@ -143,9 +143,10 @@ impl Provider {
                 "!karpenter.sh/provisioner-name",
             ],
         };
-        let cloud = AWS_LABELS
-            .iter()
-            .filter(|_| matches!(self, Self::Aws | Self::EksAuto));
+        let cloud: &[&str] = match self {
+            Self::Aws | Self::EksAuto => &AWS_LABELS,
+            Self::Azure | Self::Other => &[],
+        };
         own.iter()
             .chain(cloud)
             .chain(&[
@@ -207,7 +208,9 @@ impl Provider {
         let (_, of_name, of_hardware) = self.vocabulary();
         let mut labels = self.labelled(of_name.iter().chain(of_hardware).map(|&part| (part, None)));
         labels.extend([ARCH, INSTANCE_TYPE].map(|key| (key.to_owned(), label(None))));
-        if let Some(name) = value.filter(|_| key == INSTANCE_TYPE || key.ends_with("/sku-name")) {
+        if let Some(name) = value
+            && (key == INSTANCE_TYPE || key.ends_with("/sku-name"))
+        {
             labels.extend(self.labelled(self.read_name(name)));
         }
         labels.insert(key.to_owned(), label(value.map(str::to_owned)));

@@ -6,11 +6,26 @@ use crate::manifest::taint::Taint;
 use crate::source::Span;
 use crate::yaml::{Kind, Node, Text};
 
+/// A plan calls these unknown when they are left out, although the cloud then takes its default. No block is among
+/// them, since a plan's configuration does not show the `dynamic` ones.
+const DEFAULTED: [&str; 8] = [
+    "ami_type",
+    "capacity_type",
+    "image_type",
+    "instance_types",
+    "labels",
+    "machine_type",
+    "node_count",
+    "node_labels",
+];
+
 #[derive(Clone, Copy)]
 pub(super) struct Attribute<'a> {
     value: Node<'a>,
     /// Trees of the same shape, in which `true` hides a value and all below it.
     masks: [Node<'a>; 2],
+    /// What a plan's configuration has in this place.
+    expressions: Node<'a>,
     /// If it is part of what a cloud's own program prints, the names that it has there.
     names: Option<Names>,
 }
@@ -20,6 +35,7 @@ impl<'a> Attribute<'a> {
         let attribute = Self {
             value,
             masks: [unknown, sensitive],
+            expressions: value.absent(),
             names: None,
         };
         Self {
@@ -36,8 +52,28 @@ impl<'a> Attribute<'a> {
         Self {
             value,
             masks: [value.absent(); 2],
+            expressions: value.absent(),
             names: Some(names),
         }
+    }
+
+    pub(super) fn written_as(self, expressions: Node<'a>) -> Self {
+        Self {
+            expressions,
+            ..self
+        }
+    }
+
+    /// One attribute of a resource or of a block, which is a list of one.
+    fn field(self, name: &str) -> Self {
+        let inside = |node: Node<'a>| node.items().next().unwrap_or(node);
+        let mut field = self.step(|node| inside(node).get(name));
+        let is_left_out =
+            inside(self.expressions).kind() == Kind::Mapping && !field.expressions.exists();
+        if is_left_out && DEFAULTED.contains(&name) && !self.is_unknown() {
+            field.masks[0] = self.value.absent();
+        }
+        field
     }
 
     fn step(self, step: impl Fn(Node<'a>) -> Node<'a>) -> Self {
@@ -46,6 +82,7 @@ impl<'a> Attribute<'a> {
             .map(|mask| if mask.is_true() { mask } else { step(mask) });
         Self {
             names: self.names,
+            expressions: step(self.expressions),
             ..Self::new(step(self.value), unknown, sensitive)
         }
     }
@@ -55,9 +92,7 @@ impl<'a> Attribute<'a> {
         if let Some(names) = self.names {
             return self.step(|node| in_output(node, path, names));
         }
-        path.split('.').fold(self, |at, name| {
-            at.step(|node| node.items().next().unwrap_or(node).get(name))
-        })
+        path.split('.').fold(self, Self::field)
     }
 
     pub(super) fn is_unknown(self) -> bool {

@@ -110,7 +110,8 @@ fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
         .map(|subnet| subnet.text().and_then(|_| zone(subnet)));
     pool.set_zones(&zones.collect::<Option<Vec<_>>>().unwrap_or_default());
     let image = values.get("ami_type");
-    if image.is_unknown() || image.is("CUSTOM") {
+    let reference = values.get("launch_template");
+    if image.is_unknown() || image.is("CUSTOM") || (!image.is_set() && reference.is_set()) {
         pool.set_label(OS, None);
     } else {
         pool.set_os(image.text().as_ref());
@@ -118,15 +119,16 @@ fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
     values.get("labels").add_labels(&mut pool);
     values.get("taint").add_taints(&mut pool);
 
-    let reference = values.get("launch_template");
     let types = values.get("instance_types");
-    let template = resources
-        .referred(
+    let template = if reference.is_set() {
+        resources.referred(
             "aws_launch_template",
             &["id", "name"],
             reference.get("id").or(reference.get("name")),
         )
-        .filter(|_| reference.is_set());
+    } else {
+        None
+    };
     let types = match template {
         _ if types.is_set() => types.texts(),
         Some(template) => template.get("instance_type").text().into_iter().collect(),
@@ -134,11 +136,12 @@ fn pool(resources: &Resources<'_>, group: &Resource<'_>) -> Pool {
         None => vec![Text::new(DEFAULT_TYPE, pool.span)],
     };
     pool.set_types(&types, None);
-    if let Some(image) = image.text().filter(|_| {
-        pool.machines
+    if let Some(image) = image.text()
+        && pool
+            .machines
             .iter()
             .all(|own| !own.labels.contains_key(ARCH))
-    }) {
+    {
         let arch = [("ARM_64", "arm64"), ("x86_64", "amd64")]
             .into_iter()
             .find(|(part, _)| image.contains(part));

@@ -273,7 +273,7 @@ impl Declaration<'_, '_> {
                 "true",
                 queued.map(|flag| flag.span),
             ),
-            (GPU, "present", gpu.filter(|_| taints_gpus)),
+            (GPU, "present", if taints_gpus { gpu } else { None }),
             ("google.com/tpu", "present", device("google.com/tpu")),
             (ARCH, "arm64", arm.map(|label| label.span)),
             (
@@ -308,9 +308,11 @@ fn add_gpus(pool: &mut Pool, accelerator: Attribute<'_>) {
         // Sharing and partitioning make several of each.
         let is_split = accelerator.get("gpu_sharing_config").is_set()
             || accelerator.get("gpu_partition_size").is_set();
-        match count.number().filter(|_| !is_split) {
-            Some((count, span)) => pool.set_size(GPU, Quantity::from_units(count), span),
-            None => pool.forget_size(GPU),
+        match count.number() {
+            Some((count, span)) if !is_split => {
+                pool.set_size(GPU, Quantity::from_units(count), span)
+            }
+            _ => pool.forget_size(GPU),
         }
     }
     if !pool.has_resource(GPU) && !pool.may_have_resource(GPU) {

@@ -101,6 +101,31 @@ fn spans(pool: &Pool) -> impl Iterator<Item = Span> {
         .chain([pool.span])
 }
 
+/// The expressions of each resource in a plan's configuration, by its address.
+fn configured(root_module: Node<'_>) -> FxHashMap<String, Node<'_>> {
+    let mut configured = FxHashMap::default();
+    let mut modules = vec![(String::new(), root_module)];
+    while let Some((prefix, module)) = modules.pop() {
+        for resource in module.get("resources").items() {
+            let address = resource.get("address").str().unwrap_or_default();
+            configured.insert(format!("{prefix}{address}"), resource.get("expressions"));
+        }
+        for call in module.get("module_calls").entries() {
+            modules.push((
+                format!("{prefix}module.{}.", call.name()),
+                call.get("module"),
+            ));
+        }
+    }
+    configured
+}
+
+/// `module.a["b"].c.d[0]` is configured as `module.a.c.d`.
+fn without_indexes(address: &str) -> String {
+    let parts = address.split('[');
+    parts.filter_map(|part| part.rsplit(']').next()).collect()
+}
+
 impl<'a> Resources<'a> {
     fn of(root: Node<'a>) -> Self {
         let changes = root
@@ -129,7 +154,9 @@ impl<'a> Resources<'a> {
             !resource.get("mode").is("data") && !resource.get("deposed_key").exists()
         });
         written.sort_by_key(|resource| resource.span());
+        let configured = configured(root.at("configuration.root_module"));
         let resource = |node: Node<'a>| {
+            let address = without_indexes(node.get("address").str().unwrap_or_default());
             let change = by_address
                 .get(&node.get("address").str())
                 .copied()
@@ -148,7 +175,8 @@ impl<'a> Resources<'a> {
                     node.get("values").or(change.get("after")),
                     change.get("after_unknown"),
                     sensitive,
-                ),
+                )
+                .written_as(configured.get(&address).copied().unwrap_or(node.absent())),
             })
         };
         let before = |change: Node<'a>| {
@@ -204,7 +232,10 @@ impl<'a> Resources<'a> {
         let mut all = self.of_kind(kind).map(|resource| resource.values);
         match value.text() {
             Some(wanted) => all.find(|values| by.iter().any(|name| values.get(name).is(&wanted))),
-            None => all.next().filter(|_| all.next().is_none()),
+            None => match (all.next(), all.next()) {
+                (only, None) => only,
+                _ => None,
+            },
         }
     }
 }

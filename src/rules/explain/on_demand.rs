@@ -5,7 +5,7 @@ use crate::fit::Fit;
 use crate::inventory::classes::{Classes, Mode};
 use crate::inventory::pool::Pool;
 use crate::manifest::admission::Admitted;
-use crate::manifest::labels::{Requirement, Value};
+use crate::manifest::labels::Requirement;
 use crate::rules::Finding;
 use crate::schedule::constraints::fargate;
 use crate::schedule::constraints::taints::repels;
@@ -91,25 +91,19 @@ fn lost_label(pool: &Pool, requirement: &Requirement) -> Option<String> {
 
 /// Whether the pool's own labels and taints would let the pod in.
 fn is_meant_for(pool: &Pool, blocked: &Blocked<'_, '_>) -> bool {
-    let may_meet = |requirement: &Requirement| match pool.labels.get(requirement.key.as_str()) {
-        Some(label) => {
-            let mut values = label.values.iter();
-            label.values.is_empty()
-                || values.any(|value| requirement.admits(Value::Is(value)) != Fit::No)
-        }
-        None => {
-            pool.may_have_label(&requirement.key)
-                || requirement.key.contains("/instance-")
-                || requirement.key.contains("/sku-")
-                || requirement.admits(Value::Absent) != Fit::No
-        }
+    let is_of_machine = |key| {
+        pool.offering
+            .as_ref()
+            .is_some_and(|offering| offering.provider.is_of_machine(key))
     };
     blocked
         .placement
         .filters
         .iter()
         .all(|filter| match filter.constraint {
-            Constraint::Label(requirement, _) => may_meet(requirement),
+            Constraint::Label(requirement, _) => {
+                is_of_machine(&requirement.key) || pool.may_meet(requirement)
+            }
             Constraint::Taints => !pool
                 .taints
                 .iter()

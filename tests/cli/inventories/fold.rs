@@ -360,3 +360,14 @@ fn a_pool_may_list_its_nodes_by_hand() {
         );
     }
 }
+
+#[test]
+fn a_pool_file_may_hold_as_much_as_a_large_dump() {
+    let items = vec!["a"; 260_000].join(",");
+    let namespace =
+        format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: a}}, spec: [{items}]}}");
+    assert!(
+        folded(&format!("pools: [{{name: a}}]\nobjects: [{namespace}]"))
+            .contains("kind: Namespace")
+    );
+}

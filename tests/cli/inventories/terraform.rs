@@ -315,3 +315,27 @@ fn gke_wants_a_quota_for_critical_pods() {
         "warning resource-quota"
     );
 }
+
+#[test]
+fn what_the_configuration_leaves_out_has_its_default() {
+    let group =
+        json!({"node_group_name": "web", "scaling_config": [{"min_size": 1, "max_size": 3}]});
+    let unknown = json!({"ami_type": true, "capacity_type": true, "instance_types": true});
+    let planned = plan(&[("aws_eks_node_group", group, unknown)]).replace(".r0", ".r0[0]");
+    let linux = selects("kubernetes.io/os: linux, eks.amazonaws.com/capacityType: ON_DEMAND");
+    let from_variables =
+        json!({"ami_type": {"references": ["var.a"]}, "instance_types": {"references": ["var.b"]}});
+    for (expressions, on_linux, large) in [
+        (json!({}), "fits", TOO_LARGE),
+        (from_variables, "unknown", "unknown"),
+    ] {
+        let mut planned: Value = serde_json::from_str(&planned).unwrap();
+        let module = json!({"resources": [{"address": "aws_eks_node_group.r0", "expressions": expressions}]});
+        planned["configuration"] =
+            json!({"root_module": {"module_calls": {"m": {"module": module}}}});
+        expect(
+            &planned.to_string(),
+            &[(linux.clone(), on_linux), (needs("cpu: 3"), large)],
+        );
+    }
+}
