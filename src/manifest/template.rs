@@ -30,6 +30,12 @@ pub(crate) fn objects(head: Head<'_>) -> Option<Vec<Head<'_>>> {
         .then(|| objects.flat_map(Head::flatten).collect())
 }
 
+/// Whether one of a Template's objects has pods, and no `apiVersion` or no `kind`.
+pub(crate) fn has_headless_workload(template: Head<'_>) -> bool {
+    let mut objects = template.root.get("objects").items();
+    objects.any(|object| Head::of(object).is_none() && super::workload::has_workload_shape(object))
+}
+
 impl<'a> Parameters<'a> {
     pub(crate) fn read(template: Head<'a>) -> Self {
         let with_default = |item: Node<'a>| {

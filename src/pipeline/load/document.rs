@@ -13,6 +13,7 @@ use crate::yaml::{Node, Text, Tree};
 
 /// More unknown fields and wrong types than this in one object help nobody.
 const MOST_MISMATCHES: usize = 50;
+const HEADLESS: &str = "a workload without `apiVersion` or `kind` (add them)";
 
 pub(crate) fn read(
     fs: &FileSystem,
@@ -89,7 +90,7 @@ fn parsed(
         let is_foreign = root.exists() && contents.declarations.is_empty();
         let has_pods = workload::has_workload_shape(root);
         let reason = if has_pods {
-            "a workload without `apiVersion` or `kind` (add them)"
+            HEADLESS
         } else {
             "no Kubernetes object"
         };
@@ -102,7 +103,12 @@ fn parsed(
     let mut duplicates = run::on_document(tree);
     for outer in head.flatten() {
         let (objects, parameters) = match template::objects(outer) {
-            Some(objects) => (objects, Parameters::read(outer)),
+            Some(objects) => {
+                if template::has_headless_workload(outer) {
+                    contents.skipped.push(Skip::new(HEADLESS, true));
+                }
+                (objects, Parameters::read(outer))
+            }
             None => (vec![outer], Parameters::default()),
         };
         for head in objects {

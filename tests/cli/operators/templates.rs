@@ -74,3 +74,13 @@ fn an_image_trigger_fills_in_a_blank_image() {
     let triggered = format!("{blank}    triggers: [{{type: ImageChange}}]\n");
     assert_eq!(on(NODES, &triggered), NONE);
 }
+
+#[test]
+fn a_workload_without_a_kind_is_unchecked() {
+    let headless = TEMPLATE.replace("  kind: DeploymentConfig\n", "");
+    let report = repo(&[("a.yaml", &headless)]).report(&with_nodes(&[]));
+    assert_eq!(
+        unchecked(&report),
+        ["a workload without `apiVersion` or `kind` (add them)"]
+    );
+}
