@@ -4,6 +4,7 @@
 
 use crate::fatal::{Fatal, Result};
 use crate::inventory::kubelet;
+use crate::manifest::names;
 use crate::manifest::taint::Taint;
 use crate::source::Span;
 use crate::yaml::{Node, Text, is_placeholder};
@@ -108,6 +109,12 @@ pub(super) struct Changes {
     pub list: Vec<Change>,
     /// The only parts of the text that may be shown.
     pub shown: Vec<Span>,
+}
+
+/// A stray quote makes one value of several lines.
+fn is_one_word(node: Node<'_>) -> bool {
+    node.str()
+        .is_some_and(|text| !text.contains(char::is_whitespace))
 }
 
 /// talhelper needs `$$patch`, since it fills in variables first.
@@ -222,7 +229,9 @@ impl Changes {
             Setting::TaintFlag | Setting::Taints => {
                 self.list.push(Change::Unknown(Setting::Taints))
             }
-            _ if !is_scalar || node.is_placeholder() => self.list.push(Change::Unknown(setting)),
+            _ if !is_one_word(node) || node.is_placeholder() => {
+                self.list.push(Change::Unknown(setting))
+            }
             _ => {
                 let mut text = self.text(node);
                 if let Some(switch) = node.boolean() {
@@ -250,6 +259,11 @@ impl Changes {
             return Ok(());
         }
         let text = entry.str().unwrap_or_default();
+        // A lost line puts a config's keys among its labels.
+        if super::is_secret(key) || (setting == Setting::Labels && !names::is_label_value(text)) {
+            self.list.push(Change::Unknown(setting));
+            return Ok(());
+        }
         let span = self.show(entry);
         if setting == Setting::Labels {
             self.list
@@ -293,7 +307,7 @@ impl Changes {
             for value in field
                 .items()
                 .chain([field])
-                .filter(|value| value.str().is_some())
+                .filter(|value| is_one_word(*value))
             {
                 let text = self.text(value);
                 self.list.push(change(text));
@@ -310,7 +324,8 @@ impl Changes {
         let span = node.place();
         let rest = node.source().slice(span).replacen(node.name(), "", 1);
         let rest = rest.replacen(node.str().unwrap_or_default(), "", 1);
-        if !rest.contains(char::is_alphanumeric) {
+        let is_one_line = !node.source().slice(span).contains('\n');
+        if is_one_line && !rest.contains(char::is_alphanumeric) {
             self.shown.push(span);
         }
         span

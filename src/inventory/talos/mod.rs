@@ -94,18 +94,20 @@ fn is_json_patch(text: &str) -> bool {
 
 /// True also of a config that is too broken to be told, and of one inside a Kubernetes object.
 pub(super) fn may_hold_keys(text: &str) -> bool {
-    let is_key = |line: &str| {
-        let key = line
-            .trim_start()
-            .split(':')
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
-        ["token", "secret", "crt"]
-            .iter()
-            .any(|end| key.ends_with(end))
-    };
-    filled_lines(text).any(is_key)
+    let mut names =
+        filled_lines(text).filter_map(|line| Some(line.trim_start().split_once(':')?.0));
+    // Every taint and requirement has a `key`.
+    names.any(|name| name != "key" && is_secret(name))
+}
+
+/// Whether Talos keeps a secret under this name.
+fn is_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name == "key"
+        || (!name.contains('/')
+            && ["token", "secret", "crt"]
+                .iter()
+                .any(|end| name.ends_with(end)))
 }
 
 pub(super) fn recognise(source: &Source) -> Recognised {

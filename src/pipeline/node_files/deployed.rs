@@ -245,8 +245,15 @@ fn expanded(
         charts = project.config.charts_of(None);
     }
     charts.retain(|entry| roots.contains(&entry.folder.join("Chart.yaml")));
+    // A chart that the config installs is not installed with its defaults too.
+    let is_configured = |root: &PathBuf| {
+        charts
+            .iter()
+            .any(|entry| *root == entry.folder.join("Chart.yaml"))
+    };
     let files: Vec<_> = roots
         .iter()
+        .filter(|root| !is_configured(root))
         .filter_map(|root| workspace.repo.file(root))
         .collect();
     let own = ClusterFiles {
