@@ -108,10 +108,17 @@ impl Format {
     /// By its `apiVersion` and `kind` lines, for a text that cannot be parsed.
     pub(crate) fn of_lines(text: &str) -> Option<Self> {
         let values = |key: &'static str| {
-            filled_lines(text).filter_map(move |line| {
-                let rest = line.trim_start_matches([' ', '-', '"']).strip_prefix(key)?;
-                let value = rest.trim_start_matches('"').strip_prefix(':')?;
-                Some(value.trim_matches([' ', '\t', '"', '\'', ',']))
+            // JSON, and YAML between brackets, have several on a line.
+            text.split(['\n', '\r', ',', '{']).filter_map(move |line| {
+                let rest = line
+                    .trim_start_matches([' ', '\t', '-', '"'])
+                    .strip_prefix(key)?;
+                let value = rest
+                    .trim_start_matches(['"', ' '])
+                    .strip_prefix(':')?
+                    .split('#')
+                    .next()?;
+                Some(value.trim_matches([' ', '\t', '"', '\'', '}']))
             })
         };
         let kinds: BTreeSet<_> = values("kind").collect();
@@ -259,7 +266,8 @@ impl Recognised {
         if let Some(name) = name
             && !name.is_empty()
         {
-            self.clusters.insert(name.to_owned());
+            // `$NAME` and `${NAME}` are the same.
+            self.clusters.insert(name.replace("${", "$").replace('}', ""));
         }
     }
 }

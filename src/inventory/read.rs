@@ -33,6 +33,17 @@ const KINDS: [(&str, &str); 11] = [
     ("cloud.google.com", "ComputeClass"),
 ];
 
+/// A kind with one of these in its name may declare nodes, unless it ends as those of the next list do.
+const POOL_WORDS: [&str; 6] = [
+    "NodePool",
+    "NodeGroup",
+    "Nodegroup",
+    "Machine",
+    "InstanceGroup",
+    "ComputeClass",
+];
+const NOT_POOL_ENDS: [&str; 3] = ["HealthCheck", "Config", "ConfigPool"];
+
 /// Words of a text that is easily taken for an inventory, what it is, and what to give in its place.
 const LOOK_ALIKES: [(&[&str], &str, &str); 7] = [
     (
@@ -267,7 +278,12 @@ impl Inventory {
         let known = || KINDS.into_iter().chain(groups::kinds());
         let of_group = known().filter(|row| row.0 == group).map(|row| row.1);
         let is_real = workload::KINDS.contains(&kind) || known().any(|row| row == (group, kind));
-        if !is_real && let Some(meant) = words::near_misses(kind, of_group).first() {
+        // Any provider may add kinds to these groups.
+        let is_shared = group.ends_with(".cluster.x-k8s.io");
+        if !is_real
+            && !is_shared
+            && let Some(meant) = words::near_misses(kind, of_group).first()
+        {
             return Err(Fatal::at(
                 root.get("kind").place(),
                 format!("{api_version} has no kind `{kind}`"),
@@ -275,25 +291,16 @@ impl Inventory {
             .help(format!("Did you mean `{meant}`?")));
         }
         let file = &root.source().name;
-        let says_nodes = [
-            "NodePool",
-            "NodeGroup",
-            "Nodegroup",
-            "Machine",
-            "InstanceGroup",
-            "ComputeClass",
-        ];
-        let may_be_nodes = kind == "Node" || says_nodes.iter().any(|word| kind.contains(word));
-        let is_only_about_nodes = kind.starts_with("Kafka")
-            || ["Check", "Config", "ConfigPool"]
-                .iter()
-                .any(|end| kind.ends_with(end));
-        if may_be_nodes && !is_only_about_nodes {
+        let is_of_karpenter = group == "karpenter.sh" && kind != "NodeClaim";
+        let may_be_nodes = kind == "Node" || POOL_WORDS.iter().any(|word| kind.contains(word));
+        let is_no_pool =
+            kind.starts_with("Kafka") || NOT_POOL_ENDS.iter().any(|end| kind.ends_with(end));
+        if is_of_karpenter || (may_be_nodes && !is_no_pool) {
             self.miss(
                 file,
                 format!("podlint does not read the kind {kind} of {api_version}"),
             );
-        } else if Format::of_object(group, kind).is_none() {
+        } else {
             self.remark(file, format!("its {kind} is no part of the inventory"));
         }
         Ok(())

@@ -28,6 +28,9 @@ pub(super) enum Setting {
     AdmissionPlugin,
 }
 
+/// `init` and `join` are older words, and an empty one means a worker.
+const TYPES: [&str; 5] = ["controlplane", "worker", "init", "join", ""];
+
 /// The `kind` of the document, which the main one lacks, and the path in it.
 const SETTINGS: [(&str, &str, Setting); 21] = [
     ("", "machine.type", Setting::Type),
@@ -228,6 +231,19 @@ impl Changes {
             }
             Setting::TaintFlag | Setting::Taints => {
                 self.list.push(Change::Unknown(Setting::Taints))
+            }
+            Setting::Type
+                if is_one_word(node)
+                    && !node.is_placeholder()
+                    && !TYPES.iter().any(|own| node.is(own)) =>
+            {
+                let source = node.source();
+                let line = source.line_number(node.place().start);
+                return Err(Fatal::new(format!(
+                    "{} has no type of machine at line {line}",
+                    source.name
+                ))
+                .help("A Talos machine's type is controlplane or worker."));
             }
             _ if !is_one_word(node) || node.is_placeholder() => {
                 self.list.push(Change::Unknown(setting))

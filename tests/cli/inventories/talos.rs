@@ -158,3 +158,13 @@ fn no_key_is_shown_of_a_config_that_is_used_or_only_linted() {
         assert!(all.contains(said) && !all.contains("made-up"), "{all}");
     }
 }
+
+#[test]
+fn a_slip_in_the_type_makes_no_worker() {
+    let run = Folder::with(&[]).pipe(&["nodes"], &CONFIG.replace("controlplane", "ControlPlane"));
+    assert!(
+        run.code == 2 && run.stderr.contains("no type of machine at line 4"),
+        "{}",
+        run.stderr
+    );
+}
