@@ -61,6 +61,7 @@ pub fn api_version(kind: &str) -> &'static str {
         "DeviceClass" | "ResourceClaim" | "ResourceClaimTemplate" | "ResourceSlice" => {
             "resource.k8s.io/v1"
         }
+        "HorizontalPodAutoscaler" => "autoscaling/v2",
         "PriorityClass" => "scheduling.k8s.io/v1",
         "RuntimeClass" => "node.k8s.io/v1",
         "CSIDriver" | "CSINode" | "CSIStorageCapacity" | "StorageClass" => "storage.k8s.io/v1",

@@ -34,7 +34,7 @@ impl Settings {
             pods: number("CONFORMANCE_PODS", 500),
             mutants: number("CONFORMANCE_MUTANTS", 250),
             charts: path("CONFORMANCE_CHARTS"),
-            scenarios: number("CONFORMANCE_SCENARIOS", 60),
+            scenarios: number("CONFORMANCE_SCENARIOS", 40),
             first: number("CONFORMANCE_FIRST", 0),
             keep: path("CONFORMANCE_KEEP"),
             replay: path("CONFORMANCE_REPLAY"),

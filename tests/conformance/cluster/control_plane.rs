@@ -120,7 +120,8 @@ impl ControlPlane {
         let flags = format!(
             "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=-1
              --controllers=daemonset,deployment,job,replicaset,resourcequota,statefulset
-             --controllers=ephemeral-volume,persistentvolume-binder{of_devices}
+             --controllers=ephemeral-volume,horizontalpodautoscaling,persistentvolume-binder{of_devices}
+             --horizontal-pod-autoscaler-sync-period=1s
              --pvclaimbinder-sync-period=1s --resource-quota-sync-period=2s"
         );
         self.run("kube-controller-manager", &flags);

@@ -8,6 +8,8 @@ use crate::object::{Object, global, merge};
 use crate::recording::{Observation, Outcome};
 
 pub const RESTARTED: &str = "kubectl.kubernetes.io/restartedAt";
+/// Holds the minimum of the workload's autoscaler.
+pub const SCALED_TO: &str = "example.com/scaled-to";
 
 pub fn is_pod_of(workload: &Value, pod: &Value) -> bool {
     pod.namespace() == workload.namespace() && pod["metadata"]["labels"]["app"] == workload.name()
@@ -50,6 +52,10 @@ pub fn standing(api: &Api, workload: &Value, pods: &[Value]) -> Option<Observati
 fn wanted(api: &Api, workload: &Value) -> Option<usize> {
     match workload.kind() {
         _ if workload["spec"]["paused"] == true => Some(0),
+        _ if workload["spec"]["managedBy"].is_string() => Some(0),
+        _ if let Some(count) = workload["metadata"]["annotations"][SCALED_TO].as_str() => {
+            count.parse().ok()
+        }
         "Pod" => Some(1),
         "Job" => Some(workload.count("/spec/parallelism")),
         "DaemonSet" => {

@@ -24,6 +24,10 @@ pub fn supply(stage: &Stage, number: u32) -> Vec<Value> {
             // Too small for any claim.
             spec["capacity"] = json!({"storage": "1Gi"});
         }
+        if dice.percent(15) {
+            let claim = dice.pick(&["web-data", "data-web-0", "data-api-1", "nobody"]);
+            spec["claimRef"] = json!({"namespace": stage.namespaces[0], "name": claim});
+        }
         supply.push(volume(
             &format!("disk-{number}-{index}"),
             "local",

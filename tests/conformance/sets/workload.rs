@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::generate::{PRIORITY_CLASSES, Stage, Theme};
+use super::standing::SCALED_TO;
 use super::{constraints, storage};
-use crate::devices;
 use crate::dice::Dice;
-use crate::object::{IMAGE, claim_spec, ephemeral_volume, merge, namespaced};
+use crate::object::{IMAGE, Object, claim_spec, ephemeral_volume, merge, namespaced};
+use crate::{cluster, devices};
 
 /// Claims that the workload needs are added to `context`.
 pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Value>) -> Value {
@@ -59,6 +60,9 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
     if kind == "Deployment" && !earlier.is_empty() && dice.percent(8) {
         spec["paused"] = true.into();
     }
+    if kind == "Job" && cluster::minor_version() >= 32 && dice.percent(30) {
+        spec["managedBy"] = "example.com/dispatcher".into();
+    }
     if kind == "StatefulSet" && dice.percent(15) {
         spec["ordinals"]["start"] = 2.into();
     }
@@ -72,6 +76,11 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
         )]);
     } else if has_volume && kind == "StatefulSet" {
         spec["volumeClaimTemplates"] = json!([storage::claim_template(dice)]);
+        if dice.percent(20) {
+            // The template replaces it.
+            pod["volumes"] =
+                json!([{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]);
+        }
     } else if has_volume && kind != "DaemonSet" {
         pod["volumes"] = json!([storage::claimed_volume(dice, &namespace, name, context)]);
     }
@@ -89,7 +98,29 @@ pub fn make(stage: &Stage, name: &str, earlier: &[Value], context: &mut Vec<Valu
         &mut spec,
         json!({"template": {"metadata": {"labels": labels}, "spec": pod}}),
     );
-    namespaced(kind, &namespace, name, spec)
+    let is_scalable = matches!(kind, "Deployment" | "StatefulSet") && spec["paused"] != true;
+    let mut workload = namespaced(kind, &namespace, name, spec);
+    if is_scalable && dice.percent(10) {
+        context.extend(autoscalers(&mut workload));
+    }
+    workload
+}
+
+/// Leaves the workload's count to an autoscaler, beside one for another kind's workload of that name.
+fn autoscalers(workload: &mut Value) -> [Value; 2] {
+    let replicas = workload.count("/spec/replicas");
+    workload["spec"]["replicas"] = 1.into();
+    workload["metadata"]["annotations"][SCALED_TO] = replicas.to_string().into();
+    let name = workload.name();
+    [("ReplicaSet", 500), (workload.kind(), replicas)].map(|(kind, count)| {
+        let target = json!({"apiVersion": "apps/v1", "kind": kind, "name": name});
+        namespaced(
+            "HorizontalPodAutoscaler",
+            workload.namespace(),
+            &format!("{name}-{count}"),
+            json!({"scaleTargetRef": target, "minReplicas": count, "maxReplicas": count}),
+        )
+    })
 }
 
 fn kind_and_replicas(stage: &Stage, is_first: bool, has_volume: bool) -> (&'static str, usize) {
