@@ -198,6 +198,8 @@ impl PriorityClass {
 #[derive(Debug)]
 pub(crate) struct Autoscaler {
     pub target_kind: String,
+    /// Whether that kind is one of Kubernetes' own, if its `apiVersion` is stated.
+    pub targets_builtin: Option<bool>,
     pub target: Text,
     pub min: Number,
     pub max: Option<Number>,
@@ -240,8 +242,15 @@ impl Autoscaler {
     fn read(root: Node<'_>, min: &str, default_min: i64, max: &str) -> Self {
         let spec = root.get("spec");
         let target = root.at("spec.scaleTargetRef");
+        let kind = target.get("kind").str().unwrap_or("Deployment");
+        let api_version = target.get("apiVersion").text();
+        let group = api_version
+            .as_ref()
+            .and_then(|stated| stated.known()?.split_once('/'));
         Self {
-            target_kind: target.get("kind").str().unwrap_or("Deployment").to_owned(),
+            target_kind: kind.to_owned(),
+            targets_builtin: group
+                .map(|(group, _)| super::workload::builtin(group, kind).is_some()),
             target: target.get("name").text_or_empty(),
             min: Number::read(spec.get(min)).unwrap_or(Number {
                 value: Some(default_min),

@@ -5,6 +5,7 @@ use super::assumed::Assumed;
 use super::custom::Operated;
 use super::labels::{Label, LabelSelector, Requirement};
 use super::lifetime::{Lifetime, Phase};
+use super::names::is_label_value;
 use super::pod::{Number, Pod, Role};
 use super::resources::Basis;
 use super::storage::Claim;
@@ -17,6 +18,8 @@ use crate::yaml::{Kind, Node, Text};
 pub(crate) struct Workload {
     pub pod: Pod,
     pub form: Form,
+    /// Its kind is one of Kubernetes' own, and not an operator's of the same name.
+    pub is_builtin: bool,
     /// Where in its object this is, if the object can hold several.
     pub part: String,
     /// One pod for each node, as from a DaemonSet.
@@ -146,6 +149,7 @@ impl Workload {
                 spec.get("volumeClaimTemplates"),
             ),
             validation: validation::of_workload(head, template),
+            is_builtin: true,
             per_node: head.kind == "DaemonSet",
             replicas: if is_job {
                 parallelism(job)
@@ -177,10 +181,11 @@ impl Workload {
             ..Self::default()
         };
         if head.kind == "Job" && !spec.get("manualSelector").is_true() {
-            root.at("metadata.name")
-                .text()
-                .into_iter()
-                .for_each(|name| workload.pod.name_its_job(&name));
+            // A longer name is refused as such, and not again as a label.
+            let name = root.at("metadata.name").text();
+            if let Some(name) = name.filter(|name| is_label_value(name)) {
+                workload.pod.name_its_job(&name);
+            }
         }
         workload.pod.is_in_group |= is_job && job.get("scheduling").exists();
         workload.gap = workload.first_gap(head, pod_spec);

@@ -218,3 +218,37 @@ fn a_scaler_finds_its_target_by_kind_too() {
         ["error too-many-replicas web"]
     );
 }
+
+#[test]
+fn a_scaler_tells_an_operators_kind_from_kubernetes_own() {
+    let own = deployment("web", 1, &apart("app: web", HOST)).replace("Deployment", "StatefulSet");
+    let operators = own.replace("apps/v1", "apps.kruise.io/v1beta1");
+    let with = |set: &str, api_version: &str| {
+        let hpa = scaler(
+            "HorizontalPodAutoscaler",
+            "",
+            "minReplicas: 4, maxReplicas: 4",
+        );
+        let target = format!("StatefulSet, apiVersion: {api_version}");
+        judge(
+            NODES,
+            &[&(set.to_owned() + &hpa.replace("Deployment", &target))],
+            &[],
+        )
+    };
+    let too_many = ["error too-many-replicas web"];
+    assert_eq!(with(&own, "apps/v1"), too_many);
+    assert_eq!(with(&own, "apps.kruise.io/v1beta1"), NONE);
+    assert_eq!(with(&operators, "apps/v1"), NONE);
+    assert_eq!(with(&operators, "apps.kruise.io/v1beta1"), too_many);
+}
+
+#[test]
+fn a_jobs_long_name_is_reported_once() {
+    let name = "j".repeat(64);
+    let long = job("short", "").replacen("name: short", &format!("name: {name}"), 1);
+    assert_eq!(
+        judge(NODES, &[&long], &[]),
+        [format!("error invalid-value {name}")]
+    );
+}

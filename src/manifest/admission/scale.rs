@@ -46,7 +46,15 @@ impl<'a> Scale<'a> {
         {
             return fixed;
         }
-        let is_for_it = |body: &Body| matches!(body, Body::Autoscaler(scaler) if meta.kind == scaler.target_kind.as_str());
+        let is_for_it = |body: &Body| {
+            let Body::Autoscaler(scaler) = body else {
+                return false;
+            };
+            meta.kind == scaler.target_kind.as_str()
+                && scaler
+                    .targets_builtin
+                    .is_none_or(|builtin| builtin == workload.is_builtin)
+        };
         let find = |catalog: &Catalog<'a>| {
             catalog.find_where(Target::Autoscaler, &meta.name, deployed, is_for_it)
         };
