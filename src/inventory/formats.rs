@@ -267,7 +267,8 @@ impl Recognised {
             && !name.is_empty()
         {
             // `$NAME` and `${NAME}` are the same.
-            self.clusters.insert(name.replace("${", "$").replace('}', ""));
+            self.clusters
+                .insert(name.replace("${", "$").replace('}', ""));
         }
     }
 }

@@ -30,6 +30,7 @@ mod start_up;
 mod table;
 mod talos;
 mod terraform;
+mod unread;
 mod without;
 
 use std::collections::BTreeSet;
@@ -133,7 +134,7 @@ impl Inventory {
                 Some(pool) => {
                     Fatal::at(pool.span, message).help("This pool cannot grow above zero nodes.")
                 }
-                None => Fatal::new(message).help(read::FORMATS),
+                None => Fatal::new(message).help(unread::FORMATS),
             });
         }
         Ok(inventory)

@@ -312,7 +312,8 @@ impl Changes {
         {
             return self.list.push(Change::Unknown(Setting::Admission));
         }
-        let settings: [(&str, fn(Text) -> Change); 4] = [
+        type Field = (&'static str, fn(Text) -> Change);
+        let settings: [Field; 4] = [
             ("defaults.enforce", Change::Enforce),
             ("defaults.enforce-version", Change::EnforceVersion),
             ("exemptions.namespaces", Change::ExemptNamespace),
