@@ -39,7 +39,7 @@ fn a_finding_points_at_the_variable_that_wins() {
     let sound = store("ConfigMap", "a", "data: {DISK: ssd}");
     let faulty = store("ConfigMap", "a", "data: {DISK: hdd}");
     let secret = store("Secret", "b", "data: {DISK: aGRk}");
-    let cases: [(&str, &[_], &str); 5] = [
+    let cases: [(&str, &[(_, &str)], &str); 5] = [
         (
             "{substitute: {DISK: hdd}, substituteFrom: [{kind: ConfigMap, name: absent}]}",
             &[],
