@@ -10,7 +10,7 @@ use crate::fatal::{Fatal, Result};
 use crate::inventory::Inventory;
 use crate::manifest::references::Target;
 use crate::manifest::{Body, Head, Object};
-use crate::yaml::{Node, emit};
+use crate::yaml::{Kind, Node, emit};
 
 /// The annotations that admission and volume binding read, by a part of their keys.
 const ANNOTATIONS: [&str; 7] = [
@@ -124,7 +124,7 @@ fn cut_down(head: Head<'_>, body: &Body) -> Value {
 fn volume_spec(spec: Node<'_>) -> Map<String, Value> {
     let mut kept = fields(spec, |key| OF_A_VOLUME.contains(&key));
     for field in spec.entries() {
-        if !OF_A_VOLUME.contains(&field.name()) && field.entries().next().is_some() {
+        if !OF_A_VOLUME.contains(&field.name()) && field.kind() == Kind::Mapping {
             let is_kept = |key: &str| match field.name() {
                 "claimRef" => matches!(key, "name" | "namespace" | "uid"),
                 name => name == "csi" && key == "driver",

@@ -170,7 +170,11 @@ fn random_objects(rng: &mut Rng, has_groups: bool) -> Vec<Value> {
     let storage = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "fast"});
     let mut volume = storage.clone();
     volume["capacity"] = json!({"storage": "1Gi"});
-    volume["csi"] = json!({"driver": "disk.example.com", "volumeHandle": "private"});
+    if has_groups {
+        volume["csi"] = json!({"driver": "disk.example.com", "volumeHandle": "private"});
+    } else {
+        volume["local"] = json!({"path": "/private"});
+    }
     volume["nodeAffinity"] = json!({"required": {"nodeSelectorTerms": term}});
     volume["claimRef"] = json!({"name": "data", "namespace": "shop"});
     let mut claim = storage;
