@@ -113,13 +113,12 @@ impl Edited {
                 if current.text == file.text {
                     return Ok(());
                 }
-                let bytes = current
-                    .encode(&file.text)
-                    .filter(|_| current.text == file.original);
-                crate::source::write::replace(
-                    path,
-                    &bytes.ok_or_else(|| io::Error::other("it changed while podlint ran"))?,
-                )
+                match current.encode(&file.text) {
+                    Some(bytes) if current.text == file.original => {
+                        crate::source::write::replace(path, &bytes)
+                    }
+                    _ => Err(io::Error::other("it changed while podlint ran")),
+                }
             };
             write().map_err(|error| Fatal::new(format!("cannot fix {}: {error}", file.name)))?;
         }

@@ -34,7 +34,11 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
         .iter()
         .map(|(finding, print)| result(report, finding, print))
         .collect();
-    let notice = (left_out > 0).then(|| ("warning", format!("{left_out} of the least severe findings were left out, since GitHub takes only {MOST_RESULTS}. --format json has them all.")));
+    let notice = format!(
+        "{left_out} of the least severe findings were left out, since GitHub takes only \
+         {MOST_RESULTS}. --format json has them all."
+    );
+    let notice = (left_out > 0).then_some(("warning", notice));
     let faults = report
         .outcome
         .faults

@@ -11,6 +11,7 @@ mod charts;
 #[allow(dead_code, reason = "the other tests use the rest")]
 mod editor;
 mod editors;
+mod examples;
 mod fetch;
 mod flux;
 #[path = "../cli/gitops_support.rs"]

@@ -314,7 +314,10 @@ impl Expansion<'_> {
             .iter_enumerated()
             .filter(|(_, files)| files.cluster.is_some_and(claims))
             .map(|(id, _)| id);
-        let only_claiming = claiming.next().filter(|_| claiming.next().is_none());
+        let only_claiming = match [claiming.next(), claiming.next()] {
+            [only, None] => only,
+            _ => None,
+        };
         let own = context.cluster?;
         let named = request
             .config

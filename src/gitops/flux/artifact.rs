@@ -33,10 +33,10 @@ impl Artifact {
     pub(crate) fn origins(&self, path: &str) -> impl Iterator<Item = PathBuf> {
         let path = paths::join(Path::new(""), path.trim_start_matches('/'));
         let mut below = self.copies.iter().filter(|(_, to)| to.starts_with(&path));
-        let only_below = below
-            .next()
-            .filter(|_| below.next().is_none())
-            .map(|(from, _)| from.clone());
+        let only_below = match [below.next(), below.next()] {
+            [Some((from, _)), None] => Some(from.clone()),
+            _ => None,
+        };
         let within = self
             .copies
             .iter()

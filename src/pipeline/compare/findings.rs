@@ -35,8 +35,10 @@ pub(super) fn difference(
     let by_message = |finding: &Finding| Some(identity(finding, finding.message.clone()));
     // The message also says what the nodes have, which may change while the fault stays.
     let by_text = |finding: &Finding| {
+        if finding.object.is_none() || finding.rendered_at.is_some() {
+            return None;
+        }
         Some(identity(finding, words(finding.primary.span)))
-            .filter(|_| finding.object.is_some() && finding.rendered_at.is_none())
     };
     // Of workloads that cannot all run the last is blamed, and which is last changes as files move.
     let by_parties = |finding: &Finding| {

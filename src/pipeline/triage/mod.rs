@@ -1,14 +1,15 @@
 //! Step 4: decides which findings are shown, at what level, and at which line.
 
+mod account;
+mod asked_about;
 mod ignores;
 mod tracing;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::fatal::Fatal;
 use crate::gitops::doubt::Doubt;
 use crate::gitops::trace::Tracer;
-use crate::gitops::units;
+use crate::gitops::units::Unit;
 use crate::pipeline::analyze::{Analysis, GroupAnalysis, Reported};
 use crate::pipeline::load::Selection;
 use crate::pipeline::load::parsed::Skip;
@@ -19,11 +20,10 @@ use crate::pipeline::plan::deployment::Deployment;
 use crate::pipeline::plan::group::Purpose;
 use crate::pipeline::project::Project;
 use crate::pipeline::triage::ignores::Ignores;
-use crate::pipeline::triage::units::{Build, RenderFailure, Role, Unit};
 use crate::rules;
-use crate::rules::{Finding, Rule, render_failed};
+use crate::rules::{Finding, Rule};
 use crate::severity::Severity;
-use crate::source::{FileId, Span};
+use crate::source::FileId;
 
 pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis) -> Outcome {
     let workspace = &plan.workspace;
@@ -41,7 +41,7 @@ pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis)
         outcome: Outcome::default(),
     };
     for (path, name, cause) in &plan.selection.unreadable {
-        let skipped = skipped(name, &Skip::Unreadable(cause.clone()));
+        let skipped = account::skipped(name, &Skip::Unreadable(cause.clone()));
         triage.outcome.skipped.push(Skipped {
             path: Some(path.clone()),
             ..skipped
@@ -93,35 +93,6 @@ fn unapplied_files(plan: &Plan<'_>) -> FxHashMap<FileId, Doubt> {
     unapplied
 }
 
-fn skipped(file: &str, skip: &Skip) -> Skipped {
-    let object = match skip {
-        Skip::Object { what, .. } => Some(what.clone()),
-        _ => None,
-    };
-    Skipped {
-        object,
-        ..Skipped::new(file, skip.reason(), skip.may_hold_pods())
-    }
-}
-
-fn add_skips(workspace: &Workspace<'_>, tracer: &Tracer<'_>, file: FileId, outcome: &mut Outcome) {
-    // A patch or a values file may look like a workload that lacks something.
-    let is_understood = workspace.understood.contains(&file);
-    for skip in &workspace.parsed(file).skipped {
-        let span = match skip {
-            Skip::Object { name, .. } => *name,
-            _ => Span::new(file, 0..0),
-        };
-        if !is_understood || matches!(skip, Skip::Unreadable(_)) {
-            let source = &workspace.sources[tracer.place(span).file];
-            outcome.skipped.push(Skipped {
-                path: source.path.clone(),
-                ..skipped(&source.name, skip)
-            });
-        }
-    }
-}
-
 struct Triage<'a> {
     project: &'a Project<'a>,
     selection: &'a Selection,
@@ -139,31 +110,7 @@ struct Triage<'a> {
     outcome: Outcome,
 }
 
-impl<'a> Triage<'a> {
-    /// What a unit deploys from a file that was not itself asked about, such as a rendered text.
-    fn count_skips_of(&mut self, unit: &Unit) {
-        for member in unit.with_role(Role::Resource) {
-            let whole = self.workspace.sources[member.file].whole();
-            let has_skips = self
-                .workspace
-                .parsed(member.file)
-                .skipped
-                .iter()
-                .any(Skip::may_hold_pods);
-            if has_skips
-                && self.is_shown(
-                    unit.root,
-                    whole,
-                    self.with_suspects(self.tracer.place(whole), whole)
-                        .into_iter(),
-                )
-                && self.counted.insert(member.file)
-            {
-                add_skips(self.workspace, &self.tracer, member.file, &mut self.outcome);
-            }
-        }
-    }
-
+impl Triage<'_> {
     /// Takes away a fix that an alias would carry to other places.
     fn verify_fix(&mut self, finding: &mut Finding) {
         let Some(fix) = &finding.fix else { return };
@@ -181,85 +128,6 @@ impl<'a> Triage<'a> {
         {
             finding.fix = None;
         }
-    }
-
-    /// Counts the files that were asked about, and what was passed over in them.
-    fn count_files(&mut self) {
-        let Self {
-            workspace,
-            selection,
-            outcome,
-            tracer,
-            ..
-        } = self;
-        outcome.files = selection.all.len();
-        outcome.checked.extend(&selection.all);
-        for &file in &selection.all {
-            let parsed = workspace.parsed(file);
-            outcome.documents += parsed.documents;
-            if self.counted.insert(file) {
-                add_skips(workspace, tracer, file, outcome);
-            }
-        }
-        // A file that was named is meant, so failing to read it is no pass.
-        for &file in selection.named.iter().chain(&selection.streams) {
-            for skip in &workspace.parsed(file).skipped {
-                if let Skip::Unreadable(cause) = skip {
-                    let name = &workspace.sources[file].name;
-                    outcome
-                        .faults
-                        .push(Fatal::new(format!("cannot read {name}: {cause}")));
-                    break;
-                }
-            }
-        }
-    }
-
-    fn ask_about(&mut self, for_files: Option<&'a FxHashSet<FileId>>) {
-        let Workspace { repo, sources, .. } = self.workspace;
-        let named: Vec<_> = match &for_files {
-            Some(own) => own.iter().collect(),
-            None => self.selection.named.iter().collect(),
-        };
-        self.included.clear();
-        for kustomization in named
-            .into_iter()
-            .filter_map(|&file| repo.kustomization_in(file))
-        {
-            let contents = units::contents(repo, sources, &Build::of_root(kustomization));
-            self.included.extend(
-                contents
-                    .members
-                    .iter()
-                    .map(|member| member.file)
-                    .chain(contents.data),
-            );
-        }
-        self.for_files = for_files;
-    }
-
-    /// What touches a file that was asked about, or is deployed from a folder that was.
-    fn is_shown(&self, root: FileId, primary: Span, spans: impl Iterator<Item = Span>) -> bool {
-        let is_excluded = self.workspace.sources[primary.file]
-            .path
-            .as_ref()
-            .is_some_and(|path| self.project.is_excluded(path));
-        let asked_about = self.for_files.unwrap_or(&self.selection.all);
-        let is_walked = self.for_files.is_none() && self.selection.walked.contains(&root);
-        let mut touched = spans.map(|span| span.file);
-        let is_affected = |file| {
-            self.workspace
-                .origins
-                .get(&file)
-                .is_some_and(|origin| origin.is_affected)
-        };
-        !is_excluded
-            && (is_walked
-                || touched.any(|file| {
-                    asked_about.contains(&file)
-                        || self.included.contains(&file)
-                        || is_affected(file)
-                }))
     }
 
     fn take_group(
@@ -345,55 +213,6 @@ impl<'a> Triage<'a> {
             new.into_iter()
                 .filter(|finding| !known.contains(&key(finding))),
         );
-    }
-
-    /// A place, the rendered text that it was traced from, and the files that went into that.
-    fn with_suspects(&self, traced: Span, rendered: Span) -> Vec<Span> {
-        let suspects = self.tracer.suspects(rendered).into_iter();
-        suspects
-            .map(|file| Span::new(file, 0..0))
-            .chain([traced, rendered])
-            .collect()
-    }
-
-    fn count_gaps_of(&mut self, unit: &Unit) {
-        for gap in &unit.gaps {
-            let span = self.tracer.place(gap.span);
-            if unit.is_affected || self.is_shown(unit.root, span, std::iter::once(span)) {
-                let source = &self.workspace.sources[span.file];
-                let skipped = Skipped::new(&source.name, gap.reason.clone(), true);
-                self.outcome.skipped.push(Skipped {
-                    object: Some(gap.what.clone()),
-                    path: source.path.clone(),
-                    fails_the_run: gap.fails_the_run,
-                    ..skipped
-                });
-            }
-        }
-        for RenderFailure {
-            program,
-            what,
-            span,
-            output,
-        } in &unit.failures
-        {
-            let finding = render_failed::check(program, what, *span, output);
-            // Whichever of its inputs was asked about may be the cause.
-            let is_asked_about = unit.is_affected
-                || unit.files().any(|file| {
-                    self.for_files
-                        .unwrap_or(&self.selection.all)
-                        .contains(&file)
-                });
-            self.take_as(
-                Reported {
-                    finding,
-                    root: unit.root,
-                    subject: Some(*span),
-                },
-                is_asked_about,
-            );
-        }
     }
 
     fn take(&mut self, reported: Reported) {
