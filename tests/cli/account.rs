@@ -2,7 +2,7 @@
 
 use crate::cluster_support::NONE;
 use crate::gitops_support::{HDD, object, patch, repo, unchecked, with_nodes, workloads};
-use crate::support::deployment;
+use crate::support::{Folder, deployment};
 
 fn custom(kind: &str, spec: &str) -> String {
     object("example.com/v1", kind, "thing", spec)
@@ -169,4 +169,16 @@ fn sarif_keeps_the_errors_within_githubs_limit() {
             .to_string()
             .contains("251 of the least severe")
     );
+}
+
+#[test]
+fn a_helmfile_without_releases_is_unchecked_only_if_values_could_add_some() {
+    let switched = "releases:\n- {name: web, chart: shop/web, condition: web.enabled}\n";
+    let switched = format!(
+        "environments: {{default: {{values: [{{web: {{enabled: false}}}}]}}}}\n---\n{switched}"
+    );
+    for (helmfile, unchecked) in [("releases: []\n", 0), (&switched, 1)] {
+        let report = Folder::with(&[("helmfile.yaml", helmfile)]).report(&[]);
+        assert_eq!(report["summary"]["checked"]["unchecked"], unchecked);
+    }
 }

@@ -213,9 +213,15 @@ impl Expansion<'_> {
     fn read_helmfile(&mut self, declared: &Declared<Generator>, context: &Context) {
         let meta = &declared.item.meta;
         let mut environments = helmfile::environments(self.files, meta.extent.file, context.root);
-        if environments
+        // Values from the command line may turn releases on.
+        let text = self.files.sources()[meta.extent.file].text();
+        let may_install_more = ["{{", "condition:", "bases:", "helmfiles:"]
             .iter()
-            .all(|environment| environment.releases.is_empty())
+            .any(|word| text.contains(word));
+        if may_install_more
+            && environments
+                .iter()
+                .all(|environment| environment.releases.is_empty())
         {
             environments[0]
                 .fault
