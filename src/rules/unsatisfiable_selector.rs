@@ -198,7 +198,24 @@ fn unmet(requirement: &Requirement) -> String {
 /// The class to label: one that the pod could then use, and if possible one with no value to overwrite.
 fn candidate(blocked: &Blocked<'_, '_>, requirement: &Requirement) -> ClassId {
     let filters = &blocked.placement.filters;
-    let held = &blocked.classes.column(requirement.column()).of_class;
+    let classes = blocked.classes;
+    let column = classes.column(requirement.column());
+    // Mostly some class passes every filter that any passes, and then no class needs a look of its own.
+    let mut best = blocked.conflict.left.clone();
+    for filter in filters {
+        if !filter.fits.possible.is_disjoint(&blocked.conflict.left) {
+            best.intersect_with(&filter.fits.possible);
+        }
+    }
+    if !classes.has_former_labels
+        && let Some(first) = best.first()
+    {
+        let unlabelled = column.by_value.get(&Value::Absent);
+        return unlabelled
+            .and_then(|set| (set & &best).first())
+            .unwrap_or(first);
+    }
+    let held = &column.of_class;
     // A taint marks a node as meant for something else, so it weighs more than any other obstacle.
     let weight = |filter: &Filter<'_>| {
         if matches!(filter.constraint, Constraint::Taints) {

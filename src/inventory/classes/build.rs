@@ -321,6 +321,10 @@ impl<'a> Builder<'a, '_> {
         Classes {
             inventory,
             declared_pools,
+            has_former_labels: inventory
+                .pools
+                .iter()
+                .any(|pool| !pool.former_labels.is_empty()),
             dumped_nodes: self
                 .classes
                 .iter()

@@ -100,6 +100,8 @@ pub(crate) struct Classes<'a> {
     pub classes: IndexVec<ClassId, Class<'a>>,
     /// The most nodes of each group.
     pub groups: Vec<u64>,
+    /// Some pool lacks a label that its nodes had.
+    pub has_former_labels: bool,
     /// How many nodes of a dump there are.
     pub dumped_nodes: usize,
     /// The first class of each pool that is no node of a dump.
