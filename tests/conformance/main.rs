@@ -27,7 +27,6 @@ use settings::Settings;
 
 #[test]
 #[ignore = "needs the Kubernetes programs on PATH"]
-
 fn single_pods_fit_where_the_scheduler_says() {
     let settings = Settings::from_env();
     let recordings = Recordings::obtain(&settings, "pods", pods::record);
