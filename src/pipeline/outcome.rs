@@ -20,6 +20,8 @@ pub(crate) struct Outcome {
     pub files: usize,
     pub documents: usize,
     pub skipped: Vec<Skipped>,
+    /// Under `--since`, the names of those of them that the change may alter.
+    pub touched: std::collections::BTreeSet<String>,
     /// Findings that an ignore silenced.
     pub ignored: usize,
     /// Findings that the baseline accepts.
@@ -115,6 +117,10 @@ pub(crate) struct Skipped {
 }
 
 impl Skipped {
+    pub(crate) fn name(&self) -> &str {
+        self.object.as_ref().unwrap_or(&self.file)
+    }
+
     pub(crate) fn new(file: &str, reason: String, unchecked: bool) -> Self {
         Self {
             file: file.to_owned(),
@@ -143,6 +149,7 @@ impl Outcome {
         self.files += other.files;
         self.documents += other.documents;
         self.skipped.append(&mut other.skipped);
+        self.touched.append(&mut other.touched);
         self.ignored += other.ignored;
         self.accepted.append(&mut other.accepted);
         self.settings.append(&mut other.settings);
@@ -211,6 +218,14 @@ impl Outcome {
         self.skipped.iter().filter(|skipped| {
             skipped.unchecked && !skipped.baselined && (!skipped.is_old || skipped.fails_the_run)
         })
+    }
+
+    /// What the change may alter, and is checked neither before nor after it.
+    pub(crate) fn changed_unseen(&self) -> std::collections::BTreeSet<&str> {
+        let old = self.skipped.iter().filter(|skipped| skipped.is_old);
+        old.map(Skipped::name)
+            .filter(|name| self.touched.contains(*name))
+            .collect()
     }
 
     /// How many workloads were checked in full and in part, and how many things not at all.

@@ -48,17 +48,19 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<String> {
             .skipped
             .iter()
             .filter(move |skipped| is_wanted(skipped));
-        wanted.map(|skipped| {
-            (
-                skipped.reason.as_str(),
-                skipped.object.as_ref().unwrap_or(&skipped.file).as_str(),
-            )
-        })
+        wanted.map(|skipped| (skipped.reason.as_str(), skipped.name()))
     };
     lines.extend(reasons(
         "not at all",
         skipped(|own| own.unchecked && !own.baselined && !own.is_old),
     ));
+    let unseen = outcome.changed_unseen();
+    if !unseen.is_empty() {
+        let unseen = words::list(unseen);
+        lines.push(format!(
+            "The change touches {unseen}, which went unchecked."
+        ));
+    }
     lines.extend(reasons(
         "not at all, as before",
         skipped(|own| own.is_old && !own.baselined),

@@ -356,3 +356,30 @@ fn a_comment_keeps_text_inert_and_stays_within_the_limit() {
         comment.matches("</details>").count()
     );
 }
+
+#[test]
+fn a_change_to_what_cannot_be_checked_is_not_called_harmless() {
+    let release = |name: &str, version: &str| {
+        format!(
+            "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}}}\n\
+             spec: {{chart: {{spec: {{chart: web, version: {version}}}}}}}\n"
+        )
+    };
+    let folder = committed(&[
+        ("web.yaml", &release("web", "1.0.0")),
+        ("db.yaml", &release("db", "1.0.0")),
+        ("api.yaml", &deployment("api", 1, "")),
+    ]);
+    let verdict = || {
+        let run = folder.run(&["--since", "main", "--format", "markdown"]);
+        assert_eq!(run.code, 0);
+        run.stdout.lines().next().unwrap().to_owned()
+    };
+    folder.write("api.yaml", deployment("api", 2, ""));
+    assert!(verdict().starts_with("### ✅"), "{}", verdict());
+    folder.write("web.yaml", release("web", "2.0.0"));
+    assert_eq!(
+        verdict(),
+        "### ⚠️ podlint: this change touches HelmRelease web, which went unchecked"
+    );
+}

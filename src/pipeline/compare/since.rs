@@ -63,6 +63,7 @@ pub(super) fn compare(
         ..Changed::default()
     });
     let mut note = None;
+    let mut touched = std::collections::BTreeSet::new();
     let mut rounds = 0;
     loop {
         rounds += 1;
@@ -99,6 +100,15 @@ pub(super) fn compare(
             };
             after = working_tree(&options, &differences, sources)?;
         }
+        for skipped in &after.skipped {
+            let path = skipped.path.as_ref();
+            if path.is_some_and(|path| differences.contains_key(path)) {
+                touched.insert(skipped.name().to_owned());
+            }
+        }
+        // A round that renders everything cannot tell.
+        touched.append(&mut after.touched);
+        after.touched.clone_from(&touched);
         let is_partial = !before.laziness.put_off.is_empty() || !after.laziness.put_off.is_empty();
         let is_lopsided = !before
             .laziness
@@ -206,15 +216,12 @@ fn keep_the_difference(
         .filter(|skipped| skipped.unchecked)
     {
         earlier
-            .entry(skipped.object.clone().unwrap_or(skipped.file.clone()))
+            .entry(skipped.name().to_owned())
             .or_default()
             .push(skipped);
     }
     for skipped in after.skipped.iter_mut().filter(|skipped| skipped.unchecked) {
-        if let Some(old) = earlier
-            .get_mut(skipped.object.as_ref().unwrap_or(&skipped.file))
-            .and_then(Vec::pop)
-        {
+        if let Some(old) = earlier.get_mut(skipped.name()).and_then(Vec::pop) {
             old.is_old = true;
             skipped.is_old = true;
         }

@@ -99,6 +99,15 @@ impl Triage<'_> {
 
     pub(super) fn count_gaps_of(&mut self, unit: &Unit) {
         for gap in &unit.gaps {
+            if let Some(changed) = &self.project.options.changed_since {
+                let is_changed = |file: &FileId| {
+                    let path = self.workspace.sources[*file].path.as_ref();
+                    path.is_some_and(|path| changed.paths.contains(path))
+                };
+                if unit.is_affected || unit.data.iter().any(is_changed) {
+                    self.outcome.touched.insert(gap.what.clone());
+                }
+            }
             let span = self.tracer.place(gap.span);
             if unit.is_affected || self.is_shown(unit.root, span, std::iter::once(span)) {
                 let source = &self.workspace.sources[span.file];

@@ -86,6 +86,7 @@ fn verdict(outcome: &Outcome) -> String {
         Some(Severity::Error) => "❌",
         Some(Severity::Warning) => "⚠️",
         _ if outcome.newly_unchecked().next().is_some() || outcome.lacks_inventory => "⚠️",
+        _ if !outcome.changed_unseen().is_empty() => "⚠️",
         _ => "✅",
     };
     let counts = summary::counts(outcome);
@@ -96,11 +97,18 @@ fn verdict(outcome: &Outcome) -> String {
         );
     };
     let unchecked = outcome.newly_unchecked().count();
+    let unseen = outcome.changed_unseen();
     let parts = [
         counts.map(|counts| format!("brings {counts}")),
         (!comparison.cured.is_empty())
             .then(|| format!("cures {}", words::count(comparison.cured.len(), "finding"))),
         (unchecked > 0).then(|| format!("leaves {unchecked} more unchecked")),
+        (!unseen.is_empty()).then(|| {
+            format!(
+                "touches {}, which went unchecked",
+                literal(&words::list(unseen))
+            )
+        }),
     ];
     let said = match words::list(parts.into_iter().flatten()) {
         said if !said.is_empty() => said,
