@@ -45,10 +45,8 @@ impl Excerpt {
             .into_iter()
             .filter_map(|number| Some((number, source.line(number)?)))
         {
-            let (line, line_start) = (
-                line.trim_end_matches(['\n', '\r']),
-                source.span_of(line).start as usize,
-            );
+            let line_start = source.span_of(line).start as usize;
+            let line = line.trim_end_matches(['\n', '\r']);
             let anchor = anchors.get(&number).map_or(0, |anchor| anchor - line_start);
             let from = if line.len() > MOST_BYTES && anchor > MOST_BYTES / 2 {
                 line.floor_char_boundary(anchor - LEAD_BYTES)

@@ -15,6 +15,8 @@ pub(crate) enum Former {
     Absent,
     File(Vec<u8>),
     Link(PathBuf),
+    /// A partial clone lacks it.
+    NotFetched,
 }
 
 /// By absolute path.
@@ -133,6 +135,15 @@ impl Git {
         }
         let contents = self.blobs(blobs.iter().map(|(.., id)| *id))?;
         for ((path, mode, _), bytes) in blobs.into_iter().zip(contents) {
+            let Some(bytes) = bytes else {
+                // Such a clone mostly lacks large files, which no manifest is.
+                if super::walk::is_wanted(&path) {
+                    let name = paths::display(&paths::relative(&self.top, &path));
+                    return Err(GitFault::Failed(format!("the clone lacks {name}")));
+                }
+                differences.insert(path, Former::NotFetched);
+                continue;
+            };
             // Git also lists a file whose time alone has changed.
             if mode != LINK_MODE
                 && fs.is_file(&path)
@@ -149,7 +160,10 @@ impl Git {
         Ok(differences)
     }
 
-    fn blobs<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<Vec<u8>>, GitFault> {
+    fn blobs<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<Option<Vec<u8>>>, GitFault> {
         // From a file, so that neither side waits for the other to read.
         let mut input = tempfile::tempfile()?;
         input.write_all(ids.flat_map(|id| [id, "\n"]).collect::<String>().as_bytes())?;
@@ -162,6 +176,11 @@ impl Git {
         // Each is `id blob size`, the bytes, and a line end.
         while let Some(end) = memchr::memchr(b'\n', rest) {
             let head = String::from_utf8_lossy(&rest[..end]);
+            if head.ends_with(" missing") {
+                blobs.push(None);
+                rest = &rest[end + 1..];
+                continue;
+            }
             let size = head
                 .rsplit(' ')
                 .next()
@@ -169,7 +188,7 @@ impl Git {
             let bytes = size
                 .and_then(|size| rest.get(end + 1..end + 1 + size))
                 .ok_or(GitFault::Failed(head.to_string()))?;
-            blobs.push(bytes.to_vec());
+            blobs.push(Some(bytes.to_vec()));
             rest = rest.get(end + bytes.len() + 2..).unwrap_or_default();
         }
         Ok(blobs)

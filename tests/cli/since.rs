@@ -383,3 +383,17 @@ fn a_change_to_what_cannot_be_checked_is_not_called_harmless() {
         "### ⚠️ podlint: this change touches HelmRelease web, which went unchecked"
     );
 }
+
+#[test]
+fn a_clone_may_lack_an_old_picture_but_no_old_manifest() {
+    for (name, code) in [("logo.png", 0), ("old.yaml", 2)] {
+        let folder = committed(&[(name, "old: 1")]);
+        let id = folder.git(&["rev-parse", &format!("main:{name}")]);
+        let (first, rest) = id.trim().split_at(2);
+        fs::remove_file(folder.path(&format!(".git/objects/{first}/{rest}"))).unwrap();
+        folder.write(name, "new: 22");
+        let run = folder.run(&SINCE);
+        assert_eq!(run.code, code, "{}", run.stderr);
+        assert_eq!(run.stderr.contains("the clone lacks old.yaml"), code == 2);
+    }
+}

@@ -282,3 +282,39 @@ fn a_chart_that_fails_has_its_values_checked() {
     );
     assert_eq!(unchecked(&report), [crate::FAILED]);
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_value_in_an_app_of_apps_is_traced_to_its_own_entry() {
+    let application = "\
+{{- range .Values.apps }}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: {{ .name }}
+spec:
+  destination: {name: in-cluster}
+  source:
+    repoURL: https://git.example/own
+    path: web
+    helm:
+      values: |
+        {{- toYaml .given | nindent 8 }}
+{{- end }}
+";
+    let entry = |name| format!("- name: {name}\n  given: {{cores: 64000m}}\n");
+    let folder = with_chart(&[
+        (
+            "all/Chart.yaml",
+            "{apiVersion: v2, name: all, version: 1.0.0}",
+        ),
+        ("all/templates/apps.yaml", application),
+        (
+            "all/values.yaml",
+            &format!("apps:\n{}{}", entry("a"), entry("b")),
+        ),
+    ]);
+    let too_large = |line| format!("error exceeds-allocatable all/values.yaml:{line}");
+    assert_eq!(rendered(&folder), [3, 5].map(too_large));
+}

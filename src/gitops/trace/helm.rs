@@ -134,7 +134,15 @@ pub(super) fn best_in_values(wanted: &Wanted, layers: &[Layer], sources: &Source
     let all = candidates(wanted, layers, sources)
         .into_iter()
         .flat_map(|found| found.into_iter().rev());
-    let scored = all.filter_map(|found| Some((score(wanted, &keys(&found.steps))?, found.span)));
+    let scored = all.filter_map(|found| {
+        let keys = keys(&found.steps);
+        // An app of apps has an entry for each Application, and many hold the same value.
+        let is_own_entry = wanted.kind == "Application"
+            && found.steps.iter().any(|step| step.is_named(&wanted.name))
+            && keys.last() == wanted.keys().last();
+        let score = score(wanted, &keys);
+        (is_own_entry || score.is_some()).then_some(((is_own_entry, score), found.span))
+    });
     scored.max_by_key(|&(score, _)| score).map(|(_, span)| span)
 }
 

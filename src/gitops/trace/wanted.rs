@@ -49,6 +49,10 @@ impl Step {
         }
     }
 
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        matches!(self, Self::Key(own) | Self::Item(Some(own)) if own == name)
+    }
+
     fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Key(own), Self::Key(other)) => own == other,

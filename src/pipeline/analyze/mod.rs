@@ -194,7 +194,7 @@ fn analyze_group(
         columns: columns.as_ref(),
     };
 
-    let with_nodes = inventory.filter(|_| declared().next().is_some());
+    let with_nodes = declared().next().and(inventory);
     let of_lost = lost.map(|lost| NodeAttributes {
         apart: (0..lost.pools.len()).collect(),
         ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())

@@ -61,7 +61,7 @@ impl Revision {
 
     fn kind_of_followed(&self, path: &Path) -> io::Result<FileKind> {
         match self.differences.get(path) {
-            Some(Former::File(_)) => Ok(FileKind::File),
+            Some(Former::File(_) | Former::NotFetched) => Ok(FileKind::File),
             Some(Former::Link(_)) => Ok(FileKind::Link),
             _ if self.former_below(path).next().is_some() => Ok(FileKind::Folder),
             Some(Former::Absent) => Err(ErrorKind::NotFound.into()),
@@ -75,6 +75,7 @@ impl Storage for Revision {
         let followed = self.followed(path, &mut 0)?;
         match self.differences.get(&followed) {
             Some(Former::File(bytes)) => Ok(bytes.clone()),
+            Some(Former::NotFetched) => Err(io::Error::other("the clone lacks it")),
             Some(_) => Err(ErrorKind::NotFound.into()),
             None => self.working_tree.read(&followed),
         }
