@@ -1,7 +1,5 @@
 //! What the fuzzers in fuzz/ call. Each panics if a property does not hold. This is in no ordinary build.
 
-use std::fs;
-
 use clap::ValueEnum;
 
 use crate::fix::Edited;
@@ -149,6 +147,8 @@ fn lint(sources: &mut Sources) -> Option<Outcome> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     const INVENTORIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/inventories");

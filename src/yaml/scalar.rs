@@ -95,7 +95,20 @@ pub(crate) fn quoted(text: &str) -> String {
     if is_simple && kind(text) == Kind::String {
         text.to_owned()
     } else {
-        serde_json::Value::from(text).to_string()
+        // JSON leaves these as they are, and YAML refuses them or reads them as line ends.
+        let escaped = |own: char| match own {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
+                format!("\\u{:04x}", u32::from(own))
+            }
+            _ => own.to_string(),
+        };
+        let json = serde_json::Value::from(text).to_string();
+        json.chars().map(escaped).collect()
     }
 }
 
