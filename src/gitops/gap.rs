@@ -82,6 +82,9 @@ pub(super) const FLUX_ITSELF: &str =
 pub(super) const ASKS_A_SERVICE: &str = "its generator asks a service (accept it in a baseline)";
 pub(super) const GENERATES_NOTHING: &str =
     "its generators yield nothing here (correct them, or accept it in a baseline)";
+pub(super) const NO_RESOURCES: &str =
+    "it has neither `resources` nor `resourcesTemplate` (pipe its objects to `podlint -`)";
+pub(super) const NO_PATH: &str = "its source names neither a path nor a chart (add one)";
 pub(super) const INSTALLS_NOTHING: &str = "it installs nothing in the environments that it shows (pipe `helmfile template` to `podlint -`)";
 pub(super) const NO_CLUSTER_IS_KNOWN: &str = "its generator selects clusters that are not in the repository (give each cluster its `labels`)";
 pub(super) const TOO_MANY_APPLICATIONS: &str =

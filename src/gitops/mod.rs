@@ -74,6 +74,8 @@ pub(crate) enum GeneratorKind {
     ApplicationSet,
     /// An Application's `managedNamespaceMetadata`.
     Namespace,
+    /// An Application with a source that does not say what to take from its repository.
+    WithoutPath,
     ResourceSet,
     /// The Flux Operator's, which installs controllers that no file shows.
     FluxInstance,

@@ -161,3 +161,56 @@ fn what_cannot_be_generated_is_unchecked() {
         );
     }
 }
+
+#[test]
+fn values_in_a_matrix_see_both_generators() {
+    let spec = "goTemplate: true\ngenerators:\n- matrix:\n    generators:\n    - list: {elements: [{team: BigShop}]}\n    \
+        - clusters: {selector: {matchLabels: {env: test}}, values: {a: '{{ kebabcase .team }}', b: '{{ .name }}'}}";
+    assert_eq!(
+        namespaces(&with_set(spec, "{{.values.a}}-{{.values.b}}")),
+        "big-shop-lab"
+    );
+}
+
+#[test]
+fn an_application_of_which_nothing_can_be_read_is_counted() {
+    for (source, reason) in [
+        (
+            "repoURL: 'https://git.example/a', plugin: {name: a}",
+            "its source names neither",
+        ),
+        (
+            "repoURL: 'oci://registry.example/a', path: .",
+            "its files are in an artifact",
+        ),
+    ] {
+        let app = object(
+            "argoproj.io/v1alpha1",
+            "Application",
+            "a",
+            &format!("source: {{{source}}}"),
+        );
+        let report = repo(&[("app.yaml", &app)]).report(&with_nodes(&[]));
+        assert!(
+            matches!(unchecked(&report)[..], [own] if own.starts_with(reason)),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn a_resource_set_leaves_out_what_is_disabled_and_is_counted_if_empty() {
+    let report = |spec: &str| {
+        let set = object("fluxcd.controlplane.io/v1", "ResourceSet", "all", spec);
+        repo(&[("set.yaml", &set)]).report(&with_nodes(&[]))
+    };
+    let spec = "\
+inputs: [{name: a, switch: enabled}, {name: b, switch: disabled}]
+resources:
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: << inputs.name >>, annotations: {fluxcd.controlplane.io/reconcile: << inputs.switch >>}}
+  spec: {containers: [{name: app, image: app}]}";
+    assert_eq!(workloads(&report(spec)), ["default/a fits"]);
+    assert_eq!(unchecked(&report("inputs: [{name: a}]")).len(), 1);
+}

@@ -111,3 +111,71 @@ fn a_nested_helmfile_gets_its_parents_values() {
     assert_eq!(workloads(&report(&folder)), ["default/web unschedulable"]);
     assert_eq!(rendered(&folder), error_at("helmfile.yaml:3"));
 }
+
+/// Each as `helmfile template` has it.
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn selectors_choose_among_the_releases_of_a_nested_helmfile() {
+    let inner = "commonLabels: {team: shop}\nreleases:\n- {name: a, chart: ../web, labels: {tier: web}}\n- {name: b, chart: ../web}";
+    for (selectors, expected) in [
+        ("[name=b]", &["default/b fits"][..]),
+        ("['team=shop,tier!=web']", &["default/b fits"]),
+        ("[tier=web, name=b]", &["default/a fits", "default/b fits"]),
+        ("[]", &["default/a fits", "default/b fits"]),
+    ] {
+        let outer = format!("helmfiles: [{{path: inner/helmfile.yaml, selectors: {selectors}}}]");
+        let folder = with_chart(&[("helmfile.yaml", &outer), ("inner/helmfile.yaml", inner)]);
+        assert_eq!(workloads(&report(&folder)), expected, "{selectors}");
+    }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn values_see_common_labels_contexts_and_apis() {
+    let helmfile = "environments: {default: {kubeContext: ssd}}\n---\ncommonLabels: {disk: ssd}\n\
+        releases:\n- {name: web, chart: ./web, apiVersions: [a.example/v1], values: [a.yaml.gotmpl]}";
+    let needs_the_api = "{{ if not (.Capabilities.APIVersions.Has \"a.example/v1\") }}{{ fail \"no API\" }}{{ end }}";
+    for value in [".Release.Labels.disk", ".Environment.KubeContext"] {
+        let values = format!("nodeSelector:\n  disktype: {{{{ {value} }}}}");
+        let folder = with_chart(&[
+            ("helmfile.yaml", helmfile),
+            ("a.yaml.gotmpl", &values),
+            ("web/templates/api.yaml", needs_the_api),
+        ]);
+        assert_eq!(workloads(&report(&folder)), ["default/web fits"], "{value}");
+    }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn defaults_that_change_every_chart_leave_only_warnings() {
+    for defaults in ["postRenderer: ./mend", "args: [--set, a=b]"] {
+        let helmfile = format!(
+            "helmDefaults: {{{defaults}}}\nreleases:\n- {{name: web, chart: ./web, values: [{{{HDD}}}]}}"
+        );
+        let folder = with_chart(&[("helmfile.yaml", &helmfile)]);
+        assert_eq!(
+            rendered(&folder),
+            ["warning unsatisfiable-selector helmfile.yaml:3"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_release_goes_to_the_cluster_that_its_context_names() {
+    let folder = with_chart(&[
+        (
+            "helmfile.yaml",
+            "releases: [{name: web, chart: ./web, kubeContext: edge}]",
+        ),
+        (
+            "podlint.yaml",
+            "clusters: {hub: {nodes: .nodes/nodes.yaml, paths: '**'}, edge: {nodes: .nodes/nodes.yaml}}",
+        ),
+    ]);
+    assert_eq!(
+        folder.report(&["--render"])["workloads"][0]["cluster"],
+        "edge"
+    );
+}

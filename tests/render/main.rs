@@ -22,6 +22,7 @@ mod inventories;
 mod overlays;
 mod repositories;
 mod server;
+mod sources_of_values;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "the other tests use the rest")]
 mod support;

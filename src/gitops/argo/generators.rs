@@ -181,13 +181,16 @@ impl Generators<'_> {
         let mut generator = generator.clone();
         for (_, settings) in generator.as_object_mut().into_iter().flatten() {
             for (name, field) in settings.as_object_mut().into_iter().flatten() {
-                let filled = self.dialect.fill(field, parameters);
-                if name != "values"
-                    || filled
-                        .as_ref()
-                        .is_ok_and(|filled| !filled.to_string().contains("<no value>"))
-                {
-                    *field = filled?;
+                if name != "values" {
+                    *field = self.dialect.fill(field, parameters)?;
+                    continue;
+                }
+                for (_, value) in field.as_object_mut().into_iter().flatten() {
+                    if let Ok(filled) = self.dialect.fill(value, parameters)
+                        && !filled.to_string().contains("<no value>")
+                    {
+                        *value = filled;
+                    }
                 }
             }
         }

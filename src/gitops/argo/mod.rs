@@ -6,9 +6,10 @@ pub(super) mod set;
 pub(super) mod settings;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use globset::{Glob, GlobMatcher};
+use regex_lite::{Captures, Regex};
 use serde_json::{Map, Value, json};
 
 use super::charts::{ChartSource, Remote};
@@ -107,8 +108,15 @@ pub(super) fn application(head: Head<'_>, document: Span) -> Vec<Declaration> {
             declarations.push(Declaration::Release(release));
             continue;
         }
-        // A source with neither a chart nor a path only lends its files to the others.
         let Some(path) = source.get("path").text() else {
+            // With a `ref`, it only lends its files to the others.
+            if source.get("repoURL").exists() && !source.get("ref").exists() {
+                declarations.push(Generator::declared(
+                    GeneratorKind::WithoutPath,
+                    head,
+                    document,
+                ));
+            }
             continue;
         };
         let kustomize = source.get("kustomize");
@@ -220,7 +228,7 @@ fn release(head: Head<'_>, source: Node<'_>, document: Span) -> Release {
     let is_optional = helm.get("ignoreMissingValueFiles").is_true();
     let file = |path| File {
         is_optional,
-        ..file(path, source, spec)
+        ..file(with_environment(path, head), source, spec)
     };
     let files = helm
         .get("valueFiles")
@@ -238,7 +246,10 @@ fn release(head: Head<'_>, source: Node<'_>, document: Span) -> Release {
         };
         Parameter {
             name: entry.get("name").text_or_empty(),
-            value: ParameterValue::Given(entry.get("value").text_or_empty(), syntax),
+            value: ParameterValue::Given(
+                with_environment(entry.get("value").text_or_empty(), head),
+                syntax,
+            ),
         }
     };
     let from_file = |entry: Node<'_>| Parameter {
@@ -267,6 +278,28 @@ fn release(head: Head<'_>, source: Node<'_>, document: Span) -> Release {
         doubt: source.get("plugin").exists().then_some(Doubt::PLUGIN),
         ..Release::new(meta, name.to_string(), chart(source))
     }
+}
+
+/// Fills in those variables of Argo CD's build environment that the Application itself decides.
+fn with_environment(text: Text, head: Head<'_>) -> Text {
+    static VARIABLE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\$(?:\$|\{(\w+)\}|(\w+))").ok());
+    if !text.contains("ARGOCD_APP_") {
+        return text;
+    }
+    let Some(variable) = &*VARIABLE else {
+        return text;
+    };
+    let filled = variable.replace_all(&text, |found: &Captures<'_>| {
+        let field = match found.get(1).or(found.get(2)).map(|name| name.as_str()) {
+            Some("ARGOCD_APP_NAME") => "metadata.name",
+            Some("ARGOCD_APP_NAMESPACE") => "spec.destination.namespace",
+            Some("ARGOCD_APP_PROJECT_NAME") => "spec.project",
+            _ => return found[0].to_owned(),
+        };
+        head.root.at(field).str().unwrap_or(&found[0]).to_owned()
+    });
+    Text::new(&*filled, text.span)
 }
 
 fn chart(source: Node<'_>) -> ChartSource {

@@ -88,6 +88,17 @@ fn lifts_restrictions(options: Node<'_>) -> Option<Declaration> {
         .then_some(Declaration::NoLoadRestrictions)
 }
 
+/// The same setting wherever a file has it, such as in the values of Argo CD's own chart.
+pub(crate) fn text_lifts_restrictions(text: &str) -> bool {
+    let lines = || {
+        text.lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+    };
+    text.contains("LoadRestrictionsNone")
+        && lines().any(|line| line.contains("kustomize.buildOptions"))
+        && lines().any(|line| line.contains("LoadRestrictionsNone"))
+}
+
 impl RegisteredCluster {
     /// As a cluster's entry in the config describes it.
     pub(crate) fn configured(name: &str, server: &str, labels: &BTreeMap<String, String>) -> Self {

@@ -53,6 +53,11 @@ impl Expansion<'_> {
             GeneratorKind::FluxInstance => {
                 return self.settle_unseen(meta, &context, Failure::unavailable(gap::FLUX_ITSELF));
             }
+            GeneratorKind::WithoutPath => {
+                // A patch may give it one.
+                self.reach.has_open_paths |= declared.patch.is_some();
+                return self.settle_unseen(meta, &context, Failure::unavailable(gap::NO_PATH));
+            }
             GeneratorKind::ResourceSet => place.with_node(sources, |root| {
                 flux::operator::resources(root, place.document)
             }),
@@ -274,6 +279,13 @@ impl Expansion<'_> {
                 self.settle_unseen(&named, &context, Failure::unavailable(reason));
             }
             for (found, has_affected_input) in environment.releases.into_iter().zip(affected) {
+                let mut context = context.clone();
+                if let Some(&cluster) = found
+                    .kube_context
+                    .and_then(|name| self.known.destinations.get(&name))
+                {
+                    context.cluster = Some(cluster);
+                }
                 let item = Arc::new(Release {
                     position,
                     ..found.release
@@ -289,7 +301,7 @@ impl Expansion<'_> {
                 });
                 let context = Context {
                     is_affected: context.is_affected || has_affected_input || is_input,
-                    ..context.clone()
+                    ..context
                 };
                 self.queue_release(Declared {
                     context,

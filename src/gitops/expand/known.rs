@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ClusterId, Context, Declared, Expansion, Files, Request, TopId, destination};
 use crate::gitops::Declaration;
-use crate::gitops::argo::settings::RegisteredCluster;
+use crate::gitops::argo::settings::{self, RegisteredCluster};
 use crate::gitops::flux::sources::FluxSource;
 use crate::gitops::location::Reference;
 use crate::gitops::store::Store;
@@ -151,6 +151,8 @@ impl Known {
             return known;
         }
         for file in repo.starting_with(PathBuf::new()) {
+            known.lifts_load_restrictions |= request.renderer.is_some()
+                && settings::text_lifts_restrictions(files.sources()[file].text());
             if let [Declaration::Chart(chart)] = repo.declared_in(file) {
                 known.dependencies.extend(chart.local_dependencies());
             }

@@ -104,6 +104,9 @@ impl Expansion<'_> {
             {
                 Ok(revision.clone())
             }
+            (None, Some(revision)) if revision.url.starts_with("oci://") => {
+                Err(Failure::unavailable(gap::ARTIFACT))
+            }
             (None, _) => Err(Failure::unavailable(gap::PATH_MISSING)),
             (Some(_), _) => Err(Failure::unavailable(gap::ARTIFACT)),
         }

@@ -48,6 +48,8 @@ impl ThisRepo {
             _ if name == Some(FLUX_SYSTEM) => Fit::Yes,
             None if name.is_some_and(|name| self.names.contains(name)) => Fit::Yes,
             Some(_) if self.is_told => Fit::No,
+            // This is how an Application names a chart in a registry.
+            Some(url) if is_at_top && name.is_none() && url.starts_with("oci://") => Fit::No,
             Some(_)
                 if is_at_top && (self.has_remotes || (name.is_some() && !self.has_one_source)) =>
             {

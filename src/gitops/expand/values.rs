@@ -13,7 +13,7 @@ use crate::gitops::render::Failure;
 use crate::gitops::store::StoredValue;
 use crate::gitops::values::Layer;
 use crate::source::{FileId, paths, walk};
-use crate::yaml::Text;
+use crate::yaml::{Text, emit};
 
 impl Expansion<'_> {
     pub(super) fn install_of(
@@ -57,7 +57,12 @@ impl Expansion<'_> {
                         .values
                         .extend(found.into_iter().map(|file| self.layer_of(file)));
                 }
-                Values::Stored(stored) => self.add_stored(stored, declared, &mut install),
+                Values::Stored(stored) => {
+                    let layers = install.values.len();
+                    let decoded = install.decoded.len();
+                    self.add_stored(stored, declared, &mut install);
+                    self.drop_overridden_settings(&mut install, layers, decoded);
+                }
             }
         }
         for Parameter { name, value } in &release.parameters {
@@ -77,6 +82,26 @@ impl Expansion<'_> {
             }));
         }
         install
+    }
+
+    /// A later entry of `valuesFrom` overrides a `targetPath`. `layers` and `decoded` say how many came before it.
+    fn drop_overridden_settings(&self, install: &mut Install, layers: usize, decoded: usize) {
+        if install.settings.is_empty() {
+            return;
+        }
+        let read = |layer: &Layer| layer.read(self.files.sources(), |values| values.to_json());
+        let mut later: Vec<_> = install.values[layers..].iter().filter_map(read).collect();
+        later.extend(
+            install.decoded[decoded..]
+                .iter()
+                .filter_map(|(_, text)| emit::from_text(text).ok()),
+        );
+        install.settings.retain(|setting| {
+            let pointer = pointer_to(&setting.name);
+            later
+                .iter()
+                .all(|values| values.pointer(&pointer).is_none())
+        });
     }
 
     fn layer_of(&self, file: FileId) -> Layer {
@@ -178,6 +203,20 @@ impl Expansion<'_> {
             _ => install.is_incomplete = true,
         }
     }
+}
+
+/// The JSON pointer for a name as `helm --set` takes it, such as `a[0].example\.com/b`.
+fn pointer_to(name: &str) -> String {
+    let keys = name
+        .replace('~', "~0")
+        .replace('/', "~1")
+        .replace("\\.", "\0");
+    format!(
+        "/{}",
+        keys.replace(['.', '['], "/")
+            .replace(']', "")
+            .replace('\0', ".")
+    )
 }
 
 /// A value that cannot be read becomes a placeholder, so that only what uses it is unknown.

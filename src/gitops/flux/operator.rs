@@ -18,6 +18,8 @@ use crate::manifest::{Head, Meta};
 use crate::source::Span;
 use crate::yaml::{Node, Text, emit};
 
+const SWITCH: &str = "fluxcd.controlplane.io/reconcile";
+
 /// The source and the Kustomization that a FluxInstance makes of its `sync`.
 pub(crate) fn sync_of_instance(head: Head<'_>, document: Span) -> Vec<Declaration> {
     let spec = head.root.at("spec.sync");
@@ -85,6 +87,9 @@ pub(crate) fn resources(root: Node<'_>, document: Span) -> Generated {
             .text()
             .map(|text| (text.to_string(), text.span)),
     );
+    if templates.is_empty() {
+        generated.gaps.push(gap::NO_RESOURCES.to_owned());
+    }
     // Of two objects with one name, the operator keeps the first.
     let mut seen = FxHashSet::default();
     for input in inputs {
@@ -94,7 +99,8 @@ pub(crate) fn resources(root: Node<'_>, document: Span) -> Generated {
             .strict()
             .with("inputs", move |_| Ok(values.clone()));
         for (template, place) in &templates {
-            match engine.render(template, &Value::Null) {
+            match engine.render(template, &Value::Null).map(without_disabled) {
+                Ok(text) if text.is_empty() => {}
                 Ok(text) if !seen.insert(text.clone()) => {}
                 Ok(text) => {
                     let parameters = input.present().map(|input| {
@@ -117,6 +123,22 @@ pub(crate) fn resources(root: Node<'_>, document: Span) -> Generated {
         }
     }
     generated
+}
+
+/// An annotation leaves an object out, which is how a template makes it depend on an input.
+fn without_disabled(text: String) -> String {
+    if !text.contains(SWITCH) {
+        return text;
+    }
+    let is_disabled = |document: &str| {
+        emit::from_text(document)
+            .is_ok_and(|object| object["metadata"]["annotations"][SWITCH] == "disabled")
+    };
+    let kept: Vec<_> = text
+        .split("\n---")
+        .filter(|document| !is_disabled(document))
+        .collect();
+    kept.join("\n---")
 }
 
 /// The operator prints the object, which takes the quotes off `"<< inputs.replicas >>"`.

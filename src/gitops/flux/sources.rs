@@ -134,11 +134,12 @@ pub(super) fn chart(spec: Node<'_>) -> (ChartSource, Vec<File>) {
         path,
         is_optional,
     };
+    // Older APIs have one file, which comes before the list.
+    let files = spec.get("valuesFile").text().into_iter();
     (
         source,
-        spec.get("valuesFiles")
-            .texts()
-            .into_iter()
+        files
+            .chain(spec.get("valuesFiles").texts())
             .map(file)
             .collect(),
     )

@@ -44,6 +44,8 @@ pub(super) struct ListedRelease {
     pub release: Release,
     /// The files that only this release rests on.
     pub inputs: Vec<PathBuf>,
+    /// The release's own, which may name another cluster than that of its environment.
+    pub kube_context: Option<String>,
     /// Why it cannot be rendered.
     pub unchecked: Option<String>,
 }
@@ -56,6 +58,8 @@ struct Reader<'a> {
     environment: Environment,
     /// The environments that the files declare.
     declared: Vec<String>,
+    /// Those that a helmfile above gives. If there are any, a release must meet one.
+    selectors: Vec<Text>,
 }
 
 /// A helmfile may be a template, so it is known by its name or its text.
@@ -107,6 +111,7 @@ pub(super) fn environments(
                 ..Environment::default()
             },
             declared: Vec::new(),
+            selectors: Vec::new(),
         };
         reader.read(helmfile, StateValues::default(), 0);
         (reader.environment, reader.declared)
@@ -146,10 +151,12 @@ impl Reader<'_> {
             self.environment.fault.get_or_insert(reason);
             return;
         }
+        let selectors = self.selectors.clone();
         for entry in state.lists.helmfiles.clone() {
             if let Err(reason) = self.read_nested(entry, &state, depth) {
                 self.environment.fault.get_or_insert(reason);
             }
+            self.selectors.clone_from(&selectors);
         }
         for &entry in &state.lists.releases {
             let found = self.release(entry, &state);
@@ -167,6 +174,10 @@ impl Reader<'_> {
         let Some((Some(path), values)) = entry.with_node(self.files.sources(), read) else {
             return Ok(());
         };
+        let own = |node: Node<'_>| node.get("selectors").present().map(|list| list.texts());
+        if let Some(selectors) = entry.with_node(self.files.sources(), own).flatten() {
+            self.selectors = selectors;
+        }
         let mut overrides = state.overrides.clone();
         self.add_values(&values, state, &mut overrides)?;
         for file in self.open_all(&state.folder, &path, false)? {

@@ -35,6 +35,7 @@ struct Written {
     /// Each with whether a mapping is a template too.
     values: Vec<(ValuesEntry, bool)>,
     parameters: Vec<Parameter>,
+    apis: Vec<String>,
     needs_the_outside: bool,
     is_post_processed: bool,
 }
@@ -74,6 +75,12 @@ impl Written {
                     .map(|entry| parameter(entry, syntax, folder)),
             );
         }
+        self.apis.extend(
+            field("apiVersions")
+                .items()
+                .filter_map(Node::str)
+                .map(str::to_owned),
+        );
         let text = node.source().slice(node.span());
         self.needs_the_outside |= field("secrets").items().next().is_some()
             || state::has_early_hook(node)
@@ -117,6 +124,35 @@ impl Written {
     }
 }
 
+/// A release's own labels, then the common ones, then the three that helmfile adds.
+fn labels(written: &Written, state: &State) -> Value {
+    let mut labels = written.labels.as_object().cloned().unwrap_or_default();
+    labels.extend(state.common_labels.clone());
+    for name in ["name", "namespace", "chart"] {
+        let value = written
+            .fields
+            .get(name)
+            .and_then(|text| text.rsplit('/').next());
+        labels.insert(name.to_owned(), value.unwrap_or_default().into());
+    }
+    labels.into()
+}
+
+/// A selector is such as `tier=web,name!=old`.
+fn selects(selector: &str, labels: &Value) -> bool {
+    let has = |key: &str, value: &str| {
+        labels
+            .get(key.trim())
+            .is_some_and(|own| data::printed(own) == value.trim())
+    };
+    selector.split(',').all(|term| match term.split_once("!=") {
+        Some((key, value)) => !has(key, value),
+        None => term
+            .split_once('=')
+            .is_none_or(|(key, value)| has(key, value)),
+    })
+}
+
 fn is_from_outside(text: &str) -> bool {
     text.contains(functions::UNKNOWN) || text.contains("ref+")
 }
@@ -151,12 +187,8 @@ impl Reader<'_> {
         // The name may use the other fields, and they the name.
         for _ in 0..2 {
             let field = |name: &str| written.fields.get(name).map_or("", Text::as_str);
-            let labels = if written.labels.is_object() {
-                written.labels.clone()
-            } else {
-                json!({})
-            };
-            data["Release"] = json!({"Name": field("name"), "Namespace": field("namespace"), "Chart": field("chart"), "Labels": labels, "KubeContext": ""});
+            let labels = labels(&written, state);
+            data["Release"] = json!({"Name": field("name"), "Namespace": field("namespace"), "Chart": field("chart"), "Labels": labels, "KubeContext": field("kubeContext")});
             for text in written.fields.values_mut() {
                 if let Ok(output) = functions::render(text, &data, &fs, &state.folder, true) {
                     *text = Text::new(output.text, text.span);
@@ -164,6 +196,11 @@ impl Reader<'_> {
             }
         }
         let field = |name: &str| written.fields.get(name);
+        let labels = labels(&written, state);
+        let is_selected = |selector: &Text| is_from_outside(selector) || selects(selector, &labels);
+        if !self.selectors.is_empty() && !self.selectors.iter().any(is_selected) {
+            return None;
+        }
         let is_off = |switch: &Text| yaml_boolean(switch) == Some(false);
         let meets = |condition: &Text| {
             functions::at(&values.data, condition)
@@ -185,14 +222,21 @@ impl Reader<'_> {
         };
         let doubts = [
             (state.is_in_doubt, Doubt::FROM_OUTSIDE),
-            (written.is_post_processed, Doubt::POST_PROCESSED),
+            (
+                written.is_post_processed || state.is_post_processed,
+                Doubt::POST_PROCESSED,
+            ),
         ];
         let release = Release {
             namespace: state.namespace.as_ref().or(field("namespace")).cloned(),
             version: field("kubeVersion")
                 .and_then(|version| version.parse().ok())
                 .or(state.version),
-            apis: state.apis.clone(),
+            apis: if written.apis.is_empty() {
+                state.apis.clone()
+            } else {
+                written.apis.clone()
+            },
             doubt: doubts
                 .into_iter()
                 .find(|(holds, _)| *holds)
@@ -202,6 +246,7 @@ impl Reader<'_> {
         let mut found = ListedRelease {
             release,
             inputs: Vec::new(),
+            kube_context: field("kubeContext").map(Text::to_string),
             unchecked: None,
         };
         let is_switched_from_outside = field("condition")

@@ -26,6 +26,11 @@ pub(super) struct State {
     pub namespace: Option<Text>,
     pub version: Option<Version>,
     pub apis: Vec<String>,
+    pub common_labels: serde_json::Map<String, Value>,
+    /// That of the environment.
+    pub kube_context: String,
+    /// `helmDefaults` gives helm further values or a post-renderer.
+    pub is_post_processed: bool,
     /// A missing values file is no fault.
     pub allows_missing_files: bool,
     /// A hook runs before any chart is rendered, and may change it.
@@ -63,6 +68,7 @@ struct Part {
     defaults: Vec<ValuesEntry>,
     values: Vec<ValuesEntry>,
     secrets: Vec<Text>,
+    kube_context: Option<Text>,
     declared: Vec<String>,
 }
 
@@ -125,8 +131,7 @@ fn is_template(source: &Source) -> bool {
 impl Reader<'_> {
     /// What a template sees.
     pub(super) fn data(&self, state: &State, values: &StateValues) -> Value {
-        let environment =
-            json!({"Name": self.environment.name, "Values": values.data, "KubeContext": ""});
+        let environment = json!({"Name": self.environment.name, "Values": values.data, "KubeContext": state.kube_context});
         json!({"Environment": environment, "Values": values.data, "StateValues": values.data, "Namespace": state.namespace.as_deref().unwrap_or_default()})
     }
 
@@ -210,6 +215,7 @@ impl Reader<'_> {
                 defaults: ValuesEntry::all(root.get("values"), layer.document),
                 values: ValuesEntry::all(own.get("values"), layer.document),
                 secrets: own.get("secrets").texts(),
+                kube_context: own.get("kubeContext").text(),
                 declared: root
                     .get("environments")
                     .entries()
@@ -230,6 +236,9 @@ impl Reader<'_> {
             }
         }
         layer.with_node(self.files.sources(), |root| state.add(root, layer.document));
+        if let Some(name) = &part.kube_context {
+            state.kube_context = name.to_string();
+        }
         let mut defaults = state.defaults.clone();
         self.add_values(&part.defaults, state, &mut defaults)?;
         state.defaults = defaults;
@@ -374,6 +383,20 @@ impl State {
         self.apis
             .extend(root.get("apiVersions").items().map(location::string));
         self.has_early_hook |= has_early_hook(root);
+        if let Value::Object(labels) = root.get("commonLabels").to_json() {
+            self.common_labels.extend(labels);
+        }
+        let changes_the_chart = |argument: &str| {
+            ["--set", "--values", "-f", "--post-renderer"]
+                .iter()
+                .any(|flag| argument.starts_with(flag))
+        };
+        self.is_post_processed |= root.at("helmDefaults.postRenderer").text().is_some()
+            || root
+                .at("helmDefaults.args")
+                .items()
+                .filter_map(Node::str)
+                .any(changes_the_chart);
         let handlers = root
             .get("environments")
             .entries()

@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use heck::{ToKebabCase, ToSnakeCase, ToUpperCamelCase};
 use regex_lite::Regex;
 use serde_json::Value;
 
@@ -11,6 +12,15 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     ("lower", |all| Ok(string(all, 0)?.to_lowercase().into())),
     ("upper", |all| Ok(string(all, 0)?.to_uppercase().into())),
     ("title", |all| Ok(title(&string(all, 0)?).into())),
+    ("kebabcase", |all| {
+        Ok(string(all, 0)?.to_kebab_case().into())
+    }),
+    ("snakecase", |all| {
+        Ok(string(all, 0)?.to_snake_case().into())
+    }),
+    ("camelcase", |all| {
+        Ok(string(all, 0)?.to_upper_camel_case().into())
+    }),
     ("trim", |all| Ok(string(all, 0)?.trim().into())),
     ("trimAll", |all| {
         pair(all, |cut, text| {
