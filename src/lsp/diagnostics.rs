@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ls_types::notification::{Notification as _, PublishDiagnostics, ShowMessage};
 use ls_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, MessageType, NumberOrString,
-    PublishDiagnosticsParams, ShowMessageParams, Uri,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, MessageType,
+    NumberOrString, PublishDiagnosticsParams, ShowMessageParams, Uri,
 };
 use lsp_server::Notification;
 
@@ -14,9 +14,9 @@ use super::documents::Documents;
 use super::project::{Project, Run};
 use crate::fatal::Fatal;
 use crate::report::{headline, visible};
-use crate::rules::Finding;
+use crate::rules::{self, Finding};
 use crate::severity::Severity;
-use crate::source::Sources;
+use crate::source::{FileId, Source, Sources};
 
 /// What the editor shows now.
 #[derive(Default)]
@@ -126,12 +126,7 @@ fn add_fault(
     fault: &Fatal,
     sources: &Sources,
 ) -> bool {
-    let Some(span) = fault.span else {
-        return false;
-    };
-    let (Some(path), Some(location)) =
-        (&sources[span.file].path, documents.location(sources, span))
-    else {
+    let Some((path, location)) = place_of(documents, fault, sources) else {
         return false;
     };
     let diagnostic = Diagnostic {
@@ -144,10 +139,40 @@ fn add_fault(
     let file = files
         .entry(path.clone())
         .or_insert_with(|| without_diagnostics(location.uri));
-    if !file.diagnostics.contains(&diagnostic) {
+    // An inventory that is a manifest too has its slip as a finding already.
+    let is_the_same = |own: &Diagnostic| {
+        let syntax = NumberOrString::String(rules::invalid_yaml::RULE.id.to_owned());
+        *own == diagnostic
+            || (own.code == Some(syntax) && own.range.start.line == diagnostic.range.start.line)
+    };
+    if !file.diagnostics.iter().any(is_the_same) {
         file.diagnostics.push(diagnostic);
     }
     documents.open.contains_key(path)
+}
+
+/// A fault in a file that holds keys has no span, and starts with the file's name.
+fn place_of<'s>(
+    documents: &Documents,
+    fault: &Fatal,
+    sources: &'s Sources,
+) -> Option<(&'s PathBuf, Location)> {
+    if let Some(span) = fault.span {
+        return Some((
+            sources[span.file].path.as_ref()?,
+            documents.location(sources, span)?,
+        ));
+    }
+    let is_named = |source: &&Source| {
+        let rest = fault.message.strip_prefix(&source.name);
+        rest.is_some_and(|rest| rest.starts_with([' ', ':']))
+    };
+    let path = sources
+        .since(FileId::default())
+        .find(is_named)?
+        .path
+        .as_ref()?;
+    Some((path, documents.place_of_a_fault(documents.open.get(path)?)))
 }
 
 pub(super) fn findings_in<'r>(run: &'r Run, path: &Path) -> impl Iterator<Item = &'r Finding> {

@@ -15,6 +15,8 @@ pub(super) struct Documents {
     /// By the path that the pipeline knows each by.
     pub open: BTreeMap<PathBuf, Document>,
     pub disk: FileSystem,
+    /// The editor's folders: where each really is, and the editor's name for it.
+    pub folders: Vec<(PathBuf, PathBuf)>,
     encoding: Encoding,
 }
 
@@ -45,8 +47,12 @@ impl Document {
     }
 
     fn parses(&self) -> bool {
+        self.syntax_error().is_none()
+    }
+
+    fn syntax_error(&self) -> Option<Span> {
         let mut documents = split::documents(&self.source).into_iter();
-        documents.all(|document| Tree::parse(&self.source, document.span).is_ok())
+        documents.find_map(|document| Some(Tree::parse(&self.source, document.span).err()?.span))
     }
 }
 
@@ -55,6 +61,7 @@ impl Documents {
         Self {
             open: BTreeMap::new(),
             disk,
+            folders: Vec::new(),
             encoding,
         }
     }
@@ -68,7 +75,36 @@ impl Documents {
         if uri.scheme().as_str() != "file" {
             return None;
         }
-        Some(self.disk.absolute(&uri.to_file_path()?))
+        let path = uri.to_file_path()?;
+        // A new file may lie in new folders, and those below a link.
+        let mut above = path.ancestors();
+        let folder = above.find(|folder| self.disk.is_folder(folder))?;
+        let mut real = self.disk.absolute(folder);
+        real.extend(path.strip_prefix(folder).ok()?);
+        Some(real)
+    }
+
+    pub(super) fn add_folder(&mut self, uri: &Uri) {
+        if let (Some(real), Some(named)) = (self.path_of(uri), uri.to_file_path()) {
+            self.folders.push((real, named.into_owned()));
+        }
+    }
+
+    /// Under another name, the editor would open the file a second time.
+    fn uri_of(&self, path: &Path) -> Option<Uri> {
+        let mut folders = self.folders.iter();
+        let named =
+            folders.find_map(|(real, named)| Some(named.join(path.strip_prefix(real).ok()?)));
+        Uri::from_file_path(named.as_deref().unwrap_or(path))
+    }
+
+    /// Where its YAML breaks, or else its start.
+    pub(super) fn place_of_a_fault(&self, document: &Document) -> Location {
+        let span = document.syntax_error().unwrap_or_default();
+        Location::new(
+            document.uri.clone(),
+            self.encoding.range(&document.source, span),
+        )
     }
 
     pub(super) fn add(&mut self, path: PathBuf, item: TextDocumentItem) {
@@ -136,10 +172,7 @@ impl Documents {
             Some(document) => {
                 Location::new(document.uri.clone(), self.range(document, span.range()))
             }
-            None => Location::new(
-                Uri::from_file_path(path)?,
-                self.encoding.range(source, span),
-            ),
+            None => Location::new(self.uri_of(path)?, self.encoding.range(source, span)),
         })
     }
 }

@@ -6,7 +6,7 @@ use super::documents::source_of;
 use super::project::Run;
 use super::server::Subject;
 use crate::manifest::{Head, ObjectId};
-use crate::pipeline::{Options, Why};
+use crate::pipeline::{Options, Why, names};
 use crate::report::{Report, visible, why};
 use crate::severity::Severity;
 use crate::source::{Sources, Span, split};
@@ -37,11 +37,21 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
     // In a List, the object is an item.
     let depth = path
         .iter()
-        .position(|node| Head::of(*node).is_some_and(|head| !head.kind.ends_with("List")))?;
-    let object = path[depth];
-    let names: Vec<_> = path[depth + 1..].iter().map(|node| node.name()).collect();
-    if names != ["metadata", "name"] && !names.iter().any(|name| PLACEMENT_FIELDS.contains(name)) {
+        .position(|node| Head::of(*node).is_some_and(|head| !head.kind.ends_with("List")));
+    let object = *path.get(depth.unwrap_or(0))?;
+    let keys: Vec<_> = path[depth.unwrap_or(0) + 1..]
+        .iter()
+        .map(|node| node.name())
+        .collect();
+    if keys != ["metadata", "name"] && !keys.iter().any(|key| PLACEMENT_FIELDS.contains(key)) {
         return None;
+    }
+    // What is no object may be a chart's values.
+    let mut installed = Vec::new();
+    if depth.is_none() {
+        let mut sources = Sources::new(subject.documents.file_system());
+        let options = subject.project.working_options();
+        installed = names::installed_with(&options, &mut sources, subject.path).ok()?;
     }
 
     // A release's workloads are traced to its declaration.
@@ -54,15 +64,16 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
     let is_patch = !workloads
         .iter()
         .any(|own| is_written_here(&last.sources, own.span));
-    let is_meant = |sources: &Sources, id: &ObjectId, span: Span| {
+    let is_meant = |sources: &Sources, cluster: &Option<String>, id: &ObjectId, span: Span| {
         is_written_here(sources, span)
+            || installed.iter().any(|own| own.is(cluster.as_deref(), id))
             || (is_patch
                 && object.get("kind").is(&id.kind)
                 && object.at("metadata.name").is(&id.name))
     };
     let meant = workloads
         .iter()
-        .filter(|own| is_meant(&last.sources, &own.id, own.span));
+        .filter(|own| is_meant(&last.sources, &own.cluster, &own.id, own.span));
     let ids: Vec<_> = meant.map(|own| own.id.clone()).collect();
     if ids.is_empty() {
         return None;
@@ -86,7 +97,7 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
         for row in table
             .rows
             .iter()
-            .filter(|row| is_meant(&sources, &row.id, row.span))
+            .filter(|row| is_meant(&sources, &table.cluster, &row.id, row.span))
         {
             lines.extend((!lines.is_empty()).then(String::new));
             lines.push(why::heading(&report, table, row));

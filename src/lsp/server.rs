@@ -26,8 +26,6 @@ use crate::source::FileSystem;
 
 pub(super) struct Server {
     options: Options,
-    /// Those that the editor has open.
-    folders: Vec<PathBuf>,
     documents: Documents,
     /// For each open file, the folder that it is checked with.
     roots: BTreeMap<PathBuf, PathBuf>,
@@ -57,7 +55,7 @@ impl Server {
         sender: Box<dyn Fn(Message)>,
         renders: Background,
     ) -> Self {
-        let documents = Documents::new(disk, encoding);
+        let mut documents = Documents::new(disk, encoding);
         let folders = params
             .workspace_folders
             .iter()
@@ -65,9 +63,9 @@ impl Server {
             .map(|folder| &folder.uri);
         #[expect(deprecated, reason = "some editors name no other folder")]
         let folders = folders.chain(&params.root_uri);
+        folders.for_each(|uri| documents.add_folder(uri));
         let server = Self {
             options,
-            folders: folders.filter_map(|uri| documents.path_of(uri)).collect(),
             documents,
             roots: BTreeMap::new(),
             projects: BTreeMap::new(),
@@ -202,10 +200,8 @@ impl Server {
         {
             return crate::source::paths::folder(&config).to_owned();
         }
-        let holders = self
-            .folders
-            .iter()
-            .filter(|folder| path.starts_with(folder));
+        let folders = self.documents.folders.iter().map(|(real, _)| real);
+        let holders = folders.filter(|folder| path.starts_with(folder));
         holders.max().map_or(path, PathBuf::as_path).to_owned()
     }
 

@@ -1,15 +1,16 @@
 //! The labels, taints, resources and classes that one file's clusters have, for an editor to offer.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::plan::deployment::Deployment;
 use super::plan::group::Group;
 use super::plan::{self, Extent, Plan};
 use super::project::{self, Project};
-use super::{Options, load};
+use super::{Options, load, node_files};
 use crate::fatal::Result;
 use crate::fit::Fit;
+use crate::gitops::{self, units::Unit};
 use crate::inventory::Inventory;
 use crate::inventory::classes::{ClassId, ClassSet, Classes, Mode, NodeAttributes, UNBOUNDED};
 use crate::inventory::pool::STANDARD_RESOURCES;
@@ -17,7 +18,7 @@ use crate::manifest::labels::Value;
 use crate::manifest::quantity::Quantity;
 use crate::manifest::references::Target;
 use crate::manifest::taint::Taint;
-use crate::manifest::{Body, Object};
+use crate::manifest::{Body, Object, ObjectId};
 use crate::source::{Sources, Span};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +77,13 @@ pub(crate) fn find(
         let loaded = load::load(&project, sources)?;
         let plan = plan::plan(&project, loaded, Extent::WhatIsAffected)?;
         let mut seen = Vec::new();
+        let mut nodes = options.nodes.clone();
         for (group, deployment) in groups_of(&project, &plan, file) {
+            if let Some(cluster) = group.cluster
+                && options.nodes.is_empty()
+            {
+                nodes.extend_from_slice(&cluster.nodes);
+            }
             let mut inventory = plan.inventories.of(group);
             let existing = inventory.iter().flat_map(|own| &own.objects);
             let members = deployment.units.iter().flat_map(|unit| &unit.members);
@@ -88,8 +95,88 @@ pub(crate) fn find(
             seen.extend(inventory.map(std::ptr::from_ref));
             add(&mut names, inventory, &objects, wanted);
         }
+        drop(plan);
+        trace(&mut names, &project, &nodes, sources);
     }
     Ok(names)
+}
+
+/// A name that is only in rendered text gets the places where the inventory's own files have it.
+fn trace(names: &mut Names, project: &Project<'_>, nodes: &[PathBuf], sources: &mut Sources) {
+    let is_rendered = |span: &Span| sources[span.file].path.is_none();
+    let mut untraced: Vec<_> = names.iter_mut().collect();
+    untraced.retain(|(_, named)| named.places.iter().any(is_rendered));
+    if untraced.is_empty() {
+        return;
+    }
+    let is_outside = |own: char| !own.is_alphanumeric() && !"-_./".contains(own);
+    let inputs = node_files::inputs(project, &Vec::from_iter(nodes), sources);
+    let may_be_rendered =
+        |path: &&PathBuf| project.checkout.is_file(path) && !inputs.not_manifests.contains(path);
+    for path in inputs.all.iter().filter(may_be_rendered) {
+        let Ok(file) = sources.open(path) else {
+            continue;
+        };
+        let source = &sources[file];
+        let lines = source
+            .text()
+            .lines()
+            .filter_map(|line| line.split('#').next());
+        for word in lines.flat_map(|line| line.split(is_outside)) {
+            if let Ok(place) = untraced.binary_search_by(|(name, _)| name.as_str().cmp(word)) {
+                untraced[place].1.places.push(source.span_of(word));
+            }
+        }
+    }
+}
+
+/// A workload of a rendered chart.
+pub(crate) struct Installed {
+    cluster: Option<String>,
+    kind: String,
+    name: String,
+}
+
+impl Installed {
+    pub(crate) fn is(&self, cluster: Option<&str>, id: &ObjectId) -> bool {
+        self.cluster.as_deref() == cluster && self.kind == id.kind && self.name == id.name
+    }
+}
+
+/// The workloads of the releases that take values from the file.
+pub(crate) fn installed_with(
+    options: &Options,
+    sources: &mut Sources,
+    values: &Path,
+) -> Result<Vec<Installed>> {
+    let mut installed = Vec::new();
+    for project in project::projects(options, &sources.fs.clone())? {
+        let project = project.open(options, sources)?;
+        let loaded = load::load(&project, sources)?;
+        let plan = plan::plan(&project, loaded, Extent::WhatIsAffected)?;
+        let file = plan.workspace.repo.file(values);
+        let takes_it = |unit: &&Unit| {
+            let is_release = unit.build.is_none() && unit.rendered_from.is_empty();
+            is_release && unit.files().any(|own| Some(own) == file)
+        };
+        for (group, deployment) in &plan.groups {
+            let members = deployment
+                .units
+                .iter()
+                .filter(takes_it)
+                .flat_map(|unit| &unit.members);
+            let entries = members.flat_map(|member| &plan.workspace.parsed(member.file).entries);
+            let workloads = entries
+                .map(|entry| &entry.object)
+                .filter(|object| object.workload().is_some());
+            installed.extend(workloads.map(|object| Installed {
+                cluster: group.cluster.and_then(|cluster| cluster.name.clone()),
+                kind: object.meta.kind.to_string(),
+                name: object.meta.name.to_string(),
+            }));
+        }
+    }
+    Ok(installed)
 }
 
 /// The groups that deploy the file, or else those whose cluster claims its path or has no name.
@@ -98,10 +185,18 @@ fn groups_of<'p, 'a>(
     plan: &'p Plan<'a>,
     path: &Path,
 ) -> Vec<&'p (Group<'a>, Deployment)> {
-    let file = plan.workspace.repo.file(path);
+    // A template goes where its chart goes.
+    let mut paths = vec![path.to_owned()];
+    if let Some(chart) = gitops::chart_of(&project.fs, path) {
+        paths.extend(["Chart.yaml", "values.yaml"].map(|name| chart.join(name)));
+    }
+    let wanted: Vec<_> = paths
+        .iter()
+        .filter_map(|path| plan.workspace.repo.file(path))
+        .collect();
     let holds = |(_, deployment): &&(Group<'_>, Deployment)| {
         let mut files = deployment.units.iter().flat_map(|unit| unit.files());
-        files.any(|own| Some(own) == file)
+        files.any(|own| wanted.contains(&own))
     };
     let holders: Vec<_> = plan.groups.iter().filter(holds).collect();
     if !holders.is_empty() {
@@ -147,7 +242,11 @@ fn add(names: &mut Names, inventory: Option<&Inventory>, objects: &[&Object], wa
     }
     let mut sets = BTreeMap::new();
     for class in classes.classes.indices() {
-        for (name, span) in on_nodes(&classes, class, wanted) {
+        for (name, mut span) in on_nodes(&classes, class, wanted) {
+            // What follows from an instance type is written nowhere.
+            if span == Span::default() {
+                span = classes.classes[class].pool().span;
+            }
             let named = names.entry(name.clone()).or_default();
             if named.places.last() != Some(&span) {
                 named.places.push(span);

@@ -27,6 +27,9 @@ pub(crate) struct PoolLoad {
 pub(crate) struct Row {
     #[serde(flatten)]
     pub id: ObjectId,
+    /// Where in its object it is, if that holds several workloads.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part: String,
     #[serde(skip)]
     pub root: FileId,
     #[serde(skip)]

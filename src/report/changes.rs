@@ -11,10 +11,13 @@ use crate::words;
 /// The rest are in the JSON.
 const MOST_CHANGES: usize = 50;
 
-pub(super) fn subject(id: &ObjectId, cluster: Option<&String>) -> String {
-    cluster.map_or(id.to_string(), |cluster| {
-        format!("{id} [cluster {cluster}]")
-    })
+pub(super) fn subject(id: &ObjectId, part: &str, cluster: Option<&String>) -> String {
+    let mut text = id.to_string();
+    if !part.is_empty() {
+        text += &format!(" ({part})");
+    }
+    text.extend(cluster.map(|cluster| format!(" [cluster {cluster}]")));
+    text
 }
 
 /// Those that a reviewer must look at come first.
@@ -88,7 +91,7 @@ pub(super) fn write(comparison: &Comparison, out: &mut impl Write) -> io::Result
         let lines = changes.iter().map(|change| {
             format!(
                 "{} {}.",
-                subject(&change.id, change.cluster.as_ref()),
+                subject(&change.id, &change.part, change.cluster.as_ref()),
                 effect(change)
             )
         });

@@ -122,7 +122,7 @@ fn start(row: &Row) -> [String; 3] {
         (total, _) => cell(total),
     };
     [
-        row.id.to_string(),
+        super::changes::subject(&row.id, &row.part, None),
         row.replicas
             .map_or("each".to_owned(), |replicas| replicas.to_string()),
         total,

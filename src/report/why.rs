@@ -42,7 +42,7 @@ pub(crate) fn heading(report: &Report<'_>, table: &Table, row: &Row) -> String {
     };
     format!(
         "{} ({}) wants {wants}, and {answer}.",
-        super::changes::subject(&row.id, table.cluster.as_ref()),
+        super::changes::subject(&row.id, &row.part, table.cluster.as_ref()),
         report.place(row.span)
     )
 }
@@ -87,8 +87,19 @@ pub(crate) fn sections(report: &Report<'_>, table: &Table, row: &Row) -> Vec<Sec
     let is_own = |id, cluster: &Option<String>| {
         id == Some(&row.id) && (cluster.is_none() || *cluster == table.cluster)
     };
+    let others = table
+        .rows
+        .iter()
+        .filter(|other| other.id == row.id && other.part != row.part);
+    let others: Vec<_> = others
+        .map(|other| format!("{} ({})", other.id, other.part))
+        .collect();
     let findings = report.outcome.findings.iter().filter(|finding| {
-        finding.severity > Severity::Advice && is_own(finding.object.as_ref(), &finding.cluster)
+        finding.severity > Severity::Advice
+            && is_own(finding.object.as_ref(), &finding.cluster)
+            && !others
+                .iter()
+                .any(|other| finding.message.starts_with(other))
     });
     let mut lines: Vec<_> = findings
         .map(|finding| {
@@ -101,11 +112,9 @@ pub(crate) fn sections(report: &Report<'_>, table: &Table, row: &Row) -> Vec<Sec
             )
         })
         .collect();
-    let workloads = report
-        .outcome
-        .workloads
-        .iter()
-        .filter(|workload| is_own(Some(&workload.id), &workload.cluster));
+    let workloads = report.outcome.workloads.iter().filter(|workload| {
+        is_own(Some(&workload.id), &workload.cluster) && workload.part == row.part
+    });
     let reason = workloads
         .filter_map(|workload| workload.partly)
         .find(|reason| !reason.contains("--why"));

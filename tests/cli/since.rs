@@ -397,3 +397,71 @@ fn a_clone_may_lack_an_old_picture_but_no_old_manifest() {
         assert_eq!(run.stderr.contains("the clone lacks old.yaml"), code == 2);
     }
 }
+
+#[test]
+fn naming_or_renaming_a_cluster_brings_nothing() {
+    let stranded = deployment("web", 1, "nodeSelector: {disktype: tape}");
+    let misspelt = deployment("api", 1, "nodeselector: {a: b}");
+    let named = |name| format!("clusters: {{{name}: {{nodes: nodes.yaml, paths: ['**']}}}}");
+    for old in ["nodes: nodes.yaml".to_owned(), named("old")] {
+        let folder = committed(&[
+            ("podlint.yaml", &old),
+            ("web.yaml", &stranded),
+            ("api.yaml", &misspelt),
+        ]);
+        folder.write("podlint.yaml", named("prod"));
+        let report = folder.report(&SINCE);
+        assert_eq!(report["findings"], json!([]), "{old}");
+        assert_eq!(report["changes"], json!([]), "{old}");
+    }
+}
+
+#[test]
+fn an_operators_groups_are_told_apart_in_any_order() {
+    let ray = |disktypes: [&str; 2]| {
+        let group = |disktype| {
+            format!(
+                "  - {{replicas: 1, template: {{spec: {{nodeSelector: {{disktype: {disktype}}}, containers: [{{name: a, image: a}}]}}}}}}\n"
+            )
+        };
+        format!(
+            "apiVersion: ray.io/v1\nkind: RayCluster\nmetadata: {{name: ray}}\nspec:\n  workerGroupSpecs:\n{}",
+            disktypes.map(group).concat()
+        )
+    };
+    let folder = committed(&[("ray.yaml", &ray(["ssd", "tape"]))]);
+    let why = folder.run(&["fit", "--why", "ray"]).stdout;
+    assert!(
+        why.contains("ray (spec.workerGroupSpecs[0].template) (ray.yaml:3)"),
+        "{why}"
+    );
+    assert_eq!(why.matches("error[").count(), 1, "{why}");
+    folder.write("ray.yaml", ray(["tape", "ssd"]));
+    let report = folder.report(&SINCE);
+    assert_eq!(report["changes"], json!([]));
+    assert_eq!(report["findings"], json!([]));
+    folder.write("ray.yaml", ray(["ssd", "ssd"]));
+    let said = folder.run(&SINCE).stdout;
+    assert!(
+        said.contains("ray (spec.workerGroupSpecs[1].template) now fits"),
+        "{said}"
+    );
+}
+
+#[test]
+fn the_hook_counts_what_a_deletion_breaks() {
+    let hdd = "pools: [{name: old, count: 1, labels: {disktype: hdd}}]";
+    let ssd = "pools: [{name: new, count: 1, labels: {disktype: ssd}}]";
+    let folder = committed(&[
+        ("podlint.yaml", "nodes: pools"),
+        ("pools/a.yaml", hdd),
+        ("pools/b.yaml", ssd),
+        ("web.yaml", &deployment("web", 1, HDD)),
+    ]);
+    folder.git(&["rm", "pools/a.yaml"]);
+    let said = folder.run(&["--hook"]).stdout;
+    assert!(
+        said.contains("1 error") && said.contains("1 workload"),
+        "{said}"
+    );
+}

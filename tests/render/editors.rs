@@ -30,6 +30,50 @@ fn saving_values_renders_the_chart() {
 }
 
 #[test]
+#[ignore = "needs helm"]
+fn a_charts_files_know_their_workloads_and_their_cluster() {
+    let (folder, mut editor) = rendering(&CHART);
+    folder.write("podlint.yaml", "render: true\nclusters: {a: {nodes: nodes.yaml, paths: ['a/**']}}\ncharts: [{path: web, values: [a/values.yaml]}]\n");
+    folder.write("a/values.yaml", "nodeSelector: {disktype: tape}\n");
+    editor.open("a/values.yaml");
+    editor.wait_until(|editor| {
+        json!(editor.diagnostics("a/values.yaml"))
+            .to_string()
+            .contains("Deployment")
+    });
+    let hover = editor.ask_at("hover", "a/values.yaml", 0, 3).to_string();
+    assert!(hover.contains("it needs disktype=tape"), "{hover}");
+    editor.open_with("web/templates/new.yaml", "nodeSelector: {disktype: }");
+    let items = editor
+        .ask_at("completion", "web/templates/new.yaml", 0, 25)
+        .to_string();
+    assert!(items.contains("ssd"), "{items}");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_label_of_a_rendered_inventory_leads_to_where_it_is_written() {
+    let (folder, mut editor) = rendering(&[
+        ("podlint.yaml", "nodes: pools\nrender: true\n"),
+        ("pools/kustomization.yaml", "resources: [all.yaml]\n"),
+        (
+            "pools/all.yaml",
+            include_str!("../../examples/inventories/karpenter.yaml"),
+        ),
+        (
+            "web.yaml",
+            &deployment("web", 1, "nodeSelector: {team: bank}"),
+        ),
+    ]);
+    // Fills the cache of renders.
+    folder.run(&[]);
+    editor.open("web.yaml");
+    let places = editor.ask_at("definition", "web.yaml", 12, 23);
+    assert_eq!(places[0]["uri"], editor.uri("pools/all.yaml"));
+    assert_eq!(places[0]["range"]["start"]["line"], 8);
+}
+
+#[test]
 #[ignore = "needs kustomize"]
 fn saving_a_base_updates_its_overlay() {
     let patch =

@@ -99,6 +99,7 @@ pub(crate) fn tabulate<'i>(
             Row {
                 blockers,
                 id: instance.id(),
+                part: instance.entry.object.identity().2.to_owned(),
                 root: instance.root,
                 span,
                 replicas,

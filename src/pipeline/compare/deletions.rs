@@ -27,6 +27,12 @@ pub(crate) fn run(revision: &str, options: &Options, sources: &mut Sources) -> R
         std::mem::take(&mut brought.findings),
         sources,
     );
+    // The summary must count what these findings were found in.
+    if !unseen.is_empty() {
+        outcome.files = brought.files;
+        outcome.documents = brought.documents;
+        outcome.workloads = brought.workloads;
+    }
     outcome.findings.extend(unseen);
     outcome.skipped.extend(
         brought

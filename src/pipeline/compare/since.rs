@@ -226,6 +226,7 @@ fn keep_the_difference(
             skipped.is_old = true;
         }
     }
+    workloads::follow_renamed_clusters(&mut before, after);
     let changes = workloads::changes(&before, after, sources);
     let all = after.findings.len();
     let (new, gone) = findings::difference(

@@ -13,6 +13,9 @@ use crate::source::Sources;
 pub(crate) struct Change {
     #[serde(flatten)]
     pub id: ObjectId,
+    /// Where in its object it is, if that holds several workloads.
+    #[serde(skip)]
+    pub part: String,
     pub cluster: Option<String>,
     /// Nothing for a workload that is new.
     pub before: Option<Verdict>,
@@ -27,13 +30,52 @@ pub(crate) struct Change {
     pub reason: Option<&'static str>,
 }
 
+/// Gives a cluster of `before` its new name, if another has taken its place with the same workloads on the same pools.
+pub(super) fn follow_renamed_clusters(before: &mut Outcome, after: &Outcome) {
+    let [old, mut new] = [&*before, after].map(|outcome| {
+        let mut clusters = BTreeMap::<_, BTreeSet<_>>::new();
+        for own in &outcome.workloads {
+            let held = clusters.entry(&own.cluster).or_default();
+            held.insert((&own.id, &own.part, own.verdict, &own.nodes));
+        }
+        clusters
+    });
+    let gone: Vec<_> = old
+        .iter()
+        .filter(|(name, _)| !new.contains_key(*name))
+        .collect();
+    new.retain(|name, _| !old.contains_key(name));
+    let mut renamed = BTreeMap::new();
+    for (&former, held) in gone {
+        if let Some((&name, _)) = new.iter().find(|(_, own)| *own == held) {
+            new.remove(name);
+            renamed.insert(former.clone(), name.clone());
+        }
+    }
+    // Some findings name no cluster, even where there is one.
+    let unnamed = after.findings.iter().filter(|own| own.cluster.is_none());
+    let unnamed: FxHashSet<_> = unnamed.map(|own| (own.rule.id, &own.object)).collect();
+    let findings = before
+        .findings
+        .iter_mut()
+        .filter(|own| own.cluster.is_some() || !unnamed.contains(&(own.rule.id, &own.object)));
+    let clusters = before.workloads.iter_mut().map(|own| &mut own.cluster);
+    for cluster in clusters.chain(findings.map(|own| &mut own.cluster)) {
+        if let Some(name) = renamed.get(cluster) {
+            cluster.clone_from(name);
+        }
+    }
+}
+
 /// In the order of their clusters and names.
 pub(super) fn changes(before: &Outcome, after: &Outcome, sources: &Sources) -> Vec<Change> {
     let mut by_name = BTreeMap::<_, [Vec<&Judged>; 2]>::new();
     for (side, outcome) in [before, after].into_iter().enumerate() {
         for workload in &outcome.workloads {
+            // An operator's groups of pods are the same in any order.
+            let part = workload.part.replace(|own: char| own.is_ascii_digit(), "");
             by_name
-                .entry((&workload.cluster, &workload.id, &workload.part))
+                .entry((&workload.cluster, &workload.id, part))
                 .or_default()[side]
                 .push(workload);
         }
@@ -77,6 +119,7 @@ pub(super) fn changes(before: &Outcome, after: &Outcome, sources: &Sources) -> V
             });
             let change = Change {
                 id: id.clone(),
+                part: new.or(old).map(|own| own.part.clone()).unwrap_or_default(),
                 cluster: cluster.clone(),
                 before: verdict(0, old, new),
                 after: verdict(1, new, old),

@@ -73,7 +73,26 @@ pub(super) fn inputs(project: &Project<'_>, paths: &[&PathBuf], sources: &mut So
             inputs.all.push(file);
         }
     }
+    let patches: Vec<_> = inputs
+        .all
+        .iter()
+        .flat_map(|file| patches_of(&project.fs, file))
+        .collect();
+    inputs.all.extend(patches);
     inputs
+}
+
+/// The files that a talconfig names as `@path`.
+fn patches_of(fs: &FileSystem, file: &Path) -> Vec<PathBuf> {
+    if !paths::file_name(file).contains("talconfig") {
+        return Vec::new();
+    }
+    let text = text_of(fs, file);
+    let words = text.split(|own: char| own.is_whitespace() || own == '"' || own == '\'');
+    let named = words.filter_map(|word| word.strip_prefix('@'));
+    named
+        .map(|path| paths::join(paths::folder(file), path))
+        .collect()
 }
 
 /// A pipe can be read only once, so it counts as empty.

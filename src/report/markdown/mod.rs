@@ -130,7 +130,11 @@ pub(super) fn tables(outcome: &Outcome) -> String {
         let row = |change: &&crate::pipeline::compare::Change| {
             format!(
                 "| {} | {} |\n",
-                literal(&changes::subject(&change.id, change.cluster.as_ref())),
+                literal(&changes::subject(
+                    &change.id,
+                    &change.part,
+                    change.cluster.as_ref()
+                )),
                 literal(&changes::effect(change))
             )
         };

@@ -168,3 +168,20 @@ fn a_slip_in_the_type_makes_no_worker() {
         run.stderr
     );
 }
+
+#[test]
+fn a_changed_patch_file_checks_the_project() {
+    let folder = Folder::with(&[
+        ("podlint.yaml", "nodes: talconfig.yaml"),
+        (
+            "talconfig.yaml",
+            &format!("{TALCONFIG}patches: [\"@./rack.yaml\"]\n"),
+        ),
+        ("rack.yaml", "machine:\n  nodeLabels: {rack: two}\n"),
+        (
+            "web.yaml",
+            &crate::support::deployment("web", 1, "nodeSelector: {rack: one}"),
+        ),
+    ]);
+    assert_eq!(folder.run(&["--changed", "rack.yaml"]).code, 1);
+}

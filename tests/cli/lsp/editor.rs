@@ -25,7 +25,11 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub fn start(mut command: Command, root: &Path, capabilities: &Value) -> Self {
+    pub fn start(command: Command, root: &Path, capabilities: &Value) -> Self {
+        Self::start_as_named(command, dunce::canonicalize(root).unwrap(), capabilities)
+    }
+
+    pub fn start_as_named(mut command: Command, root: PathBuf, capabilities: &Value) -> Self {
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = piped.spawn().unwrap();
         let mut output = BufReader::new(server.stdout.take().unwrap());
@@ -38,7 +42,7 @@ impl Editor {
         });
         let mut editor = Self {
             server,
-            root: dunce::canonicalize(root).unwrap(),
+            root,
             messages,
             versions: BTreeMap::new(),
             published: BTreeMap::new(),
@@ -103,6 +107,10 @@ impl Editor {
 
     pub fn open(&mut self, name: &str) {
         let text = std::fs::read_to_string(self.root.join(name)).unwrap();
+        self.open_with(name, &text);
+    }
+
+    pub fn open_with(&mut self, name: &str, text: &str) {
         self.versions.insert(name.to_owned(), 1);
         let item = json!({"uri": self.uri(name), "languageId": "yaml", "version": 1, "text": text});
         self.notify("textDocument/didOpen", json!({"textDocument": item}));

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod editor;
+mod inventories;
 mod requests;
 
 use editor::Editor;
