@@ -77,6 +77,10 @@ impl Doubt {
         help: "An ApplicationSet that could not be expanded may send this to another cluster, so it is only a warning.",
         summary: "its cluster is not known (claim it with a cluster's `paths`)",
     };
+    pub(crate) const CLUSTER_ANNOTATIONS: Self = Self {
+        help: "The ApplicationSet reads the annotations of a cluster whose Secret is not in the repository, so this is only a warning.",
+        summary: "its template reads a cluster's annotations (keep that cluster's Secret in the repository)",
+    };
     pub(crate) const FROM_OUTSIDE: Self = Self {
         help: "A command or the environment decides a part of the helmfile, so this is only a warning.",
         summary: "its helmfile asks a command or the environment (pipe `helmfile template` to `podlint -`)",

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::doubt::Doubt;
 use super::release::{Release, Syntax};
 use super::values::Layer;
 use crate::manifest::Meta;
@@ -23,6 +24,8 @@ pub(crate) struct Install {
     pub settings: Vec<Setting>,
     /// Some of its values could not be read.
     pub is_incomplete: bool,
+    /// Why a values file in the working tree may not be the one that is used.
+    pub doubt: Option<Doubt>,
 }
 
 /// One value that overrides all the others.

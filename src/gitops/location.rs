@@ -40,10 +40,19 @@ impl Revision {
         let version = name.trim_start_matches(['v', '^', '~', '>', '=']);
         let is_version =
             version.starts_with(|first: char| first.is_ascii_digit()) && version.contains('.');
+        // A repository of many apps has tags such as `web-v1.2.0`. Git flow names branches so too.
+        let end = name.rsplit(['-', '/', '@', '_']).next().unwrap_or(name);
+        let is_tag_of_an_app = semver::Version::parse(end.trim_start_matches('v')).is_ok()
+            && !["release", "hotfix"]
+                .iter()
+                .any(|flow| name.starts_with(flow));
         Self {
             url: url.to_owned(),
             name: name.to_owned(),
-            is_pinned: is_commit || is_version || name.starts_with("refs/tags/"),
+            is_pinned: is_commit
+                || is_version
+                || is_tag_of_an_app
+                || name.starts_with("refs/tags/"),
         }
     }
 }
@@ -101,6 +110,10 @@ mod tests {
         assert_eq!(
             ["v1.2.0", "1.2.*", "0a1b2c3d", "HEAD", "main", "release-1.2"].map(is_pinned),
             [true, true, true, false, false, false]
+        );
+        assert_eq!(
+            ["web-v1.2.0", "web/1.2.0", "release/1.2.0"].map(is_pinned),
+            [true, true, false]
         );
     }
 }

@@ -114,6 +114,9 @@ pub(crate) struct Skipped {
     /// Under `--since`, the other side does not check it either.
     #[serde(rename = "as_before", skip_serializing_if = "std::ops::Not::not")]
     pub is_old: bool,
+    /// Tells apart objects of one name in one file. Nothing in rendered text.
+    #[serde(skip)]
+    pub offset: Option<u32>,
 }
 
 impl Skipped {
@@ -130,6 +133,7 @@ impl Skipped {
             baselined: false,
             path: None,
             fails_the_run: false,
+            offset: None,
             is_old: false,
         }
     }

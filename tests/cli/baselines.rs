@@ -106,3 +106,24 @@ fn every_baseline_that_is_written_can_be_read() {
         );
     }
 }
+
+#[test]
+fn a_namesake_in_another_namespace_is_newly_unchecked() {
+    let release = |namespace: &str| {
+        helm_release("web", "chartRef: {kind: OCIRepository, name: web}").replace(
+            "metadata: {",
+            &format!("metadata: {{namespace: {namespace}, "),
+        )
+    };
+    let folder = project(&[("releases.yaml", &release("a"))]);
+    let gate = || {
+        folder
+            .run(&["--fail-on-unchecked", "--baseline", "baseline.json"])
+            .code
+    };
+    folder.run(&WRITE);
+    folder.write("releases.yaml", release("a") + &release("b"));
+    assert_eq!(gate(), 1);
+    folder.run(&WRITE);
+    assert_eq!(gate(), 0);
+}

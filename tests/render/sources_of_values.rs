@@ -1,6 +1,6 @@
 //! Which of a release's values win, and the settings that decide what a tool may read.
 
-use crate::gitops_support::{HDD, application, helm_release, unchecked, workloads};
+use crate::gitops_support::{HDD, application, helm_release, object, unchecked, workloads};
 use crate::support::deployment;
 use crate::{error_at, rendered, report, with_chart};
 
@@ -70,4 +70,47 @@ fn the_values_of_argo_cds_chart_lift_the_load_restrictions() {
         "configs:\n  cm:\n    kustomize.buildOptions: --load-restrictor LoadRestrictionsNone",
     );
     assert!(unchecked(&report(&folder)).is_empty());
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn values_from_a_pinned_source_give_only_warnings() {
+    for (revision, level) in [("main", "error"), ("v1.2.0", "warning")] {
+        let spec = format!(
+            "sources:\n- {{path: web, helm: {{valueFiles: [$own/prod.yaml]}}}}\n- {{ref: own, targetRevision: {revision}}}"
+        );
+        let folder = with_chart(&[("app.yaml", &application("web", &spec)), ("prod.yaml", HDD)]);
+        assert_eq!(
+            rendered(&folder),
+            [format!("{level} unsatisfiable-selector prod.yaml:1")]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn the_annotations_of_a_cluster_without_its_secret_prove_nothing() {
+    let spec = "\
+goTemplate: true
+generators: [{clusters: {selector: {matchLabels: {env: prod}}}}]
+template:
+  metadata: {name: web}
+  spec:
+    destination: {name: edge}
+    source: {path: web, helm: {valuesObject: {nodeSelector: {disktype: '{{ .metadata.annotations.disk | default \"hdd\" }}'}}}}";
+    let folder = with_chart(&[
+        (
+            "set.yaml",
+            &object("argoproj.io/v1alpha1", "ApplicationSet", "all", spec),
+        ),
+        (
+            "podlint.yaml",
+            "clusters: {edge: {nodes: .nodes/nodes.yaml, labels: {env: prod}}}",
+        ),
+    ]);
+    let found = folder.findings(&["--render"]);
+    assert!(
+        matches!(&found[..], [one] if one.starts_with("warning unsatisfiable-selector")),
+        "{found:?}"
+    );
 }

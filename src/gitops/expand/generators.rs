@@ -61,7 +61,12 @@ impl Expansion<'_> {
             GeneratorKind::ResourceSet => place.with_node(sources, |root| {
                 flux::operator::resources(root, place.document)
             }),
-            GeneratorKind::ApplicationSet => self.applications(declared),
+            GeneratorKind::ApplicationSet => {
+                if self.reads_unknown_annotations(declared) {
+                    context.doubt = context.doubt.or(Some(Doubt::CLUSTER_ANNOTATIONS));
+                }
+                self.applications(declared)
+            }
             GeneratorKind::Namespace => {
                 let destination = place
                     .with_node(sources, |root| argo::destination(root.get("spec")))
@@ -71,6 +76,21 @@ impl Expansion<'_> {
             }
         };
         self.settle_generated(declared, generated.unwrap_or_default(), &context);
+    }
+
+    /// The config gives a cluster's labels, and not its annotations.
+    fn reads_unknown_annotations(&self, declared: &Declared<Generator>) -> bool {
+        let span = declared.item.place.node;
+        let text = self.files.sources()[span.file].slice(span);
+        let mut actions = text
+            .split("{{")
+            .skip(1)
+            .filter_map(|rest| rest.split("}}").next());
+        actions.any(|action| action.contains("metadata") && action.contains("annotations"))
+            && self
+                .registered_clusters(&declared.context)
+                .iter()
+                .any(|cluster| cluster.place.is_none())
     }
 
     fn applications(&mut self, declared: &Declared<Generator>) -> Option<Generated> {

@@ -293,6 +293,7 @@ impl Expansion<'_> {
         let doubts = [
             install.is_incomplete.then_some(Doubt::INCOMPLETE_VALUES),
             release.doubt,
+            install.doubt,
             declared.patch.map(|_| Doubt::PATCH_NOT_APPLIED),
             install
                 .layers()

@@ -32,6 +32,7 @@ impl Expansion<'_> {
             decoded: Vec::new(),
             settings: Vec::new(),
             is_incomplete: false,
+            doubt: None,
         };
         for file in release
             .defaults
@@ -133,6 +134,7 @@ impl Expansion<'_> {
                 .ok_or(Failure::unavailable(gap::CHART_UNKNOWN)),
             Start::Source(source) => self
                 .locate(source, &paths::display(&fixed), declared)
+                .inspect(|located| install.doubt = install.doubt.or(located.doubt))
                 .map(|located| located.path),
         };
         let fs = &self.files.repo().fs;

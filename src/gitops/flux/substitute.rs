@@ -138,7 +138,7 @@ fn evaluate(expression: &str, lookup: Lookup<'_, '_>, depth: usize) -> (String, 
         &mut operand,
     );
     // Flux takes each of these for "use the default if the value is empty".
-    let mut operators = [":=", ":-", ":?", ":+", "=", "-", "+"].into_iter();
+    let mut operators = [":=", ":-", ":?", ":+", "="].into_iter();
     let default = operators.find_map(|operator| operand.text.strip_prefix(operator));
     let placeholder = || (format!("${{{name}}}"), None);
     match (lookup(name), default) {
@@ -263,8 +263,8 @@ mod tests {
     #[test]
     fn what_is_not_known_stays_a_placeholder() {
         assert_eq!(
-            substituted("${SECRET:=x} ${A} ${ZONE[0]} ${} ${open"),
-            "${SECRET} ${A} ${ZONE} ${} ${open"
+            substituted("${SECRET:=x} ${A} ${A-x} ${ZONE[0]} ${} ${open"),
+            "${SECRET} ${A} ${A} ${ZONE} ${} ${open"
         );
     }
 

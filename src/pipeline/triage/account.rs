@@ -31,8 +31,10 @@ fn add_skips(workspace: &Workspace<'_>, tracer: &Tracer<'_>, file: FileId, outco
             _ => Span::new(file, 0..0),
         };
         if !is_understood || matches!(skip, Skip::Unreadable(_)) {
-            let source = &workspace.sources[tracer.place(span).file];
+            let span = tracer.place(span);
+            let source = &workspace.sources[span.file];
             outcome.skipped.push(Skipped {
+                offset: source.path.is_some().then_some(span.start),
                 path: source.path.clone(),
                 ..skipped(&source.name, skip)
             });
@@ -116,6 +118,7 @@ impl Triage<'_> {
                     object: Some(gap.what.clone()),
                     path: source.path.clone(),
                     fails_the_run: gap.fails_the_run,
+                    offset: source.path.is_some().then_some(span.start),
                     ..skipped
                 });
             }
