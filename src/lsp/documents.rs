@@ -27,7 +27,7 @@ pub(super) struct Document {
     source: Source,
     /// Some version of it was YAML. A template never is.
     has_parsed: bool,
-    /// It was YAML, and an edit that has not been saved broke that.
+    /// It was YAML, and the last edit of any file left it broken and unsaved.
     pub is_half_typed: bool,
 }
 
@@ -125,6 +125,9 @@ impl Documents {
         version: i32,
         changes: Vec<TextDocumentContentChangeEvent>,
     ) {
+        for document in self.open.values_mut() {
+            document.is_half_typed = false;
+        }
         let Some(document) = self.open.get_mut(path) else {
             return;
         };

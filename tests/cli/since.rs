@@ -465,3 +465,39 @@ fn the_hook_counts_what_a_deletion_breaks() {
         "{said}"
     );
 }
+
+#[test]
+fn a_named_path_that_was_moved_brings_nothing() {
+    let stranded = deployment("web", 1, "nodeSelector: {disktype: tape}");
+    for (old, new) in [("apps", "services"), ("apps/web.yaml", "apps/shop.yaml")] {
+        let folder = committed(&[("apps/web.yaml", &stranded)]);
+        folder.git(&["mv", old, new]);
+        let report = folder.report(&["--since", "main", new]);
+        assert_eq!(report["findings"], json!([]), "{new}");
+        assert_eq!(report["changes"], json!([]), "{new}");
+    }
+}
+
+#[test]
+fn what_is_only_ignored_or_no_longer_checked_is_not_cured() {
+    let stranded = "nodeSelector: {disktype: tape}";
+    let ignored = deployment(
+        "web",
+        1,
+        &format!("{stranded} # podlint: ignore[unsatisfiable-selector]"),
+    );
+    let mended = deployment("web", 1, "");
+    for (name, text, cured) in [
+        ("web.yaml", &*ignored, 0),
+        ("podlint.yaml", "exclude: [nodes.yaml]", 0),
+        ("web.yaml", &*mended, 1),
+    ] {
+        let folder = committed(&[("web.yaml", &deployment("web", 1, stranded))]);
+        folder.write(name, text);
+        assert_eq!(
+            items(&folder.report(&SINCE)["cured"]).count(),
+            cured,
+            "{text}"
+        );
+    }
+}

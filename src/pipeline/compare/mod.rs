@@ -3,6 +3,7 @@
 pub(crate) mod deletions;
 mod findings;
 pub(crate) mod losses;
+mod moves;
 pub(crate) mod since;
 mod workloads;
 

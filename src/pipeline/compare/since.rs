@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::{findings, workloads};
+use super::{findings, moves, workloads};
 use crate::fatal::{Fatal, Result};
+use crate::manifest::ObjectId;
 use crate::pipeline::options::Changed;
-use crate::pipeline::outcome::{Comparison, Outcome};
+use crate::pipeline::outcome::{Comparison, Outcome, Verdict};
 use crate::pipeline::{self, Options};
+use crate::rules::{Finding, Scope};
 use crate::source::git::{Differences, Git, GitFault};
 use crate::source::{Sources, paths};
 
@@ -187,8 +189,12 @@ fn revision_before(
     let paths = options
         .paths
         .iter()
-        .filter(|path| sources.fs.exists(path))
-        .cloned()
+        .flat_map(|path| {
+            let former = moves::former_path(path, differences, &sources.fs, &now);
+            former
+                .into_iter()
+                .chain(sources.fs.exists(path).then(|| path.clone()))
+        })
         .collect();
     let outcome = pipeline::run(
         &Options {
@@ -234,7 +240,27 @@ fn keep_the_difference(
         std::mem::take(&mut after.findings),
         sources,
     );
-    let (_, cured) = findings::difference(gone, after.accepted.clone(), sources);
+    let (_, mut cured) = findings::difference(gone, after.accepted.clone(), sources);
+    let ignores_more = after.ignored > before.ignored;
+    let is_only_hidden = |finding: &Finding| {
+        let is_its = |id: &ObjectId, cluster: &Option<String>| {
+            finding.object.as_ref() == Some(id) && finding.cluster == *cluster
+        };
+        let went_unchecked = changes.iter().any(|change| {
+            is_its(&change.id, &change.cluster)
+                && change.after == Some(Verdict::Unknown)
+                && (change.reason.is_none()
+                    || (after.lacks_inventory && finding.rule.scope != Scope::Manifests))
+        });
+        let still_fails = || {
+            after
+                .workloads
+                .iter()
+                .any(|own| is_its(&own.id, &own.cluster) && own.verdict.is_failure())
+        };
+        went_unchecked || (ignores_more && still_fails())
+    };
+    cured.retain(|finding| !is_only_hidden(finding));
     after.comparison = Some(Comparison {
         revision: revision.to_owned(),
         changes,

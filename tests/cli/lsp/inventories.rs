@@ -74,3 +74,12 @@ fn a_folder_that_is_opened_by_a_link_keeps_that_name() {
     let places = editor.ask_at("definition", "new/web.yaml", 12, 23);
     assert_eq!(places[0]["uri"], editor.uri("nodes.yaml"));
 }
+
+#[test]
+fn a_file_that_is_left_half_typed_does_not_hold_up_the_others() {
+    let folder = project(&[("notes.yaml", "a: 1"), ("web.yaml", &selecting("hdd"))]);
+    let mut editor = editing(&folder, &["web.yaml", "notes.yaml", "nodes.yaml"]);
+    editor.replace("notes.yaml", "a: [");
+    editor.replace("nodes.yaml", &POOLS.replace("ssd", "hdd"));
+    assert!(editor.problems("web.yaml").is_empty());
+}
