@@ -169,10 +169,11 @@ impl<'a> Head<'a> {
             node.children()
                 .any(|child| is_query(child.name()) || has_query(child))
         }
-        let local = self
-            .root
-            .at("metadata.annotations")
-            .get("config.kubernetes.io/local-config");
+        let annotations = self.root.at("metadata.annotations");
+        if annotations.get("argocd.argoproj.io/hook").is("Skip") {
+            return Some("marked for Argo CD to skip");
+        }
+        let local = annotations.get("config.kubernetes.io/local-config");
         if local.exists() && !local.is("false") {
             return Some("local configuration, which kustomize drops");
         }

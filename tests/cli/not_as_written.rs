@@ -45,6 +45,10 @@ fn assertions_and_local_configuration_are_passed_over() {
         patch("web", "volumes: {(length(@)): 2}"),
         patch("web", "~.containers: {name: a}"),
         local.clone(),
+        local.replace(
+            "config.kubernetes.io/local-config: 'true'",
+            "argocd.argoproj.io/hook: Skip",
+        ),
     ] {
         assert_eq!(found(&[("web.yaml", &text)]), [""; 0], "{text}");
     }
