@@ -66,7 +66,7 @@ const AXES: [Axis; 9] = [
         users: POD,
     },
     Axis {
-        name: "KEDA's ScaledObjects",
+        name: "ScaledObjects",
         file: "scalers.yaml",
         start: "",
         each: "---\n{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: s-#}, \
@@ -75,7 +75,7 @@ const AXES: [Axis; 9] = [
             template: {metadata: {labels: {a: d-#}}, spec: {containers: [{name: a, image: a}]}}}}\n",
     },
     Axis {
-        name: "an operator's clusters",
+        name: "clusters of an operator",
         file: "databases.yaml",
         start: "",
         each: "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: c-#}, \

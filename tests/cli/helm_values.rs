@@ -207,3 +207,25 @@ fn a_mistake_in_the_config_is_named() {
         assert!(run.stderr.contains(expected), "{}", run.stderr);
     }
 }
+
+#[test]
+fn each_release_of_a_long_helmfile_keeps_its_own_values_and_aliases() {
+    let plain = |index| {
+        format!(
+            "- name: web-{index}\n  chart: shop/web\n  values:\n  - nodeSelector: {{disktype: ssd}}\n"
+        )
+    };
+    let helmfile = format!(
+        "repositories: [{{name: shop, url: 'https://charts.example'}}]\nreleases:\n\
+         - {{name: first, chart: shop/web, values: [&slow {{nodeSelector: {{disktype: hdd}}}}]}}\n\
+         {}- {{name: last, chart: shop/web, values: [*slow]}}\n{}",
+        (0..150).map(plain).collect::<String>(),
+        plain(150).replace("ssd", "tape"),
+    );
+    let folder = crate::gitops_support::repo(&[("helmfile.yaml", &helmfile)]);
+    let found = folder.findings(&crate::gitops_support::with_nodes(&[]));
+    let at = |line| format!("warning unsatisfiable-selector helmfile.yaml:{line}");
+    assert_eq!(found.first(), Some(&at(3)));
+    assert_eq!(found.last(), Some(&at(608)));
+    assert!(found.len() <= 3, "{found:?}");
+}

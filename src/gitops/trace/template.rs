@@ -6,6 +6,9 @@ use crate::gitops::values::Layer;
 use crate::source::{Span, filled_lines};
 use crate::yaml::Node;
 
+/// A longer document is mostly parameters, and a search of it for each of them would take long.
+const MOST_SEARCHED_BYTES: usize = 8 << 10;
+
 /// A parameter that may have given the value.
 struct Parameter {
     span: Span,
@@ -26,14 +29,19 @@ impl Tracer<'_> {
         let as_written = template
             .with_node(self.sources, |node| wanted.at_its_path(node, Vec::new()))
             .flatten();
-        if let Some(written) = as_written.or_else(|| self.same_line(template.document, span)) {
+        let region = if template.document.range().len() > MOST_SEARCHED_BYTES {
+            template.node
+        } else {
+            template.document
+        };
+        if let Some(written) = as_written.or_else(|| self.same_line(region, span)) {
             return Some(written.into());
         }
         let by_path = template
             .with_node(self.sources, |node| wanted.holder(node))
             .flatten();
         let used_at = self
-            .line_with_key(by_path.unwrap_or(template.document), wanted)
+            .line_with_key(by_path.unwrap_or(region), wanted)
             .or(by_path);
         let line = used_at.map_or("", |span| self.sources[span.file].slice(span));
         let value = wanted.value.as_deref().unwrap_or_default().to_lowercase();

@@ -41,13 +41,35 @@ impl Layer {
         Tree::parse(source, self.document).ok()
     }
 
+    /// A tree that has the node. A long list has a layer for each item, so where the node's own
+    /// lines parse by themselves, the rest of a long document is left out.
+    fn parse_enough(self, source: &Source) -> Option<Tree<'_>> {
+        const SHORT_DOCUMENT: usize = 2 << 10;
+        let whole = self.document.range();
+        let own = self.node.range();
+        if whole.len() > SHORT_DOCUMENT && whole != own && self.document.contains(self.node) {
+            let text = source.text();
+            // From the line of its key or its dash.
+            let before = text[whole.start..own.start].trim_end();
+            let start = whole.start + before.rfind('\n').map_or(0, |at| at + 1);
+            let after = text[own.end..whole.end].find('\n');
+            let end = after.map_or(whole.end, |at| own.end + at + 1);
+            if let Ok(tree) = Tree::parse(source, source.span(start..end))
+                && node_at(&tree, self.node).is_some()
+            {
+                return Some(tree);
+            }
+        }
+        self.parse(source)
+    }
+
     /// Calls `read` with the node itself, even if that is a string.
     pub(super) fn with_node<T>(
         self,
         sources: &Sources,
         read: impl FnOnce(Node<'_>) -> T,
     ) -> Option<T> {
-        let tree = self.parse(&sources[self.document.file])?;
+        let tree = self.parse_enough(&sources[self.document.file])?;
         let node = if self.node == self.document {
             tree.root()
         } else {
@@ -69,12 +91,8 @@ impl Layer {
         sources: &Sources,
         read: impl FnOnce(&[Node<'_>]) -> T,
     ) -> T {
-        let parse = |layer: &Self| {
-            Some((
-                *layer,
-                Tree::parse(&sources[layer.document.file], layer.document).ok()?,
-            ))
-        };
+        let parse =
+            |layer: &Self| Some((*layer, layer.parse_enough(&sources[layer.document.file])?));
         let trees: Vec<_> = layers.iter().filter_map(parse).collect();
         let nodes = trees
             .iter()
