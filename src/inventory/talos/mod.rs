@@ -58,12 +58,7 @@ pub(crate) fn is_talos(text: &str) -> bool {
         let Some((key, value)) = line.split_once(':') else {
             continue;
         };
-        let value = value
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .trim_matches(['"', '\'']);
+        let value = bare(value);
         match (key.trim_end().trim_matches(['"', '\'']), value) {
             ("machine" | "talosVersion", _) => return true,
             ("apiVersion", "v1alpha1") => return has("Config"),
@@ -110,17 +105,18 @@ fn is_secret(name: &str) -> bool {
                 .any(|end| name.ends_with(end)))
 }
 
+/// The rest of a line after its key, without a comment or quotes.
+fn bare(value: &str) -> &str {
+    let before_comment = value.split('#').next().unwrap_or_default();
+    before_comment.trim().trim_matches(['"', '\''])
+}
+
 pub(super) fn recognise(source: &Source) -> Recognised {
     let mut found = Recognised::plain(Format::TalosPatch);
     // Without parsing, since most of these files are templates.
     for line in filled_lines(source.text()) {
         let (key, value) = line.split_once(':').unwrap_or_default();
-        let value = value
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .trim_matches(['"', '\'']);
+        let value = bare(value);
         match key {
             "nodes" => found.format = Format::Talconfig,
             "version" if value == "v1alpha1" => {
