@@ -47,6 +47,7 @@ pub(super) const REPOSITORY_ALIAS: &str =
     "its chart names a repository by an alias (write the URL)";
 pub(super) const NEEDS_A_VERSION: &str =
     "its chart is for another Kubernetes (state yours as `kubernetesVersion`)";
+pub(super) const NEEDS_A_LOOKUP: &str = "its chart looks something up in the cluster (give that in its values, or accept it in a baseline)";
 pub(super) const CHART_MISSING: &str = "its path holds no chart (correct the path)";
 pub(super) const REMOTE_BASE: &str = "it is a remote base (use --fetch-charts)";
 pub(super) const REMOTE_FILE: &str = "kustomize would download it (keep a copy in the repository)";

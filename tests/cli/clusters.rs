@@ -157,6 +157,46 @@ fn what_passes_through_a_plugin_gets_warnings() {
 }
 
 #[test]
+fn a_plugin_that_only_runs_kustomize_is_no_cause_for_doubt() {
+    let in_values =
+        |spec: &str| format!("configs:\n  cmp:\n    plugins:\n      own:\n        {spec}");
+    let in_config_map = |version: &str| {
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  plugin.yaml: |\n    kind: ConfigManagementPlugin\n    \
+             metadata: {{name: own}}\n    spec: {{version: {version}, generate: {{command: [kustomize, build, .]}}}}"
+        )
+    };
+    for (definition, level) in [
+        (
+            in_values("generate: {command: [sh, -c], args: [kustomize build --enable-helm]}"),
+            "error",
+        ),
+        (
+            in_values("generate: {command: [sh, -c], args: [kustomize build | envsubst]}"),
+            "warning",
+        ),
+        (
+            in_values("{init: {command: [make]}, generate: {command: [kustomize, build]}}"),
+            "warning",
+        ),
+        (in_config_map("null"), "error"),
+        (in_config_map("v1"), "warning"),
+    ] {
+        let application = application("web", "source: {path: apps/web, plugin: {name: own}}");
+        let folder = two_clusters(&[
+            ("clusters/fast/web.yaml", &application),
+            ("argo/values.yaml", &definition),
+            ("apps/web/kustomization.yaml", "resources: [web.yaml]"),
+        ]);
+        assert_eq!(
+            blamed(&folder, &[]),
+            [format!("{level} fast default/web")],
+            "{definition}"
+        );
+    }
+}
+
+#[test]
 fn an_application_set_brings_in_what_it_generates() {
     for (generator, path, namespace) in [
         (

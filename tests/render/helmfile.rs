@@ -179,3 +179,30 @@ fn a_release_goes_to_the_cluster_that_its_context_names() {
         "edge"
     );
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn what_the_process_environment_decides_in_an_environment_gives_no_error() {
+    let helmfile = "environments: {default: {values: [state.yaml.gotmpl]}}\n---\n\
+                    releases: [{name: web, chart: ./web, values: [{nodeSelector: {disktype: {{ .Values.disk }}}}]}]";
+    for (state, level) in [
+        (
+            "disk: {{ if eq \"a\" \"b\" }}ssd{{ else }}hdd{{ end }}",
+            "error",
+        ),
+        (
+            "disk: {{ if eq (env \"FAST\") \"1\" }}ssd{{ else }}hdd{{ end }}",
+            "warning",
+        ),
+    ] {
+        let folder = with_chart(&[
+            ("helmfile.yaml.gotmpl", helmfile),
+            ("state.yaml.gotmpl", state),
+        ]);
+        let findings = rendered(&folder);
+        assert!(
+            matches!(&findings[..], [only] if only.starts_with(level)),
+            "{findings:?}"
+        );
+    }
+}

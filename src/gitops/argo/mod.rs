@@ -2,6 +2,7 @@
 
 pub(super) mod generators;
 mod git_generator;
+pub(super) mod plugins;
 pub(super) mod set;
 pub(super) mod settings;
 
@@ -33,6 +34,8 @@ pub(crate) struct ArgoSource {
     pub position: usize,
     /// Nothing leaves it to the files in the folder.
     pub renderer: Option<SourceType>,
+    /// Nothing too, if Argo CD is left to discover which plugin it is.
+    pub plugin: Option<Text>,
     pub directory: Directory,
     pub release: Arc<Release>,
 }
@@ -60,6 +63,16 @@ impl Directory {
             recurses: node.get("recurse").is_true(),
             include: glob("include"),
             exclude: glob("exclude"),
+        }
+    }
+
+    pub(super) fn all_yaml() -> Self {
+        Self {
+            recurses: true,
+            include: Glob::new("*.{yaml,yml}")
+                .ok()
+                .map(|glob| glob.compile_matcher()),
+            exclude: None,
         }
     }
 
@@ -123,6 +136,7 @@ pub(super) fn application(head: Head<'_>, document: Span) -> Vec<Declaration> {
         let argo = ArgoSource {
             position,
             renderer: source_type(source),
+            plugin: source.at("plugin.name").text(),
             directory: Directory::read(source.get("directory")),
             release,
         };

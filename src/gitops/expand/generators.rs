@@ -1,25 +1,22 @@
-//! Expands ApplicationSets, ResourceSets and helmfiles.
+//! Expands ApplicationSets and ResourceSets.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::affected::Affected;
-use super::{ClusterId, Context, Declared, Expansion, Rendering, affected};
-use crate::config::Cluster;
+use super::{Context, Declared, Expansion, Rendering};
 use crate::fit::Fit;
 use crate::gitops::argo::generators::Surroundings;
 use crate::gitops::argo::settings;
 use crate::gitops::doubt::Doubt;
 use crate::gitops::location::Revision;
-use crate::gitops::release::Release;
 use crate::gitops::render::Failure;
 use crate::gitops::template::generated::{Filled, Generated, Given};
 use crate::gitops::trace::{Made, Origin};
 use crate::gitops::units::{Member, Role, Scope, Unit};
 use crate::gitops::values::Layer;
-use crate::gitops::{Generator, GeneratorKind, argo, flux, gap, helmfile};
-use crate::manifest::Meta;
-use crate::yaml::{Node, Text};
+use crate::gitops::{Generator, GeneratorKind, argo, flux, gap};
+use crate::yaml::Node;
 
 impl Expansion<'_> {
     pub(super) fn generate(&mut self, declared: &Declared<Generator>) {
@@ -233,144 +230,5 @@ impl Expansion<'_> {
                 ))
             }
         }
-    }
-
-    fn read_helmfile(&mut self, declared: &Declared<Generator>, context: &Context) {
-        let meta = &declared.item.meta;
-        let mut environments = helmfile::environments(self.files, meta.extent.file, context.root);
-        // Values from the command line may turn releases on.
-        let text = self.files.sources()[meta.extent.file].text();
-        let may_install_more = ["{{", "condition:", "bases:", "helmfiles:"]
-            .iter()
-            .any(|word| text.contains(word));
-        if may_install_more
-            && environments
-                .iter()
-                .all(|environment| environment.releases.is_empty())
-        {
-            environments[0]
-                .fault
-                .get_or_insert(gap::INSTALLS_NOTHING.to_owned());
-        }
-        let is_only = environments.len() == 1;
-        for (position, environment) in environments.into_iter().enumerate() {
-            let mut context = context.clone();
-            let named = Meta {
-                name: Text::new(
-                    format!("{} ({})", meta.name, environment.name),
-                    meta.name.span,
-                ),
-                ..meta.clone()
-            };
-            context.cluster = self
-                .cluster_of_environment(&environment, is_only, &context)
-                .or_else(|| {
-                    self.settle_unseen(
-                        &named,
-                        &context,
-                        Failure::Unavailable(gap::unknown_environment(&environment.name)),
-                    );
-                    None
-                });
-            self.reach.mark_applied(
-                environment
-                    .helmfiles
-                    .iter()
-                    .copied()
-                    .filter(|&file| file != meta.extent.file),
-                &context,
-            );
-            let is_asked_about = |paths: &[PathBuf]| {
-                self.affected
-                    .as_ref()
-                    .is_some_and(|affected| paths.iter().any(|path| affected.has_path(path)))
-            };
-            context.is_affected |= is_asked_about(&environment.inputs);
-            let affected: Vec<_> = environment
-                .releases
-                .iter()
-                .map(|release| is_asked_about(&release.inputs))
-                .collect();
-            if let Some(reason) = &environment.fault {
-                self.reach.has_open_paths = true;
-                self.reach
-                    .may_be_generated
-                    .push((String::new(), Doubt::DEFAULT_VALUES));
-                self.settle_unseen(&named, &context, Failure::unavailable(reason));
-            }
-            for (found, has_affected_input) in environment.releases.into_iter().zip(affected) {
-                let mut context = context.clone();
-                if let Some(&cluster) = found
-                    .kube_context
-                    .and_then(|name| self.known.destinations.get(&name))
-                {
-                    context.cluster = Some(cluster);
-                }
-                let item = Arc::new(Release {
-                    position,
-                    ..found.release
-                });
-                if let Some(reason) = found.unchecked {
-                    let folder = affected::chart_folder(&*self.files, &item.chart, context.root);
-                    self.mark_installed(folder, &context);
-                    self.settle_unseen(&item.meta, &context, Failure::Unavailable(reason));
-                    continue;
-                }
-                let is_input = self.affected.as_ref().is_some_and(|affected| {
-                    affected.is_input_of(&*self.files, &item, context.root)
-                });
-                let context = Context {
-                    is_affected: context.is_affected || has_affected_input || is_input,
-                    ..context
-                };
-                self.queue_release(Declared {
-                    context,
-                    namespace: None,
-                    patch: None,
-                    ..declared.with(item)
-                });
-            }
-        }
-    }
-
-    /// The cluster that has its name or claims its values. With no such cluster, the helmfile's own, if that is no guess.
-    fn cluster_of_environment(
-        &self,
-        environment: &helmfile::Environment,
-        is_only: bool,
-        context: &Context,
-    ) -> Option<ClusterId> {
-        let request = self.request;
-        let claims = |cluster: &Cluster| {
-            environment
-                .values_files
-                .iter()
-                .any(|file| request.config.claims(cluster, file))
-        };
-        let mut claiming = request
-            .clusters
-            .iter_enumerated()
-            .filter(|(_, files)| files.cluster.is_some_and(claims))
-            .map(|(id, _)| id);
-        let only_claiming = match [claiming.next(), claiming.next()] {
-            [only, None] => only,
-            _ => None,
-        };
-        let own = context.cluster?;
-        let named = request
-            .config
-            .clusters
-            .iter()
-            .filter(|cluster| cluster.name.is_some())
-            .count();
-        let has_own_nodes = own != self.last_cluster() || request.clusters[own].cluster.is_some();
-        let is_certain =
-            named == 0 || (has_own_nodes && (is_only || named == 1 || own == self.last_cluster()));
-        self.known
-            .destinations
-            .get(&environment.name)
-            .copied()
-            .or(only_claiming)
-            .or(is_certain.then_some(own))
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ClusterId, Context, Declared, Expansion, Files, Request, TopId, destination};
 use crate::gitops::Declaration;
+use crate::gitops::argo::plugins::Plugins;
 use crate::gitops::argo::settings::{self, RegisteredCluster};
 use crate::gitops::flux::sources::FluxSource;
 use crate::gitops::location::Reference;
@@ -29,6 +30,7 @@ pub(super) struct Known {
     written: Index,
     by_unit: FxHashMap<(UnitId, Name), Vec<Candidate>>,
     pub lifts_load_restrictions: bool,
+    pub plugins: Plugins,
     pub has_flux: bool,
     pub destinations: FxHashMap<String, ClusterId>,
     /// The folders of the charts that other charts depend on.
@@ -138,6 +140,7 @@ impl Known {
             by_unit: FxHashMap::default(),
             destinations: destination::by_name(request),
             dependencies: FxHashSet::default(),
+            plugins: Plugins::default(),
             lifts_load_restrictions: has(|declaration| {
                 matches!(declaration, Declaration::NoLoadRestrictions)
             }),
@@ -151,6 +154,7 @@ impl Known {
             return known;
         }
         for file in repo.starting_with(PathBuf::new()) {
+            known.plugins.add_file(&files.sources()[file]);
             known.lifts_load_restrictions |= request.renderer.is_some()
                 && settings::text_lifts_restrictions(files.sources()[file].text());
             if let [Declaration::Chart(chart)] = repo.declared_in(file) {

@@ -7,6 +7,7 @@ mod affected;
 mod builds;
 mod destination;
 mod generators;
+mod helmfiles;
 mod known;
 mod locate;
 mod queue;

@@ -75,6 +75,11 @@ impl Expansion<'_> {
                 return self.settle_unseen(&sync.meta, &declared.context, failure);
             }
         };
+        self.apply(declared, located);
+    }
+
+    pub(super) fn apply(&mut self, declared: Declared<Sync>, located: Located) {
+        let sync = declared.item.clone();
         let step = (sync.meta.name.to_string(), located.path.clone());
         let effect = format!(
             "{:?} {} {:?}",
@@ -98,9 +103,12 @@ impl Expansion<'_> {
         let mut context = self
             .arriving(&sync.destination, &sync.meta, &declared.context)
             .below(&step.0, &step.1);
-        let is_plugin = sync
-            .argo()
-            .is_some_and(|argo| argo.renderer == Some(SourceType::Plugin));
+        let is_plugin = sync.argo().is_some_and(|argo| {
+            let mut names = argo.plugin.iter();
+            let is_kustomize = matches!(build.input, Input::Kustomization)
+                && names.any(|name| self.known.plugins.is_kustomize(name));
+            argo.renderer == Some(SourceType::Plugin) && !is_kustomize
+        });
         let of_other_tool = self.files.repo().other_tools.doubt_about(&located.path);
         context.doubt = context
             .doubt

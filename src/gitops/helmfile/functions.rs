@@ -5,14 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
 
+pub(super) use crate::gitops::template::UNKNOWN;
 use crate::gitops::template::{Called, Engine, argument, data};
 use crate::gitops::{gap, template};
-use crate::source::{FileSystem, paths};
+use crate::source::{FileSystem, paths, walk};
 use crate::yaml::emit;
 
-/// Stands for what only a command, a secret store or the process's environment could tell.
-pub(super) const UNKNOWN: &str = "<unknown>";
-const FROM_OUTSIDE: [&str; 8] = [
+const FROM_OUTSIDE: [&str; 9] = [
     "env",
     "requiredEnv",
     "expandenv",
@@ -21,6 +20,7 @@ const FROM_OUTSIDE: [&str; 8] = [
     "fetchSecretValue",
     "expandSecretRefs",
     "readDir",
+    "readDirEntries",
 ];
 
 /// A template's text, and what it needed.
@@ -29,6 +29,13 @@ pub(super) struct Output {
     /// How often it asked for something from outside.
     pub unknowns: usize,
     pub files: Vec<PathBuf>,
+}
+
+impl Output {
+    /// Whether something from outside decided the text without showing in it, as in a condition.
+    pub(super) fn hides_an_unknown(&self) -> bool {
+        self.unknowns > self.text.matches(UNKNOWN).count()
+    }
 }
 
 #[derive(Default)]
@@ -45,13 +52,27 @@ pub(super) fn render(
     folder: &Path,
     is_strict: bool,
 ) -> Result<Output, String> {
-    let needs = Arc::new(Mutex::new(Needs::default()));
-    let mut engine = if is_strict {
-        Engine::new().strict()
-    } else {
-        Engine::new()
-    };
+    if !template.contains("{{") {
+        return Ok(Output {
+            text: template.to_owned(),
+            unknowns: 0,
+            files: Vec::new(),
+        });
+    }
+    let mut files = Vec::new();
+    if template.contains("include ") || template.contains("template \"") {
+        files = walk::matching(fs, folder, "_*.tpl");
+    }
+    let helpers = files
+        .iter()
+        .filter_map(|path| Some(fs.read(path).ok()?.text));
+    let mut engine = Engine::new().with_helpers(helpers.collect());
+    if is_strict {
+        engine = engine.strict();
+    }
+    let needs = Arc::new(Mutex::new(Needs { unknowns: 0, files }));
     engine = engine
+        .with_alias("sprigGet", "get")
         .with("get", get)
         .with("getOrNil", |all| Ok(get(all).unwrap_or_default()));
     engine = engine

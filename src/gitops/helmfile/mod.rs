@@ -1,5 +1,6 @@
 //! Reads a helmfile's releases. Helmfile itself is never run, since it runs commands from the repository.
 
+pub(super) mod folder;
 mod functions;
 mod release;
 mod state;

@@ -221,7 +221,7 @@ impl Reader<'_> {
             extent: entry.node,
         };
         let doubts = [
-            (state.is_in_doubt, Doubt::FROM_OUTSIDE),
+            (state.is_in_doubt || values.is_in_doubt, Doubt::FROM_OUTSIDE),
             (
                 written.is_post_processed || state.is_post_processed,
                 Doubt::POST_PROCESSED,

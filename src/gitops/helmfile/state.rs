@@ -53,6 +53,8 @@ pub(super) struct Lists {
 pub(super) struct StateValues {
     pub data: Value,
     pub layers: Vec<Layer>,
+    /// Something from outside decided some of them, and it is not known which.
+    pub is_in_doubt: bool,
 }
 
 /// An item of a list of values.
@@ -96,6 +98,7 @@ impl StateValues {
             data::merge(&mut self.data, &other.data);
             self.layers.extend_from_slice(&other.layers);
         }
+        self.is_in_doubt |= other.is_in_doubt;
     }
 }
 
@@ -103,7 +106,7 @@ impl State {
     pub(super) fn values(&self) -> StateValues {
         let mut values = StateValues {
             data: json!({}),
-            layers: Vec::new(),
+            ..StateValues::default()
         };
         for own in [&self.defaults, &self.environment, &self.overrides] {
             values.add(own);
@@ -202,7 +205,7 @@ impl Reader<'_> {
         }
         let output =
             functions::render(&text, &self.data(state, &values), &fs, &state.folder, true)?;
-        state.is_in_doubt |= output.unknowns > output.text.matches(functions::UNKNOWN).count();
+        state.is_in_doubt |= output.hides_an_unknown();
         self.environment.inputs.extend(output.files);
         Ok(self.keep(output.text, template, &values))
     }
@@ -252,7 +255,7 @@ impl Reader<'_> {
                     .read(self.files.sources(), |root| root.to_json());
                 environment.add(&StateValues {
                     data: unknown(keys.unwrap_or_default()),
-                    layers: Vec::new(),
+                    ..StateValues::default()
                 });
             }
         }
@@ -278,6 +281,7 @@ impl Reader<'_> {
                         seen.add(values);
                         let (layer, output) =
                             self.values_file(file, &self.data(state, &seen), &seen)?;
+                        values.is_in_doubt |= output.as_ref().is_some_and(Output::hides_an_unknown);
                         paths.extend(self.path_of(file));
                         self.environment.inputs.extend(
                             self.path_of(file)
@@ -295,6 +299,7 @@ impl Reader<'_> {
                 values.add(&StateValues {
                     data,
                     layers: vec![layer],
+                    is_in_doubt: false,
                 });
             }
         }

@@ -43,6 +43,11 @@ impl ChartFiles {
         }
     }
 
+    /// `output` is what helm said when it failed.
+    pub(super) fn may_fail_by_lookup(&self, output: &str) -> bool {
+        lookup::may_cause(output, &Vec::from_iter(templates(&self.files)))
+    }
+
     /// The APIs that its templates ask for by name.
     pub(super) fn apis_asked_for(&self) -> BTreeSet<String> {
         let mut apis = BTreeSet::new();

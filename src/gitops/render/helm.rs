@@ -158,6 +158,9 @@ impl Renderer {
         if install.is_incomplete || install.has_placeholder(sources) {
             return Err(Failure::unavailable(gap::VALUES_UNKNOWN));
         }
+        if chart.may_fail_by_lookup(&output) {
+            return Err(Failure::unavailable(gap::NEEDS_A_LOOKUP));
+        }
         Err(failed(output))
     }
 }

@@ -19,6 +19,8 @@ const PLACEMENT: [&str; 12] = [
 const PLACING_KINDS: [&str; 3] = ["\"Node\"", "\"RuntimeClass\"", "\"PriorityClass\""];
 /// A key and the action that fills it are this many lines apart at most.
 const NEAR: usize = 3;
+/// Enough to find a message in its template, and mostly short of what is filled into it.
+const START_OF_A_MESSAGE: usize = 24;
 
 pub(super) fn decides_placement(templates: &[&[u8]]) -> bool {
     if !templates
@@ -46,6 +48,21 @@ pub(super) fn decides_placement(templates: &[&[u8]]) -> bool {
     templates
         .iter()
         .any(|text| uses_near_placement(text, &helpers))
+}
+
+/// Whether the template with the message of a failure also asks the cluster, which may have an answer.
+pub(super) fn may_cause(output: &str, templates: &[&[u8]]) -> bool {
+    let mut parts = output.split("execution error at (").skip(1);
+    let Some((_, message)) = parts.next().and_then(|rest| rest.split_once("): ")) else {
+        return false;
+    };
+    let start: String = message.chars().take(START_OF_A_MESSAGE).collect();
+    templates.iter().any(|text| {
+        let text = String::from_utf8_lossy(text);
+        let before = text.split_once(start.trim_end()).map(|(before, _)| before);
+        let own = before.and_then(|before| before.rsplit("define ").next());
+        own.is_some_and(|own| own.lines().any(is_lookup))
+    })
 }
 
 fn is_lookup(line: &str) -> bool {
@@ -98,6 +115,20 @@ fn uses_near_placement(text: &str, helpers: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_is_put_down_to_a_lookup_before_it() {
+        let output =
+            "Error: execution error at (a/templates/b.yaml:1:2): no controller was found\n";
+        let failure = "{{ fail \"no controller was found\" }}";
+        let lookup = "{{ $all := lookup \"apps/v1\" \"Deployment\" \"\" \"\" }}\n";
+        let causes = |text: String| may_cause(output, &[text.as_bytes()]);
+        assert!(causes(format!("{lookup}{failure}")));
+        assert!(!causes(format!("{failure}\n{lookup}")));
+        assert!(!causes(format!(
+            "{lookup}{{{{ define \"other\" }}}}{failure}"
+        )));
+    }
 
     #[test]
     fn only_a_lookup_that_reaches_placement_counts() {

@@ -37,6 +37,13 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     }),
     ("kindOf", |all| Ok(kind(argument(all, 0)?).into())),
     ("deepCopy", |all| argument(all, 0).cloned()),
+    ("deepEqual", |all| {
+        Ok((argument(all, 0)? == argument(all, 1)?).into())
+    }),
+    ("typeOf", |all| Ok(go_type(argument(all, 0)?).into())),
+    ("typeIs", |all| {
+        Ok((string(all, 0)? == go_type(argument(all, 1)?)).into())
+    }),
     ("toJson", |all| Ok(argument(all, 0)?.to_string().into())),
     ("toRawJson", |all| Ok(argument(all, 0)?.to_string().into())),
     ("toPrettyJson", |all| {
@@ -151,6 +158,15 @@ fn kind(value: &Value) -> &'static str {
         Value::String(_) => "string",
         Value::Array(_) => "slice",
         Value::Object(_) => "map",
+    }
+}
+
+fn go_type(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "<nil>",
+        Value::Array(_) => "[]interface {}",
+        Value::Object(_) => "map[string]interface {}",
+        scalar => kind(scalar),
     }
 }
 

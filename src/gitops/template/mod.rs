@@ -3,12 +3,15 @@
 //! The functions are the common ones of Sprig. A template that calls another fails, and what it
 //! would make counts as unchecked.
 
+mod assignments;
 mod collections;
 pub(super) mod data;
 pub(super) mod generated;
 mod text;
+mod versions;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use gotmpl::{FuncMap, MissingKey, Template};
 use serde_json::Value;
@@ -17,8 +20,21 @@ use serde_json::Value;
 const MOST_ITERATIONS: u64 = 100_000;
 const MOST_BYTES: usize = 16 << 20;
 
-/// These give another value each time, for which a placeholder stands.
-const CHANGING: [&str; 8] = [
+const MOST_NESTED_INCLUDES: u64 = 16;
+
+/// Stands for what only a command, a secret store or the process's environment could tell.
+pub(super) const UNKNOWN: &str = "<unknown>";
+const CHANGED: &str = "<changing>";
+
+/// These give a time, a password or a digest of one. No pod is placed by those, so a placeholder stands for them.
+const CHANGING: [&str; 15] = [
+    "adler32sum",
+    "bcrypt",
+    "derivePassword",
+    "genPrivateKey",
+    "htpasswd",
+    "randBytes",
+    "sha1sum",
     "now",
     "date",
     "unixEpoch",
@@ -38,6 +54,8 @@ pub(crate) struct Engine {
     functions: FuncMap,
     delimiters: [&'static str; 2],
     missing_key: MissingKey,
+    /// Texts that define templates. Nothing, if there is no `include` either.
+    helpers: Option<Vec<String>>,
 }
 
 /// A template's output, which refuses to grow past the limit.
@@ -46,21 +64,48 @@ struct Output(String);
 
 impl Engine {
     pub(crate) fn new() -> Self {
-        let engine = Self {
+        let mut engine = Self {
             functions: FuncMap::new(),
             delimiters: ["{{", "}}"],
             missing_key: MissingKey::default(),
+            helpers: None,
         };
-        let all = text::FUNCTIONS.iter().chain(collections::FUNCTIONS);
-        let mut engine = all.fold(engine, |engine, &(name, function)| {
-            // Each of these fails here, as Sprig's `must` form of it does.
-            let strict_name = format!("must{}{}", name[..1].to_uppercase(), &name[1..]);
-            engine.with(name, function).with(&strict_name, function)
-        });
+        for &(name, function) in text::FUNCTIONS {
+            engine = engine.with_must_form(name, move |all| on_known_text(function, all));
+        }
+        for &(name, function) in collections::FUNCTIONS.iter().chain(assignments::FUNCTIONS) {
+            engine = engine.with_must_form(name, function);
+        }
         for name in CHANGING {
-            engine = engine.with(name, |_| Ok("<changing>".into()));
+            engine = engine.with(name, |all| on_known_text(|_| Ok(CHANGED.into()), all));
         }
         engine
+    }
+
+    /// Each function fails here, as Sprig's `must` form of it does.
+    fn with_must_form(
+        self,
+        name: &str,
+        function: impl Fn(&[Value]) -> Called + Copy + Send + Sync + 'static,
+    ) -> Self {
+        let must_name = format!("must{}{}", name[..1].to_uppercase(), &name[1..]);
+        self.with(name, function).with(&must_name, function)
+    }
+
+    /// Keeps a function under a second name, as when another is about to take its own.
+    pub(super) fn with_alias(mut self, alias: &str, name: &str) -> Self {
+        let function = self.functions.get(name).cloned();
+        self.functions
+            .extend(function.map(|own| (alias.to_owned(), own)));
+        self
+    }
+
+    /// Adds `include`, and the templates that these texts define.
+    pub(super) fn with_helpers(self, helpers: Vec<String>) -> Self {
+        Self {
+            helpers: Some(helpers),
+            ..self
+        }
     }
 
     pub(super) fn with(
@@ -102,20 +147,67 @@ impl Engine {
         if !template.contains(left) {
             return Ok(template.to_owned());
         }
-        // Sprig's merge also changes its first argument, and values here never change.
-        if template.contains("$_ := merge") {
-            return Err("it merges into a variable".to_owned());
+        let shared = Arc::new(OnceLock::new());
+        let mut engine = self.clone();
+        if self.helpers.is_some() {
+            engine = engine.with("include", include(Arc::downgrade(&shared)));
         }
-        let mut output = Output::default();
-        let empty = Template::new("")
+        let mut parsed = Template::new("")
             .delims(left, right)
             .missing_key(self.missing_key)
-            .max_range_iters(MOST_ITERATIONS);
-        let parsed = empty.funcs(self.functions.clone()).parse(template);
-        let done =
-            parsed.and_then(|parsed| parsed.execute_fmt(&mut output, &gotmpl::to_value(data)?));
-        done.map(|()| output.0).map_err(|error| error.to_string())
+            .max_range_iters(MOST_ITERATIONS)
+            .funcs(engine.functions);
+        let helpers = self.helpers.iter().flatten().map(String::as_str);
+        for text in helpers.chain([template]) {
+            let text = assignments::rewritten(text)?;
+            parsed = parsed.parse(&text).map_err(|error| error.to_string())?;
+        }
+        execute(shared.get_or_init(|| parsed), None, data)
     }
+}
+
+/// With a name, only the template that is defined under it.
+fn execute(template: &Template, name: Option<&str>, data: &Value) -> Result<String, String> {
+    let mut output = Output::default();
+    let done = gotmpl::to_value(data).and_then(|data| match name {
+        Some(name) => template.execute_template_fmt(&mut output, name, &data),
+        None => template.execute_fmt(&mut output, &data),
+    });
+    done.map(|()| output.0).map_err(|error| error.to_string())
+}
+
+/// `include NAME DATA`. The template is set once it has been parsed, which needs this function.
+fn include(template: Weak<OnceLock<Template>>) -> impl Fn(&[Value]) -> Called {
+    let calls = AtomicU64::new(0);
+    let depth = AtomicU64::new(0);
+    move |all| {
+        if calls.fetch_add(1, Ordering::Relaxed) >= MOST_ITERATIONS
+            || depth.fetch_add(1, Ordering::Relaxed) >= MOST_NESTED_INCLUDES
+        {
+            return Err("its templates include each other too often".to_owned());
+        }
+        let shared = template.upgrade().unwrap_or_default();
+        let template = shared.get().ok_or("there is no template to include")?;
+        let text = execute(template, Some(&string(all, 0)?), argument(all, 1)?);
+        depth.fetch_sub(1, Ordering::Relaxed);
+        text.map(Value::from)
+    }
+}
+
+/// A text that is made from a placeholder is one too, even if it is encoded or cut.
+fn on_known_text(function: Function, all: &[Value]) -> Called {
+    let result = function(all)?;
+    let Some(text) = result.as_str() else {
+        return Ok(result);
+    };
+    let is_lost = |mark: &&str| {
+        let mut given = all.iter().filter_map(Value::as_str);
+        !text.contains(mark) && given.any(|own| own.contains(mark))
+    };
+    Ok([UNKNOWN, CHANGED]
+        .into_iter()
+        .find(is_lost)
+        .map_or(result, Value::from))
 }
 
 impl std::fmt::Write for Output {
@@ -214,10 +306,35 @@ mod tests {
     }
 
     #[test]
+    fn what_is_made_from_an_unknown_text_is_unknown() {
+        let data = serde_json::json!({"a": UNKNOWN});
+        let template =
+            "{{ .a | b64enc }} {{ .a | upper | quote }} {{ .a | sha1sum }} {{ default .a 1 }}";
+        assert_eq!(
+            Engine::new().render(template, &data).as_deref(),
+            Ok("<unknown> \"<unknown>\" <unknown> 1")
+        );
+    }
+
+    #[test]
+    fn a_template_that_includes_itself_fails() {
+        let helper = "{{ define \"a\" }}{{ include \"a\" . }}{{ end }}".to_owned();
+        let engine = Engine::new().with_helpers(vec![helper]);
+        let fault = engine
+            .render("{{ include \"a\" . }}", &Value::Null)
+            .unwrap_err();
+        assert!(fault.contains("include each other"), "{fault}");
+    }
+
+    #[test]
     fn what_cannot_be_worked_out_fails() {
         for template in [
             "{{ env \"HOME\" }}",
             "{{ $_ := set . \"a\" 1 }}",
+            "{{ $a := dict }}{{ $b := $a }}{{ $_ := set $a \"a\" 1 }}{{ $b }}",
+            "{{ $a := dict }}{{ $b := dict }}{{ $_ := set $b \"a\" $a }}{{ $_ := set $a \"a\" 1 }}",
+            "{{ $a := . }}{{ $_ := merge $a (dict \"a\" 1) }}",
+            "{{ $a := dict }}{{ set $a \"a\" 1 }}",
             "{{ repeat 999999999 \"abc\" }}",
             "{{ range 999999999 }}{{ end }}",
             "{{ div 1 0 }}",

@@ -6,7 +6,7 @@ use heck::{ToKebabCase, ToSnakeCase, ToUpperCamelCase};
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{Called, Function, MOST_BYTES, argument, data, number, string};
+use super::{Called, Function, MOST_BYTES, argument, data, number, string, versions};
 
 pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     ("lower", |all| Ok(string(all, 0)?.to_lowercase().into())),
@@ -49,8 +49,15 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     ("splitList", |all| {
         pair(all, |mark, text| text.split(mark).collect())
     }),
-    ("split", |all| pair(all, split)),
+    ("split", |all| {
+        pair(all, |mark, text| numbered(text.split(mark)))
+    }),
+    ("splitn", |all| {
+        let most = usize::try_from(number(all, 1)?).unwrap_or(usize::MAX);
+        Ok(numbered(string(all, 2)?.splitn(most, &string(all, 0)?)))
+    }),
     ("replace", replace),
+    ("semverCompare", versions::compare),
     ("repeat", |all| {
         repeat(&string(all, 1)?, number(all, 0)?).map(Value::from)
     }),
@@ -97,15 +104,19 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
         Ok(regex(all)?.is_match(&string(all, 1)?).into())
     }),
     ("regexFind", regex_find),
+    ("regexFindAll", regex_find_all),
     ("regexSplit", regex_split),
-    ("regexReplaceAll", regex_replace),
+    ("regexReplaceAll", |all| regex_replace(all, string(all, 2)?)),
+    ("regexReplaceAllLiteral", |all| {
+        regex_replace(all, string(all, 2)?.replace('$', "$$"))
+    }),
     ("normalize", |all| {
         Ok(data::normalized(&string(all, 0)?).into())
     }),
     ("slugify", slugify),
-    ("float64", |all| {
-        Ok(string(all, 0)?.parse::<f64>().unwrap_or_default().into())
-    }),
+    ("float64", |all| float(all, 0).map(Value::from)),
+    ("floor", |all| Ok(float(all, 0)?.floor().into())),
+    ("ceil", |all| Ok(float(all, 0)?.ceil().into())),
     ("int", |all| number(all, 0).map(Value::from)),
     ("int64", |all| number(all, 0).map(Value::from)),
     ("atoi", |all| number(all, 0).map(Value::from)),
@@ -142,6 +153,10 @@ fn fold(all: &[Value], function: fn(i64, i64) -> Option<i64>) -> Called {
     Ok(result.into())
 }
 
+fn float(all: &[Value], place: usize) -> Result<f64, String> {
+    Ok(string(all, place)?.parse().unwrap_or_default())
+}
+
 fn title(text: &str) -> String {
     let capitalized = |word: &str| {
         let mut letters = word.chars();
@@ -157,8 +172,8 @@ fn title(text: &str) -> String {
         .collect()
 }
 
-fn split(mark: &str, text: &str) -> Value {
-    text.split(mark)
+fn numbered<'a>(parts: impl Iterator<Item = &'a str>) -> Value {
+    parts
         .enumerate()
         .map(|(place, part)| (format!("_{place}"), part))
         .collect()
@@ -231,9 +246,18 @@ fn regex_split(all: &[Value]) -> Called {
     Ok(regex(all)?.splitn(&string(all, 1)?, most).collect())
 }
 
-fn regex_replace(all: &[Value]) -> Called {
+fn regex_find_all(all: &[Value]) -> Called {
+    let most = usize::try_from(number(all, 2)?).unwrap_or(usize::MAX);
     let text = string(all, 1)?;
-    let new = string(all, 2)?;
+    Ok(regex(all)?
+        .find_iter(&text)
+        .take(most)
+        .map(|found| found.as_str())
+        .collect())
+}
+
+fn regex_replace(all: &[Value], new: String) -> Called {
+    let text = string(all, 1)?;
     within_limit(text.len(), &new)?;
     Ok(regex(all)?.replace_all(&text, new.as_str()).into())
 }

@@ -125,14 +125,91 @@ fn case(rng: &mut Rng) -> Case {
 #[ignore = "needs helmfile and helm"]
 fn a_helmfile_deploys_what_helmfile_renders() {
     for mut rng in seeds() {
-        let mut helmfile = Command::new("helmfile");
-        helmfile.args([
-            "--environment",
-            "live",
-            "template",
-            "--skip-deps",
-            "--skip-refresh",
-        ]);
+        let mut helmfile = helmfile_template();
+        helmfile.args(["--environment", "live"]);
         case(&mut rng).compare("helmfile.yaml.gotmpl", &mut helmfile);
     }
+}
+
+fn helmfile_template() -> Command {
+    let mut helmfile = Command::new("helmfile");
+    helmfile.args(["template", "--skip-deps", "--skip-refresh"]);
+    helmfile
+}
+
+#[test]
+#[ignore = "needs helmfile and helm"]
+fn functions_give_what_helmfile_gives() {
+    let mut values = String::from(
+        r#"{{- $m := dict "gone" 1 }}
+{{- range $key := list "a" "b" }}{{ $_ := set $m $key (upper $key) }}{{ end }}
+{{- $_ := unset $m "gone" }}{{ $_ := merge $m (dict "a" 0 "c" "C") }}
+changed: {{ toJson $m }}
+included: {{ include "outer" "x" | quote }}
+called: {{ template "inner" "y" }}
+got: {{ sprigGet $m "b" }}
+parts: {{ splitn "-" 2 "a-b-c" | toJson }}
+found: {{ regexFindAll "[0-9]+" "1a22b333" 2 | toJson }}
+replaced: {{ regexReplaceAllLiteral "a(b)" "xab" "${1}" | quote }}
+rounded: [{{ floor 1.5 }}, {{ ceil 1.5 }}]
+types: [{{ typeOf "a" }}, {{ typeIs "bool" true }}, {{ typeOf $m | quote }}, {{ deepEqual (list 1) (list 1) }}]
+versions:
+"#,
+    );
+    for range in [
+        ">=1.25",
+        ">=1.25-0",
+        "<1.30.2",
+        "~1.30",
+        "^1.2.3",
+        "1.30.x",
+        "1.30",
+        "!=1.30.2",
+        ">1.30",
+        "<=1.30",
+        ">= 1.20, < 1.31",
+        "<1.0 || >=v2",
+        ">=1.30.2-rc.1",
+        "*",
+    ] {
+        for version in ["1.30.2", "v1.31.0", "1.24", "2.0.0", "1.30.2-gke.1"] {
+            values +=
+                &format!("  '{range} {version}': {{{{ semverCompare {range:?} {version:?} }}}}\n");
+        }
+    }
+    let mut case = case(&mut Rng::with_seed(0));
+    case.add("all.yaml.gotmpl", values);
+    case.add(
+        "_helpers.tpl",
+        r#"{{ define "inner" }}in-{{ . }}{{ end }}{{ define "outer" }}out-{{ include "inner" . }}{{ end }}"#,
+    );
+    case.add(
+        "helmfile.yaml.gotmpl",
+        "releases: [{name: web, chart: ./chart, namespace: a, values: [all.yaml.gotmpl]}]",
+    );
+    case.compare("helmfile.yaml.gotmpl", &mut helmfile_template());
+}
+
+#[test]
+#[ignore = "needs helmfile, helm and kustomize"]
+fn a_folder_in_place_of_a_chart_deploys_what_helmfile_renders() {
+    let deployment = |metadata| {
+        format!(
+            "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{{metadata}}}\nspec: {{replicas: 1}}\n"
+        )
+    };
+    let mut case = Case::default();
+    case.add("overlay/kustomization.yaml", "resources: [a.yaml]");
+    case.add("overlay/a.yaml", deployment("name: a, namespace: own"));
+    case.add("plain/b.yaml", deployment("name: b"));
+    case.add("plain/below/c.yml", deployment("name: c"));
+    case.add(
+        "plain/d.json",
+        r#"{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "d"}}"#,
+    );
+    case.add(
+        "helmfile.yaml",
+        "releases:\n- {name: a, chart: ./overlay, namespace: shop}\n- {name: b, chart: ./plain, namespace: shop}\n",
+    );
+    case.compare("helmfile.yaml", &mut helmfile_template());
 }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::gitops::units::Role;
+use crate::gitops::units::{Role, Scope};
 use crate::pipeline::plan::Extent;
 use crate::pipeline::{Options, load, plan, project};
 use crate::source::{FileSystem, Source, Sources, split};
@@ -87,7 +87,7 @@ fn one_of<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 }
 
 /// The Deployments, without the labels by which Flux knows its own.
-fn objects(source: &Source, namespace: Option<&str>) -> Objects {
+fn objects(source: &Source, scope: Option<&Scope>) -> Objects {
     let mut objects = Objects::new();
     for document in split::documents(source) {
         let mut object = Tree::parse(source, document.span).unwrap().root().to_json();
@@ -95,7 +95,11 @@ fn objects(source: &Source, namespace: Option<&str>) -> Objects {
             continue;
         }
         let metadata = object["metadata"].as_object_mut().unwrap();
-        metadata.extend(namespace.map(|namespace| ("namespace".to_owned(), namespace.into())));
+        if let Some(namespace) = scope.and_then(|scope| scope.namespace.as_deref()) {
+            metadata.insert("namespace".to_owned(), namespace.into());
+        } else if let Some(namespace) = scope.and_then(|scope| scope.default_namespace.as_deref()) {
+            metadata.entry("namespace").or_insert(namespace.into());
+        }
         if let Some(Value::Object(labels)) = metadata.get_mut("labels") {
             labels.retain(|key, _| !key.starts_with("kustomize.toolkit.fluxcd.io/name"));
         }
@@ -143,10 +147,8 @@ fn deployed(folder: &TempDir, root: &str) -> Objects {
             unit.doubt
         );
         for member in unit.with_role(Role::Resource) {
-            found.extend(objects(
-                &sources[member.file],
-                member.scope.namespace.as_deref(),
-            ));
+            let scope = &member.scope;
+            found.extend(objects(&sources[member.file], Some(scope)));
         }
     }
     found

@@ -1,0 +1,82 @@
+//! Finds the plugins of Argo CD that only run `kustomize build`, which podlint can do in their place.
+
+use rustc_hash::FxHashMap;
+
+use crate::source::{Source, split};
+use crate::yaml::{Node, Tree};
+
+const KIND: &str = "ConfigManagementPlugin";
+
+#[derive(Default)]
+pub(crate) struct Plugins {
+    /// By name, whether each of its definitions only runs kustomize.
+    runs_kustomize: FxHashMap<String, bool>,
+}
+
+impl Plugins {
+    pub(crate) fn is_kustomize(&self, name: &str) -> bool {
+        self.runs_kustomize.get(name) == Some(&true)
+    }
+
+    /// A plugin is defined in a ConfigMap, or in the values of Argo CD's chart wherever they stand.
+    pub(crate) fn add_file(&mut self, source: &Source) {
+        let text = source.text();
+        if !text.contains("generate:") || !(text.contains("cmp:") || text.contains(KIND)) {
+            return;
+        }
+        for document in split::documents(source) {
+            if let Ok(tree) = Tree::parse(source, document.span) {
+                self.search(tree.root());
+            }
+        }
+    }
+
+    fn search(&mut self, node: Node<'_>) {
+        if node.get("kind").is(KIND) {
+            self.add(
+                node.at("metadata.name").str().unwrap_or_default(),
+                node.get("spec"),
+            );
+        } else if node.name() == "cmp" {
+            for plugin in node.get("plugins").entries() {
+                self.add(plugin.name(), plugin);
+            }
+        } else if node.str().is_some_and(|text| text.contains("generate:")) {
+            if let Some(tree) = node.embedded().filter(|tree| tree.root().str().is_none()) {
+                self.search(tree.root());
+            }
+        } else {
+            node.children().for_each(|child| self.search(child));
+        }
+    }
+
+    fn add(&mut self, name: &str, spec: Node<'_>) {
+        let name = match spec.get("version").text() {
+            Some(version) => format!("{name}-{version}"),
+            None => name.to_owned(),
+        };
+        *self.runs_kustomize.entry(name).or_insert(true) &= only_runs_kustomize(spec);
+    }
+}
+
+fn only_runs_kustomize(spec: Node<'_>) -> bool {
+    let parts = spec
+        .at("generate.command")
+        .items()
+        .chain(spec.at("generate.args").items());
+    let words: Vec<_> = parts
+        .filter_map(Node::str)
+        .flat_map(str::split_whitespace)
+        .collect();
+    let command = match &words[..] {
+        ["sh" | "bash" | "/bin/sh" | "/bin/bash", "-c", script @ ..] => script,
+        command => command,
+    };
+    let ["kustomize", "build", options @ ..] = command else {
+        return false;
+    };
+    !spec.get("init").exists()
+        && options
+            .iter()
+            .all(|option| matches!(*option, "." | "--enable-helm"))
+}
