@@ -61,7 +61,8 @@ pub fn expression(data: &[u8]) {
         assert!(substituted.text.get(replacement.output.clone()).is_some());
     }
 
-    static ENGINE: std::sync::LazyLock<Engine> = std::sync::LazyLock::new(Engine::new);
+    static ENGINE: std::sync::LazyLock<Engine> =
+        std::sync::LazyLock::new(|| Engine::new().with_helpers(Vec::new()));
     let parameters = serde_json::json!({"a": "é-value", "b": [1, "x"], "c": {"d": true}});
     let _ = ENGINE.render(text, &parameters);
     Address::parse(text);

@@ -76,6 +76,7 @@ impl Engine {
         for &(name, function) in collections::FUNCTIONS.iter().chain(assignments::FUNCTIONS) {
             engine = engine.with_must_form(name, function);
         }
+        engine.functions.insert("index".to_owned(), Arc::new(index));
         for name in CHANGING {
             engine = engine.with(name, |all| on_known_text(|_| Ok(CHANGED.into()), all));
         }
@@ -101,7 +102,7 @@ impl Engine {
     }
 
     /// Adds `include`, and the templates that these texts define.
-    pub(super) fn with_helpers(self, helpers: Vec<String>) -> Self {
+    pub(crate) fn with_helpers(self, helpers: Vec<String>) -> Self {
         Self {
             helpers: Some(helpers),
             ..self
@@ -164,6 +165,13 @@ impl Engine {
         }
         execute(shared.get_or_init(|| parsed), None, data)
     }
+}
+
+/// Go's takes a value with no key too, and the library's does not.
+fn index(all: &[gotmpl::Value]) -> gotmpl::Result<gotmpl::Value> {
+    let mut keys = all.iter();
+    let whole = keys.next().cloned().unwrap_or(gotmpl::Value::Nil);
+    keys.try_fold(whole, |value, key| value.index(key))
 }
 
 /// With a name, only the template that is defined under it.

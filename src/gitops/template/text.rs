@@ -115,6 +115,10 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     }),
     ("slugify", slugify),
     ("float64", |all| float(all, 0).map(Value::from)),
+    ("addf", |all| fold_decimals(all, |a, b| a + b)),
+    ("subf", |all| fold_decimals(all, |a, b| a - b)),
+    ("mulf", |all| fold_decimals(all, |a, b| a * b)),
+    ("divf", |all| fold_decimals(all, |a, b| a / b)),
     ("floor", |all| Ok(float(all, 0)?.floor().into())),
     ("ceil", |all| Ok(float(all, 0)?.ceil().into())),
     ("int", |all| number(all, 0).map(Value::from)),
@@ -151,6 +155,18 @@ fn fold(all: &[Value], function: fn(i64, i64) -> Option<i64>) -> Called {
         result = function(result, number(all, place)?).ok_or("a sum has no result")?;
     }
     Ok(result.into())
+}
+
+/// Sprig reckons in decimals, so the error of binary fractions is rounded away.
+fn fold_decimals(all: &[Value], function: fn(f64, f64) -> f64) -> Called {
+    let mut result = float(all, 0)?;
+    for place in 1..all.len() {
+        result = function(result, float(all, place)?);
+    }
+    if !result.is_finite() {
+        return Err("a sum has no result".to_owned());
+    }
+    float(&[format!("{result:.14e}").into()], 0).map(Value::from)
 }
 
 fn float(all: &[Value], place: usize) -> Result<f64, String> {

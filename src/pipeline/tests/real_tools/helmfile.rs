@@ -151,6 +151,8 @@ got: {{ sprigGet $m "b" }}
 parts: {{ splitn "-" 2 "a-b-c" | toJson }}
 found: {{ regexFindAll "[0-9]+" "1a22b333" 2 | toJson }}
 replaced: {{ regexReplaceAllLiteral "a(b)" "xab" "${1}" | quote }}
+indexed: [{{ index "a" }}, {{ index $m "b" }}]
+sums: [{{ addf 0.1 0.2 }}, {{ subf 1 0.9 }}, {{ mulf 0.7 3 1024 }}, {{ divf 1 8 }}]
 rounded: [{{ floor 1.5 }}, {{ ceil 1.5 }}]
 types: [{{ typeOf "a" }}, {{ typeIs "bool" true }}, {{ typeOf $m | quote }}, {{ deepEqual (list 1) (list 1) }}]
 versions:
