@@ -40,12 +40,19 @@ impl Repo {
         }
     }
 
-    pub(crate) fn add(&mut self, source: &Source, declarations: &[Declaration]) {
-        if let Some(path) = &source.path {
-            self.files.insert(path.as_os_str().to_owned(), source.id);
+    pub(crate) fn add_paths(&mut self, files: impl Iterator<Item = (PathBuf, FileId)>) {
+        let files = files.map(|(path, file)| (path.into_os_string(), file));
+        // The first are most of the repository, and a map is built much faster than it is grown.
+        if self.files.is_empty() {
+            self.files = files.collect();
+        } else {
+            self.files.extend(files);
         }
+    }
+
+    pub(crate) fn declare(&mut self, file: FileId, declarations: &[Declaration]) {
         if !declarations.is_empty() {
-            self.declarations.insert(source.id, declarations.to_vec());
+            self.declarations.insert(file, declarations.to_vec());
         }
     }
 

@@ -59,7 +59,11 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
         sources[span.file].path.as_deref() == Some(subject.path)
             && object.span().range().contains(&span.range().start)
     };
-    let last = subject.project.last_run()?;
+    let last = Run::new(
+        &subject.project.working_options(),
+        subject.documents.file_system(),
+    )
+    .ok()?;
     let workloads = &last.outcome.workloads;
     let is_patch = !workloads
         .iter()

@@ -112,7 +112,11 @@ impl Project {
     }
 
     fn run(&self, fs: &FileSystem) -> Checked {
-        match Run::new(&self.options, fs.clone()) {
+        let options = Options {
+            only_findings: true,
+            ..self.options.clone()
+        };
+        match Run::new(&options, fs.clone()) {
             Ok(run) => Checked {
                 run: Some(run),
                 fault: None,

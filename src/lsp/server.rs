@@ -21,7 +21,7 @@ use super::project::Project;
 use super::rendering::Background;
 use super::{actions, completion, hover};
 use crate::config;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, drop_elsewhere};
 use crate::source::FileSystem;
 
 pub(super) struct Server {
@@ -206,9 +206,9 @@ impl Server {
     }
 
     pub(super) fn drop_results(&mut self) {
-        self.projects
-            .values_mut()
-            .for_each(|project| project.checked = None);
+        for project in self.projects.values_mut() {
+            drop_elsewhere(project.checked.take());
+        }
         self.is_published = false;
     }
 

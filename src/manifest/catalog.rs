@@ -61,6 +61,8 @@ impl<'a> Deployed<'a> {
 pub(crate) struct Catalog<'a> {
     definitions: FxHashMap<(Target, &'a str, &'a str), Vec<Deployed<'a>>>,
     names: FxHashMap<(Target, &'a str), Names<'a>>,
+    /// A bit for each kind that it has, since most repositories lack most kinds that a pod looks for.
+    targets: u64,
     /// What the cluster has already. A manifest replaces it.
     existing: Option<&'a Catalog<'a>>,
     /// Whether to pick one of several definitions, which a proof may not.
@@ -98,15 +100,18 @@ impl<'a> Catalog<'a> {
         existing: Option<&'a Self>,
         guesses: bool,
     ) -> Self {
+        let objects = objects.into_iter();
         let mut catalog = Self {
             existing,
             guesses,
             ..Self::default()
         };
+        catalog.definitions.reserve(objects.size_hint().0);
         for deployed in objects {
             let Some((target, name)) = deployed.address() else {
                 continue;
             };
+            catalog.targets |= 1 << target as u32;
             let namespace = scope(target, deployed.namespace);
             let definitions = catalog
                 .definitions
@@ -122,6 +127,16 @@ impl<'a> Catalog<'a> {
             definitions.push(deployed);
         }
         catalog
+    }
+
+    fn lacks_kind(&self, target: Target) -> bool {
+        self.targets & (1 << target as u32) == 0
+            && self.existing.is_none_or(|own| own.lacks_kind(target))
+    }
+
+    /// Whether the manifests have any of the kind in the namespace.
+    pub(crate) fn has_any(&self, target: Target, namespace: &'a str) -> bool {
+        self.names.contains_key(&(target, scope(target, namespace)))
     }
 
     pub(crate) fn has(&self, target: Target, namespace: &str, name: &str) -> bool {
@@ -228,6 +243,9 @@ impl<'a> Catalog<'a> {
         user: Deployed<'a>,
         test: impl Fn(&Body) -> bool + Copy,
     ) -> Option<&'a Object> {
+        if self.lacks_kind(target) {
+            return None;
+        }
         let all = self.definitions(target, user.namespace, name).iter();
         let mut definitions = all.filter(|other| test(&other.object.body));
         let distance =
@@ -254,6 +272,9 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn all(&self, target: Target, user: Deployed<'a>) -> Vec<&'a Object> {
+        if self.lacks_kind(target) {
+            return Vec::new();
+        }
         self.names(target, user.namespace)
             .into_iter()
             .filter_map(|name| self.find(target, name, user))

@@ -91,7 +91,20 @@ fn check(project: &Project<'_>, sources: &mut Sources, extent: Extent) -> Result
             .extend(plan.inventories.node_pools(group));
     }
     outcome.laziness = plan.laziness;
+    if let Some(cache) = &project.options.parse_cache {
+        plan.inventories.leave_in(cache);
+    }
+    // Freeing a large repository takes long enough to be noticed.
+    let deployments: Vec<_> = plan.groups.into_iter().map(|(_, own)| own).collect();
+    drop_elsewhere((plan.workspace.into_owned(), deployments));
     Ok(outcome)
+}
+
+/// With one thread, a spawned job would never get its turn.
+pub(crate) fn drop_elsewhere(value: impl Send + 'static) {
+    if rayon::current_num_threads() > 1 {
+        rayon::spawn(move || drop(value));
+    }
 }
 
 /// What seems to be missing may come from a chart that was left unrendered.

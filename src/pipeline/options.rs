@@ -31,6 +31,8 @@ pub(crate) struct Options {
     /// Whether the `baseline` of a config applies.
     pub with_baseline: bool,
     pub list_nodes: bool,
+    /// The outcome need not list the workloads.
+    pub only_findings: bool,
     /// Whether to make the tables of `podlint fit`.
     pub tabulate: bool,
     /// The workloads whose rows also get every blocker. The others get no row.

@@ -29,6 +29,12 @@ fn check(pod: &PodContext<'_, '_>) -> Vec<Finding> {
     if !is_waited_for || admitted.spec.stage.phase == SyncPhase::Other {
         return Vec::new();
     }
+    let has_stages = context
+        .everything
+        .has_any(Target::Stage, admitted.deployed.namespace);
+    if !has_stages && !admitted.spec.stage.holds_up(Stage::default()) {
+        return Vec::new();
+    }
     let claims = admitted
         .pod
         .claim_names

@@ -2,7 +2,7 @@
 //! makes fewer pods of its own.
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fit::Fit;
 use crate::manifest::admission::Admitted;
@@ -37,10 +37,14 @@ pub(crate) fn find(
             }
         }
     }
-    if orphans.is_empty() {
-        return found;
-    }
+    let namespaces: FxHashSet<_> = orphans
+        .keys()
+        .map(|&(_, namespace, ..)| namespace)
+        .collect();
     for (id, own) in workloads.iter_enumerated() {
+        if !namespaces.contains(own.deployed.namespace) {
+            continue;
+        }
         let Some(selector) = &own.spec.selector else {
             continue;
         };

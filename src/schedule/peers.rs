@@ -1,12 +1,16 @@
 //! Which pods an affinity term or a spread constraint selects, found through an index of labels.
 
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::fit::Fit;
 use crate::manifest::Body;
 use crate::manifest::catalog::{Catalog, Deployed};
-use crate::manifest::labels::{Operator, Value};
+use crate::manifest::labels::{Operator, Requirement, Value};
 use crate::manifest::pod::{Peers, Pod, REVISION_LABELS};
 use crate::manifest::policy::Namespace;
 use crate::manifest::references::Target;
@@ -17,13 +21,66 @@ index_vec::define_index_type! {
     pub(crate) struct WorkloadId = u32;
 }
 
+/// A namespace with no more workloads than this is searched without the index of labels.
+const SMALL_NAMESPACE: usize = 32;
+
 pub(crate) struct PodIndex<'a> {
-    pub members: IndexVec<WorkloadId, (Deployed<'a>, &'a Pod)>,
+    pub members: Members<'a>,
     catalog: &'a Catalog<'a>,
-    by_label: FxHashMap<(&'a str, &'a str), Vec<WorkloadId>>,
     by_namespace: FxHashMap<&'a str, Vec<WorkloadId>>,
-    /// Members with a label or namespace that is not known, which any selector might match.
-    vague: Vec<WorkloadId>,
+    in_unknown_namespace: Vec<WorkloadId>,
+    labels: OnceLock<LabelIndex>,
+}
+
+/// It gives candidates, so a clash of hashes does no harm.
+struct LabelIndex {
+    by_hash: FxHashMap<u64, Vec<WorkloadId>>,
+    /// The members that may have labels which are not known. Those of one list know the same keys.
+    open: Vec<Vec<WorkloadId>>,
+}
+
+type Members<'a> = IndexVec<WorkloadId, (Deployed<'a>, &'a Pod)>;
+
+impl LabelIndex {
+    fn new(members: &Members<'_>) -> Self {
+        let mut by_hash = FxHashMap::<_, Vec<_>>::default();
+        let mut open = BTreeMap::<Vec<_>, Vec<_>>::new();
+        for (place, &(_, pod)) in members.iter_enumerated() {
+            let labels = pod.labels.iter();
+            let known = labels.filter_map(|label| Some((label.key.as_str(), label.value.known()?)));
+            for label in known.clone() {
+                by_hash
+                    .entry(FxBuildHasher.hash_one(label))
+                    .or_default()
+                    .push(place);
+            }
+            if pod.labels_open || known.clone().count() < pod.labels.len() {
+                open.entry(known.map(|(key, _)| key).collect())
+                    .or_default()
+                    .push(place);
+            }
+        }
+        Self {
+            by_hash,
+            open: open.into_values().collect(),
+        }
+    }
+
+    /// The members that have one of the values, or may.
+    fn meeting(&self, requirement: &Requirement, members: &Members<'_>) -> Vec<&[WorkloadId]> {
+        let key = requirement.key.as_str();
+        let hashes = requirement
+            .values
+            .iter()
+            .map(|value| FxBuildHasher.hash_one((key, value.as_str())));
+        let known = hashes.filter_map(|hash| self.by_hash.get(&hash));
+        let may_have_it =
+            |list: &&Vec<WorkloadId>| !matches!(members[list[0]].1.label(key), Value::Is(_));
+        known
+            .chain(self.open.iter().filter(may_have_it))
+            .map(Vec::as_slice)
+            .collect()
+    }
 }
 
 /// Whether two are one workload, or definitions of it.
@@ -50,27 +107,17 @@ impl<'a> PodIndex<'a> {
         let mut index = Self {
             members,
             catalog,
-            by_label: FxHashMap::default(),
             by_namespace: FxHashMap::default(),
-            vague: Vec::new(),
+            in_unknown_namespace: Vec::new(),
+            labels: OnceLock::new(),
         };
-        for (place, &(deployed, pod)) in index.members.iter_enumerated() {
-            if pod.labels_open
-                || is_placeholder(deployed.namespace)
-                || pod.labels.iter().any(|label| label.value.known().is_none())
-            {
-                index.vague.push(place);
-                continue;
-            }
-            index
-                .by_namespace
-                .entry(deployed.namespace)
-                .or_default()
-                .push(place);
-            for label in &pod.labels {
+        for (place, (deployed, _)) in index.members.iter_enumerated() {
+            if is_placeholder(deployed.namespace) {
+                index.in_unknown_namespace.push(place);
+            } else {
                 index
-                    .by_label
-                    .entry((&label.key, &label.value))
+                    .by_namespace
+                    .entry(deployed.namespace)
                     .or_default()
                     .push(place);
             }
@@ -110,7 +157,18 @@ impl<'a> PodIndex<'a> {
         let Some(selector) = &peers.selector else {
             return Box::new(std::iter::empty());
         };
-        let list = |found: Option<&'s Vec<WorkloadId>>| found.map_or(&[][..], Vec::as_slice);
+        let is_local = in_namespace
+            && peers.namespaces.is_empty()
+            && peers.namespace_selector.is_none()
+            && !is_placeholder(owner.namespace);
+        let own = self
+            .by_namespace
+            .get(owner.namespace)
+            .map_or(&[][..], Vec::as_slice);
+        let local = [own, &self.in_unknown_namespace];
+        if is_local && own.len() + self.in_unknown_namespace.len() <= SMALL_NAMESPACE {
+            return Box::new(local.into_iter().flatten().copied());
+        }
         let exact = selector.requirements.iter().filter(|requirement| {
             let is_written = !REVISION_LABELS.contains(&requirement.key.as_str())
                 && !requirement.key.contains("kubernetes.io/pod-");
@@ -121,24 +179,14 @@ impl<'a> PodIndex<'a> {
                     .iter()
                     .all(|value| value.known().is_some())
         });
-        let labelled = exact.map(|requirement| {
-            requirement
-                .values
-                .iter()
-                .map(|value| list(self.by_label.get(&(&requirement.key, value))))
-                .collect()
-        });
-        let is_local = in_namespace
-            && peers.namespaces.is_empty()
-            && peers.namespace_selector.is_none()
-            && !is_placeholder(owner.namespace);
-        let local = is_local.then(|| vec![list(self.by_namespace.get(owner.namespace))]);
-        match labelled
-            .chain(local)
+        let labels = self.labels.get_or_init(|| LabelIndex::new(&self.members));
+        match exact
+            .map(|requirement| labels.meeting(requirement, &self.members))
+            .chain(is_local.then(|| local.to_vec()))
             .min_by_key(|lists: &Vec<&[WorkloadId]>| {
                 lists.iter().map(|list| list.len()).sum::<usize>()
             }) {
-            Some(lists) => Box::new(lists.into_iter().flatten().chain(&self.vague).copied()),
+            Some(lists) => Box::new(lists.into_iter().flatten().copied()),
             None => Box::new(self.members.indices()),
         }
     }

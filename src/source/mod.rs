@@ -146,6 +146,11 @@ impl Sources {
         self.texts[first.0 as usize..].iter().map(Arc::as_ref)
     }
 
+    /// As [`Self::since`], for another run to [`push`](Self::push).
+    pub(crate) fn shared_since(&self, first: FileId) -> Vec<Arc<Source>> {
+        self.texts[first.0 as usize..].to_vec()
+    }
+
     pub(crate) fn push(&mut self, source: impl Into<Arc<Source>>) -> FileId {
         let source = source.into();
         let id = source.id;

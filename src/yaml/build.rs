@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 use rustc_hash::FxHashMap;
 
-use super::{Data, Fault, Id, Slot, Style, SyntaxError, Tree};
+use super::{Data, Fault, Id, Slot, Style, SyntaxError, Tree, key_bit};
 use crate::source::{Source, Span};
 
 pub(super) const MOST_DEPTH: usize = 255;
@@ -249,8 +249,9 @@ impl<'t> Builder<'t> {
             // `{{ x }}` is a mapping to the parser, and a template's hole to its author.
             Data::Scalar(Cow::Borrowed(slice(span)), Style::String)
         } else if open.is_mapping {
-            self.store_entries(open.first_pending);
+            let keys = self.store_entries(open.first_pending);
             Data::Mapping {
+                keys,
                 first,
                 length: self.tree.children.len() as u32 - first,
             }
@@ -269,28 +270,28 @@ impl<'t> Builder<'t> {
         Ok(())
     }
 
-    fn store_entries(&mut self, first_pending: usize) {
+    /// Returns the bits of the keys.
+    fn store_entries(&mut self, first_pending: usize) -> u64 {
         let written = &self.pending[first_pending..];
         let key = |at: usize| self.tree.slots[written[at * 2] as usize].scalar();
         let size = written.len() / 2;
         // A bit for each key, so that most keys are compared with no other.
-        let mut seen = 0_u128;
+        let mut seen = 0;
         let is_plain = |at| {
             let own = key(at);
-            let bytes = own.unwrap_or_default().as_bytes();
-            let ends = [bytes.first(), bytes.last()].map(|end| usize::from(*end.unwrap_or(&0)));
-            let bit = 1 << ((bytes.len() * 11 + ends[0] * 5 + ends[1]) % 128);
+            let bit = key_bit(own.unwrap_or_default().as_bytes());
             let is_new = seen & bit == 0 || (0..at).all(|earlier| key(earlier) != own);
             seen |= bit;
             is_new && own != Some("<<")
         };
         if size <= SMALL_MAPPING && (0..size).all(is_plain) {
             self.tree.children.extend_from_slice(written);
-        } else {
-            let (entries, duplicates) = resolve_entries(&self.tree, written);
-            self.tree.children.extend(entries.into_iter().flatten());
-            self.tree.duplicates.extend(duplicates);
+            return seen;
         }
+        let (entries, duplicates) = resolve_entries(&self.tree, written);
+        self.tree.children.extend(entries.into_iter().flatten());
+        self.tree.duplicates.extend(duplicates);
+        u64::MAX
     }
 }
 
@@ -325,7 +326,7 @@ fn resolve_entries(tree: &Tree<'_>, written: &[Id]) -> (Vec<[Id; 2]>, Vec<[Id; 4
                 _ => &[value],
             };
             for &mapping in merged.iter().rev() {
-                if let Data::Mapping { first, length } = slot(mapping).data {
+                if let Data::Mapping { first, length, .. } = slot(mapping).data {
                     children(first, length)
                         .as_chunks()
                         .0

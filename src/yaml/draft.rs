@@ -191,7 +191,12 @@ impl<'a> Draft<'a> {
                 ids.push(entry.value.add_to(tree));
             }
             let (first, length) = add_children(tree, &ids);
-            Data::Mapping { first, length }
+            let keys = u64::MAX;
+            Data::Mapping {
+                first,
+                length,
+                keys,
+            }
         } else if let Some(items) = self.items() {
             let ids: Vec<_> = items.into_iter().map(|item| item.add_to(tree)).collect();
             let (first, length) = add_children(tree, &ids);

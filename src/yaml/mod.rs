@@ -47,8 +47,23 @@ struct Slot<'t> {
 #[derive(Debug)]
 enum Data<'t> {
     Scalar(Cow<'t, str>, Style),
-    Sequence { first: u32, length: u32 },
-    Mapping { first: u32, length: u32 },
+    Sequence {
+        first: u32,
+        length: u32,
+    },
+    /// `keys` has the [`key_bit`] of each key, so that most absent ones need no search.
+    Mapping {
+        first: u32,
+        length: u32,
+        keys: u64,
+    },
+}
+
+/// One of 64 bits, which equal keys share.
+#[inline]
+fn key_bit(key: &[u8]) -> u64 {
+    let ends = [key.first(), key.last()].map(|end| usize::from(*end.unwrap_or(&0)));
+    1 << ((key.len() * 11 + ends[0] * 5 + ends[1]) % 64)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! A cursor into a tree. What is absent reads as null, so look-ups chain without checks.
 
-use super::{Data, Id, Kind, Slot, Style, Text, Tree, build, is_placeholder, scalar};
+use super::{Data, Id, Kind, Slot, Style, Text, Tree, build, is_placeholder, key_bit, scalar};
 use crate::source::{Source, Span};
 
 #[derive(Clone, Copy)]
@@ -57,11 +57,20 @@ impl<'a> Node<'a> {
         Self::new(self.tree, None, None)
     }
 
+    #[inline]
     pub(crate) fn get(self, key: &str) -> Self {
         self.under(key.as_bytes())
     }
 
+    #[inline]
     fn under(self, key: &[u8]) -> Self {
+        match self.slot().map(|slot| &slot.data) {
+            Some(Data::Mapping { keys, .. }) if keys & key_bit(key) != 0 => self.search(key),
+            _ => self.absent(),
+        }
+    }
+
+    fn search(self, key: &[u8]) -> Self {
         // Most keys differ in their length or their first byte, which spares a call.
         let is_it =
             |name: &[u8]| name.len() == key.len() && name.first() == key.first() && name == key;
@@ -81,7 +90,7 @@ impl<'a> Node<'a> {
     /// The values of a mapping, each of which knows its key.
     pub(crate) fn entries(self) -> impl Iterator<Item = Self> + Clone {
         let ids = match self.slot().map(|slot| &slot.data) {
-            Some(&Data::Mapping { first, length }) => {
+            Some(&Data::Mapping { first, length, .. }) => {
                 &self.tree.children[first as usize..(first + length) as usize]
             }
             _ => &[],

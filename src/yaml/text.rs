@@ -9,12 +9,16 @@ use crate::source::Span;
 pub(crate) struct Text {
     value: Box<str>,
     pub span: Span,
+    /// Most texts are asked this many times, long after they were read.
+    is_placeholder: bool,
 }
 
 impl Text {
     pub(crate) fn new(value: impl Into<Box<str>>, span: Span) -> Self {
+        let value = value.into();
         Self {
-            value: value.into(),
+            is_placeholder: is_placeholder(&value),
+            value,
             span,
         }
     }
@@ -25,7 +29,7 @@ impl Text {
 
     /// The string, unless another tool has yet to fill it in.
     pub(crate) fn known(&self) -> Option<&str> {
-        (!is_placeholder(&self.value)).then_some(&self.value)
+        (!self.is_placeholder).then_some(&self.value)
     }
 }
 
@@ -48,7 +52,7 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
         [b'_', b'_', ..] => value[2..].contains("__"),
         _ => value.starts_with("ENC["),
     };
-    is_wrapped || (0..bytes.len()).any(opens_a_hole)
+    is_wrapped || memchr::memchr2_iter(b'$', b'{', bytes).any(opens_a_hole)
 }
 
 impl Deref for Text {

@@ -495,3 +495,36 @@ fn a_host_port_is_refused_twice_in_one_init_container_but_not_in_two() {
         NONE
     );
 }
+
+#[test]
+fn a_label_that_is_not_known_may_meet_an_affinity_in_a_namespace_of_any_size() {
+    use crate::support::deployment;
+
+    let term = "{labelSelector: {matchLabels: {role: db}}, topologyKey: kubernetes.io/hostname}";
+    let affinity = format!(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+    );
+    for others in [1, 50] {
+        for (label, is_reported) in [
+            ("role: cache", true),
+            ("role: db", false),
+            ("role: '${ROLE}'", false),
+            ("tier: '${TIER}'", true),
+        ] {
+            let mut text: String = (0..others)
+                .map(|own| deployment(&format!("app-{own}"), 0, ""))
+                .collect();
+            text += &deployment("db", 1, "").replace(
+                " labels: {app: db}",
+                &format!(" labels: {{app: db, {label}}}"),
+            );
+            text += &deployment("web", 1, &affinity);
+            let folder = Folder::with(&[("nodes.yaml", NODES), ("app.yaml", &text)]);
+            let findings = folder.findings(&["--nodes", "nodes.yaml", "app.yaml"]);
+            let is_found = findings
+                .iter()
+                .any(|own| own.contains("unsatisfiable-pod-affinity"));
+            assert_eq!(is_found, is_reported, "{others} {label} {findings:?}");
+        }
+    }
+}

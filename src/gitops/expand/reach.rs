@@ -42,6 +42,11 @@ pub(super) struct Top {
 }
 
 impl Reach {
+    pub(super) fn reserve(&mut self, roots: usize) {
+        self.held.reserve(roots);
+        self.is_held.reserve(roots);
+    }
+
     pub(super) fn mark_applied(&mut self, files: impl Iterator<Item = FileId>, context: &Context) {
         for file in files {
             self.applied
@@ -167,7 +172,7 @@ impl Expansion<'_> {
         };
         let doubts: IndexVec<TopId, _> = self.reach.tops.iter_enumerated().map(doubt).collect();
         let chosen: FxHashSet<_> = self.request.chosen.iter().collect();
-        let mut units = Vec::new();
+        let mut units = Vec::with_capacity(self.units.len());
         for (
             id,
             Settled {

@@ -10,7 +10,7 @@ use super::{ClusterId, Context, Declared, Expansion};
 use crate::gitops::charts::Chart;
 use crate::gitops::kustomize::Included;
 use crate::gitops::release::{File, Release, Values};
-use crate::gitops::units::{Build, Contents, Unit};
+use crate::gitops::units::{Build, Contents, Scope, Unit};
 use crate::gitops::{Declaration, units};
 use crate::source::{FileId, paths};
 use crate::yaml::Text;
@@ -20,7 +20,7 @@ struct Root {
     cluster: ClusterId,
     file: FileId,
     /// Nothing for a lone file.
-    build: Option<(Arc<Build>, Contents)>,
+    build: Option<(Arc<Build>, Box<Contents>)>,
     turn: Turn,
 }
 
@@ -111,7 +111,7 @@ impl Expansion<'_> {
                 roots.push(Root {
                     cluster,
                     file,
-                    build: Some((Arc::new(build), contents)),
+                    build: Some((Arc::new(build), Box::new(contents))),
                     turn: Turn::Manifests,
                 });
             }
@@ -189,6 +189,9 @@ impl Expansion<'_> {
     fn start_all(&mut self, mut roots: Vec<Root>) {
         roots.retain(|root| !self.is_reached(root.file, root.cluster));
         let mut applied = FxHashSet::default();
+        let plain = Arc::new(Scope::default());
+        self.units.reserve(roots.len());
+        self.reach.reserve(roots.len());
         for root in roots {
             if root.turn == Turn::AppliesItself {
                 // Several files of one folder may each apply it.
@@ -215,8 +218,8 @@ impl Expansion<'_> {
                 is_configured: false,
             });
             match root.build {
-                Some((build, contents)) => self.queue_build(build, contents, context, None),
-                None => self.start_file(root.file, &context),
+                Some((build, contents)) => self.queue_build(build, *contents, context, None),
+                None => self.start_file(root.file, &plain, &context),
             }
         }
     }
@@ -240,10 +243,10 @@ impl Expansion<'_> {
     }
 
     /// A chart that nothing installs is installed with its default values.
-    fn start_file(&mut self, file: FileId, context: &Context) {
+    fn start_file(&mut self, file: FileId, scope: &Arc<Scope>, context: &Context) {
         let unit = Unit {
             doubt: context.doubt,
-            ..Unit::of_file(file, Arc::default())
+            ..Unit::of_file(file, scope.clone())
         };
         self.settle(unit, context, None);
         if let [Declaration::Chart(chart)] = self.files.repo().declared_in(file)

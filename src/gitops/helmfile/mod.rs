@@ -66,8 +66,7 @@ struct Reader<'a> {
 /// A helmfile may be a template, so it is known by its name or its text.
 pub(crate) fn of_helmfile(path: &Path, source: &Source) -> Option<Declaration> {
     let name = paths::file_name(path);
-    let has =
-        |part: &str| memchr::memmem::find(source.text().as_bytes(), part.as_bytes()).is_some();
+    let has = |part: &str| source.text().contains(part);
     let is_named = name.contains("helmfile") || paths::folder(path).ends_with("helmfile.d");
     let looks_like_one =
         has("\nreleases:") && has(" chart: ") && !has("\nkind:") && !name.contains("values");

@@ -30,13 +30,7 @@ pub(super) struct Talos {
 
 /// Also true of one that is broken, which must not be shown either.
 pub(crate) fn is_talos(text: &str) -> bool {
-    let has = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
-    if !["machine", "cluster", "talosVersion", "v1alpha1"]
-        .into_iter()
-        .any(has)
-    {
-        return false;
-    }
+    let has = |word: &str| text.contains(word);
     if text
         .trim_start()
         .strip_prefix(['{', '['])

@@ -50,7 +50,7 @@ pub(crate) fn all<'a>(
     deployment: &'a Deployment,
     default_namespace: &'a str,
 ) -> Instances<'a> {
-    let mut instances = Instances::new();
+    let mut instances = Instances::with_capacity(deployment.units.len());
     let mut patches = FxHashMap::default();
     let mut first_users = FxHashMap::default();
     for (place, unit) in deployment.units.iter().enumerate() {

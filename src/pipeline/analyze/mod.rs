@@ -14,7 +14,7 @@ mod written;
 
 pub(crate) use instance::Instance;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::inventory::Inventory;
 use crate::inventory::classes::{ClassId, Classes, Mode, NodeAttributes};
@@ -96,15 +96,6 @@ fn analyze_group(
     let instances = instance::all(workspace, deployment, namespace);
     let cluster = group.cluster.and_then(|cluster| cluster.name.as_ref());
     let release = release(project, group, inventory);
-    let written = written::check(&instances, workspace.sources, release, cluster);
-    let mut analysis = GroupAnalysis {
-        findings: written.findings,
-        ..GroupAnalysis::default()
-    };
-    if instances.iter().all(|instance| instance.form().is_none()) {
-        return analysis;
-    }
-
     let in_inventory = inventory.map_or(&[][..], |inventory| &inventory.objects);
     let existing = Catalog::new(
         in_inventory
@@ -113,11 +104,19 @@ fn analyze_group(
         None,
         true,
     );
-    let everything = Catalog::new(
-        instances.iter().map(|instance| instance.deployed),
-        Some(&existing),
-        true,
+    let all = instances.iter().map(|instance| instance.deployed);
+    let (written, everything) = rayon::join(
+        || written::check(&instances, workspace.sources, release, cluster),
+        || Catalog::new(all, Some(&existing), true),
     );
+    let mut analysis = GroupAnalysis {
+        findings: written.findings,
+        ..GroupAnalysis::default()
+    };
+    if instances.iter().all(|instance| instance.form().is_none()) {
+        return analysis;
+    }
+
     let deployed = || {
         instances.iter().map(|instance| instance.deployed).chain(
             in_inventory
@@ -327,6 +326,7 @@ fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
 /// Each object once for each namespace that it is deployed to.
 fn once_each(instances: &Instances<'_>, ids: impl Iterator<Item = InstanceId>) -> Vec<InstanceId> {
     let mut seen = FxHashSet::default();
+    seen.reserve(ids.size_hint().0);
     ids.filter(|&id| seen.insert(instances[id].key())).collect()
 }
 
@@ -336,27 +336,30 @@ fn certain_sets(instances: &Instances<'_>, is_together: bool) -> Vec<Vec<Instanc
         .indices()
         .filter(|&id| instances[id].doubt.is_none())
         .collect();
-    let by_unit = certain
-        .chunk_by(|&a, &b| instances[a].deployed.unit == instances[b].deployed.unit)
-        .filter(|members| members.iter().any(|&id| instances[id].form().is_some()))
-        .map(|members| once_each(instances, members.iter().copied()));
+    let units = certain.chunk_by(|&a, &b| instances[a].deployed.unit == instances[b].deployed.unit);
+    let each_once = |members: &[InstanceId]| once_each(instances, members.iter().copied());
+    let is_workload = |id: &InstanceId| instances[*id].form().is_some();
     if !is_together {
-        return by_unit.collect();
+        let with_workloads = units.filter(|members| members.iter().any(is_workload));
+        return with_workloads.map(each_once).collect();
     }
     // The whole cluster leaves out what is defined twice, so a unit that has such a definition is judged by itself too.
-    let all = once_each(instances, certain.iter().copied());
-    let mut definitions = FxHashMap::default();
-    let name = |id: InstanceId| {
-        (
-            instances[id].deployed.namespace,
-            instances[id].deployed.object.identity(),
-        )
+    let all = each_once(&certain);
+    let name = |id: &InstanceId| {
+        let deployed = instances[*id].deployed;
+        (deployed.namespace, deployed.object.identity())
     };
-    all.iter()
-        .for_each(|&id| *definitions.entry(name(id)).or_insert(0) += 1);
-    let is_defined_twice =
-        |&id: &InstanceId| instances[id].form().is_some() && definitions[&name(id)] > 1;
-    std::iter::once(all)
-        .chain(by_unit.filter(|members| members.iter().any(is_defined_twice)))
-        .collect()
+    let mut defined = FxHashSet::default();
+    let names = all.iter().filter(|id| is_workload(id)).map(name);
+    let twice: FxHashSet<_> = names.filter(|name| !defined.insert(*name)).collect();
+    let mut sets = vec![all];
+    if !twice.is_empty() {
+        let is_defined_twice = |id: &InstanceId| is_workload(id) && twice.contains(&name(id));
+        sets.extend(
+            units
+                .filter(|members| members.iter().any(is_defined_twice))
+                .map(each_once),
+        );
+    }
+    sets
 }

@@ -127,8 +127,8 @@ pub(crate) fn run(
     let is_distinct = distinct(instances, &members, mode);
     let mut pass = Pass::default();
     let mut findings = Findings::new();
-    let mut workloads = IndexVec::new();
-    let mut consumers = Vec::new();
+    let mut workloads = IndexVec::with_capacity(results.len());
+    let mut consumers = Vec::with_capacity(results.len());
     // Most workloads have the same nodes as another, and a dump has many.
     let mut names = FxHashMap::<_, std::sync::Arc<[String]>>::default();
     for ((id, admitted), result) in members.admitted.iter_enumerated().zip(results) {
@@ -141,7 +141,7 @@ pub(crate) fn run(
         } = result;
         findings.extend(result.findings.into_iter().map(|finding| (id, finding)));
         let placed = placement.as_ref().zip(classes);
-        if admitted.spec.form != Form::Values {
+        if admitted.spec.form != Form::Values && !group.project.options.only_findings {
             let nodes = match placed {
                 Some((placement, classes)) if group.project.options.list_nodes && !is_proof => {
                     std::sync::Arc::clone(
@@ -237,21 +237,20 @@ pub(crate) fn run(
 
 impl<'a> Members<'a> {
     fn admit(instances: &Instances<'a>, objects: &[InstanceId], context: Context<'a>) -> Self {
-        let admit = |&id: &InstanceId| {
+        let as_workload = |&id: &InstanceId| {
             let mut deployed = instances[id].deployed;
             if !context.is_for_proof {
                 deployed.object = deployed.object.likely();
             }
-            Some((
-                id,
-                Admitted::new(deployed, deployed.object.workload()?, context),
-            ))
+            Some((id, (deployed, deployed.object.workload()?)))
         };
-        let (ids, admitted): (Vec<_>, Vec<_>) = objects
-            .par_iter()
+        let (ids, workloads): (Vec<_>, Vec<_>) = objects.iter().filter_map(as_workload).unzip();
+        // With a known length, each of these large values is written where it stays.
+        let admitted: Vec<_> = workloads
+            .into_par_iter()
             .with_min_len(16)
-            .filter_map(admit)
-            .unzip();
+            .map(|(deployed, workload)| Admitted::new(deployed, workload, context))
+            .collect();
         Self {
             instances: ids.into(),
             admitted: admitted.into(),
@@ -303,6 +302,7 @@ fn distinct(
                 .is_some_and(|(stem, _)| others(stem) > 0)
     };
     let mut definitions = FxHashMap::default();
+    definitions.reserve(admitted.len());
     for (
         own,
         Admitted {

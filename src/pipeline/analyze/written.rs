@@ -8,7 +8,7 @@ use crate::manifest::features::{Condition, WhenOff};
 use crate::manifest::version::Release;
 use crate::pipeline::analyze::instance::{InstanceId, Instances};
 use crate::pipeline::analyze::{Instance, Reported};
-use crate::rules::{Finding, Written, invalid_value, run, unknown_field, unsupported_feature};
+use crate::rules::{Finding, invalid_value, unknown_field, unsupported_feature};
 use crate::severity::Severity;
 use crate::source::Sources;
 
@@ -70,12 +70,7 @@ fn findings(instance: &Instance<'_>, sources: &Sources, release: Release<'_>) ->
     let entry = instance.entry;
     let source = &sources[instance.entry.object.meta.extent.file];
     let mut findings = instance.findings_of_its_text();
-    findings.extend(run::on_written(&Written {
-        object: &entry.object,
-        source,
-        is_rendered: entry.is_rendered,
-        is_relabelled: instance.is_relabelled,
-    }));
+    findings.extend_from_slice(entry.findings_of_its_object(source, instance.is_relabelled));
     findings
         .into_iter()
         .filter_map(|finding| finding.on_release(release))

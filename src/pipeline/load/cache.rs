@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::parsed::ParsedFile;
 use crate::gitops::kustomize;
+use crate::inventory::Inventory;
 use crate::source::walk::Listing;
-use crate::source::{FileId, Source, paths};
+use crate::source::{FileId, Source, Sources, paths};
 
 pub(crate) type File = (Arc<Source>, Arc<ParsedFile>);
 
@@ -28,6 +29,16 @@ struct State {
     config: String,
     files: FxHashMap<FileId, Entry>,
     listings: FxHashMap<(PathBuf, Option<usize>), Listing>,
+    /// By their paths.
+    inventories: FxHashMap<Vec<PathBuf>, (Inventory, InventoryInputs)>,
+}
+
+/// All that an inventory was made from.
+pub(in crate::pipeline) struct InventoryInputs {
+    /// Its spans point into these.
+    pub texts: Vec<Arc<Source>>,
+    /// It has been told that the manifests install Karpenter.
+    pub has_karpenter: bool,
 }
 
 struct Entry {
@@ -40,15 +51,20 @@ struct Entry {
 
 impl ParseCache {
     pub(crate) fn note_edit(&self, path: &Path) {
-        for entry in self.write().files.values_mut() {
-            entry.may_have_changed |= is_at(&entry.file, path);
+        let mut state = self.write();
+        for entry in state.files.values_mut() {
+            entry.may_have_changed |= is_at(&entry.file.0, path);
         }
+        state
+            .inventories
+            .retain(|_, (_, inputs)| !inputs.texts.iter().any(|text| is_at(text, path)));
     }
 
     /// Any file may have been written, added or deleted.
     pub(crate) fn note_change_on_disk(&self) {
         let mut state = self.write();
         state.listings.clear();
+        state.inventories.clear();
         state.files.retain(|_, entry| {
             entry.may_have_changed = true;
             let path = entry.file.0.path.as_deref();
@@ -85,6 +101,33 @@ impl ParseCache {
         listing
     }
 
+    /// Hands over a kept inventory and adds its texts to `sources`, if they get the ids that they had.
+    pub(in crate::pipeline) fn take_inventory(
+        &self,
+        paths: &[PathBuf],
+        sources: &mut Sources,
+    ) -> Option<(Inventory, InventoryInputs)> {
+        let (inventory, inputs) = self.write().inventories.remove(paths)?;
+        if inputs.texts.first()?.id != sources.upcoming_id(0) {
+            return None;
+        }
+        for text in &inputs.texts {
+            sources.push(text.clone());
+        }
+        Some((inventory, inputs))
+    }
+
+    pub(in crate::pipeline) fn keep_inventory(
+        &self,
+        paths: &[PathBuf],
+        inventory: Inventory,
+        inputs: InventoryInputs,
+    ) {
+        self.write()
+            .inventories
+            .insert(paths.to_vec(), (inventory, inputs));
+    }
+
     /// For each path, its file if that need not even be read. The first has the id `ids(0)`.
     pub(super) fn unchanged(
         &self,
@@ -94,7 +137,7 @@ impl ParseCache {
         let state = self.read();
         let file = |(ahead, path): (usize, &PathBuf)| {
             let entry = state.files.get(&ids(ahead))?;
-            (!entry.may_have_changed && is_at(&entry.file, path)).then(|| entry.file.clone())
+            (!entry.may_have_changed && is_at(&entry.file.0, path)).then(|| entry.file.clone())
         };
         paths.iter().enumerate().map(file).collect()
     }
@@ -130,7 +173,7 @@ impl ParseCache {
     }
 }
 
-fn is_at((source, _): &File, path: &Path) -> bool {
+fn is_at(source: &Source, path: &Path) -> bool {
     source.path.as_deref().map(Path::as_os_str) == Some(path.as_os_str())
 }
 

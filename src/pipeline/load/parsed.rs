@@ -1,5 +1,7 @@
 //! What is kept of a file once it has been parsed. It is never changed, so runs can share it.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::document;
@@ -10,7 +12,7 @@ use crate::manifest::custom::CustomResources;
 use crate::manifest::workload::Form;
 use crate::manifest::{Body, Object};
 use crate::pipeline::load::ignore_marks::IgnoreMark;
-use crate::rules::Finding;
+use crate::rules::{Finding, Written, run};
 use crate::source::{FileSystem, Source, Span, split, walk};
 
 #[derive(Debug, Default)]
@@ -36,6 +38,8 @@ pub(crate) struct Entry {
     pub is_rendered: bool,
     /// It is a pod template in a kind that no table describes.
     pub is_guessed: bool,
+    /// What [`Self::findings_of_its_object`] gives, without and with kustomize's labels.
+    pub written: [OnceLock<Vec<Finding>>; 2],
 }
 
 /// Why a file, or a document in it, was not checked.
@@ -104,7 +108,24 @@ impl Entry {
             template: None,
             is_rendered: false,
             is_guessed: false,
+            written: Default::default(),
         }
+    }
+
+    /// What the rules say of the object by itself. `source` is the text that it is in.
+    pub(crate) fn findings_of_its_object(
+        &self,
+        source: &Source,
+        is_relabelled: bool,
+    ) -> &[Finding] {
+        self.written[usize::from(is_relabelled)].get_or_init(|| {
+            run::on_written(&Written {
+                object: &self.object,
+                source,
+                is_rendered: self.is_rendered,
+                is_relabelled,
+            })
+        })
     }
 
     /// Whether any workload of its cluster may depend on it, as on a LimitRange.
@@ -185,6 +206,14 @@ impl ParsedFile {
         self.entries
             .iter()
             .any(|entry| entry.object.workload().is_some())
+    }
+
+    /// Otherwise it holds only the likes of Services and Roles, with nothing wrong.
+    pub(crate) fn has_anything_to_judge(&self) -> bool {
+        !(self.entries.is_empty()
+            && self.declarations.is_empty()
+            && self.findings.is_empty()
+            && self.skipped.is_empty())
     }
 
     /// Whether no later step can point into the file's text, or read it again.

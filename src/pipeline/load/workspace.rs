@@ -52,6 +52,11 @@ impl<'a> Workspace<'a> {
         }
     }
 
+    /// What it owns, for another thread to drop.
+    pub(crate) fn into_owned(self) -> impl Send + use<> {
+        (self.repo, self.origins, self.parsed)
+    }
+
     pub(crate) fn parsed(&self, file: FileId) -> &ParsedFile {
         self.patches
             .get(&file)
@@ -83,7 +88,10 @@ impl<'a> Workspace<'a> {
             .for_each(|(ahead, file)| *file = Some(self.read_file(id(ahead), &files[ahead])));
         self.parsed.reserve(loaded.len());
         let loaded = loaded.into_iter().flatten();
-        loaded.map(|file| self.keep(file)).collect()
+        let ids: Vec<_> = loaded.map(|file| self.keep(file)).collect();
+        self.repo
+            .add_paths(files.into_iter().zip(ids.iter().copied()));
+        ids
     }
 
     /// What reports call a file.
@@ -127,7 +135,7 @@ impl<'a> Workspace<'a> {
     }
 
     fn keep(&mut self, (source, parsed): File) -> FileId {
-        self.repo.add(&source, &parsed.declarations);
+        self.repo.declare(source.id, &parsed.declarations);
         let tool_folders = &mut self.repo.other_tools.folders;
         tool_folders.extend(parsed.tool_folder.clone());
         self.parsed.insert(source.id, parsed);

@@ -13,6 +13,7 @@ use crate::gitops::units::Unit;
 use crate::inventory::formats::POOL_KINDS;
 use crate::inventory::{Inventory, Remark, karpenter};
 use crate::manifest::{Body, Object};
+use crate::pipeline::load::cache::{InventoryInputs, ParseCache};
 use crate::pipeline::load::workspace::Workspace;
 use crate::pipeline::node_files;
 use crate::pipeline::options::NodePoolId;
@@ -23,6 +24,8 @@ pub(crate) struct Inventories<'a> {
     /// Those of `--nodes`, which take the place of any in the config.
     named: &'a [PathBuf],
     by_paths: FxHashMap<&'a [PathBuf], Inventory>,
+    /// Those that the language server can use again.
+    reusable: FxHashMap<&'a [PathBuf], InventoryInputs>,
 }
 
 impl<'a> Inventories<'a> {
@@ -30,6 +33,7 @@ impl<'a> Inventories<'a> {
         Self {
             named: &project.options.nodes,
             by_paths: FxHashMap::default(),
+            reusable: FxHashMap::default(),
         }
     }
 
@@ -41,11 +45,35 @@ impl<'a> Inventories<'a> {
         cluster: Option<&'a Cluster>,
     ) -> Result<Option<&Inventory>> {
         let paths = self.paths_for(cluster);
-        if !paths.is_empty() && !self.by_paths.contains_key(paths) {
-            self.by_paths
-                .insert(paths, read(project, cluster, paths, sources)?);
+        if paths.is_empty() || self.by_paths.contains_key(paths) {
+            return Ok(self.by_paths.get(paths));
         }
-        Ok(self.by_paths.get(paths))
+        let cache = project.options.parse_cache.as_ref();
+        if let Some((kept, inputs)) = cache.and_then(|cache| cache.take_inventory(paths, sources)) {
+            self.reusable.insert(paths, inputs);
+            return Ok(Some(self.by_paths.entry(paths).or_insert(kept)));
+        }
+        let first = sources.upcoming_id(0);
+        let inventory = read(project, cluster, paths, sources)?;
+        // An edit to any file may change what a folder, an overlay or a chart gives.
+        let is_plain_file = |path: &PathBuf| inventory.files.contains(&project.fs.absolute(path));
+        if cache.is_some() && paths.iter().all(is_plain_file) {
+            let inputs = InventoryInputs {
+                texts: sources.shared_since(first),
+                has_karpenter: false,
+            };
+            self.reusable.insert(paths, inputs);
+        }
+        Ok(Some(self.by_paths.entry(paths).or_insert(inventory)))
+    }
+
+    /// Leaves what it can for the language server's next run.
+    pub(crate) fn leave_in(mut self, cache: &ParseCache) {
+        for (paths, inputs) in self.reusable {
+            if let Some(inventory) = self.by_paths.remove(paths) {
+                cache.keep_inventory(paths, inventory, inputs);
+            }
+        }
     }
 
     /// Leaves just those that the groups are held against, as `--without` changes them.
@@ -56,41 +84,65 @@ impl<'a> Inventories<'a> {
         groups: &[Group<'a>],
     ) -> Result<()> {
         let clusters = || groups.iter().map(|group| group.cluster).chain([None]);
+        let held = || {
+            groups
+                .iter()
+                .filter(|group| group.purpose != Purpose::Elsewhere)
+        };
+        let with_karpenter: FxHashSet<_> = held()
+            .filter(|group| {
+                group
+                    .units
+                    .iter()
+                    .any(|unit| installs_karpenter(unit, workspace))
+            })
+            .map(|group| self.paths_for(group.cluster))
+            .collect();
         for cluster in clusters() {
             self.read(project, workspace.sources, cluster)?;
+            let paths = self.paths_for(cluster);
+            let had_karpenter = self
+                .reusable
+                .get(paths)
+                .is_some_and(|own| own.has_karpenter);
+            if had_karpenter && !with_karpenter.contains(paths) {
+                self.by_paths.remove(paths);
+                self.reusable.remove(paths);
+                self.read(project, workspace.sources, cluster)?;
+            }
         }
         let wanted: FxHashSet<_> = clusters().map(|cluster| self.paths_for(cluster)).collect();
         self.by_paths.retain(|paths, _| wanted.contains(paths));
-        for group in groups
-            .iter()
-            .filter(|group| group.purpose != Purpose::Elsewhere)
-        {
+        for group in held() {
             let paths = self.paths_for(group.cluster);
             let Some(inventory) = self.by_paths.get_mut(paths) else {
                 continue;
             };
-            if group
-                .units
-                .iter()
-                .any(|unit| installs_karpenter(unit, workspace))
-            {
+            if with_karpenter.contains(paths) {
                 inventory.note_karpenter();
+                self.reusable
+                    .entry(paths)
+                    .and_modify(|own| own.has_karpenter = true);
             }
             for deleted in &project.options.deleted_node_pools {
                 if deleted.cluster == cluster_name(group) {
                     inventory.delete_node_pool(&deleted.name);
+                    self.reusable.remove(paths);
                 }
             }
         }
         let patched = patched_files(groups);
-        for inventory in self.by_paths.values_mut() {
+        for (paths, inventory) in &mut self.by_paths {
             let repo = &workspace.repo;
             inventory.is_patched |= inventory
                 .files
                 .iter()
                 .filter_map(|path| repo.file(path))
                 .any(|file| patched.contains(&file));
-            inventory.open |= inventory.is_patched;
+            if inventory.is_patched {
+                inventory.open = true;
+                self.reusable.remove(paths);
+            }
         }
         let example = clusters()
             .map(|cluster| self.paths_for(cluster))
@@ -105,6 +157,7 @@ impl<'a> Inventories<'a> {
 
     /// Takes out the nodes that have this label, and brings back those that the last call took.
     pub(crate) fn lose_nodes(&mut self, key: &str, value: &str) {
+        self.reusable.clear();
         for inventory in self.by_paths.values_mut() {
             inventory.remove_instead(key, value);
         }
@@ -170,6 +223,7 @@ impl<'a> Inventories<'a> {
 
     /// If no node has the label, the help comes from the inventory of `example`.
     fn remove_nodes(&mut self, key: &str, value: &str, example: Option<&[PathBuf]>) -> Result<()> {
+        self.reusable.clear();
         let mut is_found = false;
         for inventory in self.by_paths.values_mut() {
             is_found |= inventory.remove(key, value);

@@ -58,6 +58,11 @@ impl<'p, 'a> Planner<'p, 'a> {
     ) -> ClusterFiles<'a> {
         files.sort_unstable();
         files.dedup();
+        // One stays in any case, so that the cluster's inventory is read and its faults are told.
+        let first = files.first().copied();
+        files.retain(|&file| {
+            Some(file) == first || self.workspace.parsed(file).has_anything_to_judge()
+        });
         let mut version = None;
         if self.renderer.is_some() {
             // If the inventory is needed and cannot be read, that is said later.

@@ -57,7 +57,7 @@ impl Triage<'_> {
         for &file in &selection.all {
             let parsed = workspace.parsed(file);
             outcome.documents += parsed.documents;
-            if self.counted.insert(file) {
+            if !parsed.skipped.is_empty() && self.counted.insert(file) {
                 add_skips(workspace, tracer, file, outcome);
             }
         }
@@ -78,21 +78,22 @@ impl Triage<'_> {
     /// What a unit deploys from a file that was not itself asked about, such as a rendered text.
     pub(super) fn count_skips_of(&mut self, unit: &Unit) {
         for member in unit.with_role(Role::Resource) {
-            let whole = self.workspace.sources[member.file].whole();
             let has_skips = self
                 .workspace
                 .parsed(member.file)
                 .skipped
                 .iter()
                 .any(Skip::may_hold_pods);
-            if has_skips
-                && self.is_shown(
-                    unit.root,
-                    whole,
-                    self.with_suspects(self.tracer.place(whole), whole)
-                        .into_iter(),
-                )
-                && self.counted.insert(member.file)
+            if !has_skips {
+                continue;
+            }
+            let whole = self.workspace.sources[member.file].whole();
+            if self.is_shown(
+                unit.root,
+                whole,
+                self.with_suspects(self.tracer.place(whole), whole)
+                    .into_iter(),
+            ) && self.counted.insert(member.file)
             {
                 add_skips(self.workspace, &self.tracer, member.file, &mut self.outcome);
             }

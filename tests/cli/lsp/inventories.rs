@@ -83,3 +83,17 @@ fn a_file_that_is_left_half_typed_does_not_hold_up_the_others() {
     editor.replace("nodes.yaml", &POOLS.replace("ssd", "hdd"));
     assert!(editor.problems("web.yaml").is_empty());
 }
+
+#[test]
+fn the_inventory_is_open_only_while_the_manifests_install_karpenter() {
+    let folder = project(&[("web.yaml", &selecting("hdd")), ("other.yaml", "")]);
+    let mut editor = editing(&folder, &["web.yaml", "other.yaml"]);
+    for (name, severity) in [("a", 1), ("karpenter", 2), ("my-karpenter", 2), ("b", 1)] {
+        editor.replace("other.yaml", &deployment(name, 1, ""));
+        assert_eq!(
+            editor.diagnostics("web.yaml")[0]["severity"],
+            severity,
+            "{name}"
+        );
+    }
+}
