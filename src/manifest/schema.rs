@@ -1,6 +1,6 @@
 //! Holds a workload's tree against the API server's field table.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,9 +11,19 @@ use crate::yaml::{Kind, Node};
 pub(crate) type Field = (&'static str, &'static str);
 
 struct Type {
-    fields: Vec<Field>,
+    /// Its fields as the table has them. A small run needs few of the types.
+    line: &'static str,
+    fields: OnceLock<Vec<Field>>,
     /// Those of them that not every release has by default.
     versioned: Vec<(&'static str, &'static Feature)>,
+}
+
+impl Type {
+    fn fields(&self) -> &[Field] {
+        let all = self.line.split(' ');
+        self.fields
+            .get_or_init(|| all.filter_map(|field| field.split_once(':')).collect())
+    }
 }
 
 static TYPES: LazyLock<FxHashMap<&str, Type>> = LazyLock::new(|| {
@@ -23,14 +33,11 @@ static TYPES: LazyLock<FxHashMap<&str, Type>> = LazyLock::new(|| {
         .filter(|line| !line.starts_with('#'))
     {
         let (name, fields) = line.split_once(' ').unwrap_or((line, ""));
-        let fields = fields
-            .split(' ')
-            .filter_map(|field| field.split_once(':'))
-            .collect();
         types.insert(
             name,
             Type {
-                fields,
+                line: fields,
+                fields: OnceLock::new(),
                 versioned: Vec::new(),
             },
         );
@@ -52,7 +59,7 @@ static TYPES: LazyLock<FxHashMap<&str, Type>> = LazyLock::new(|| {
 static FIELD_NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
     TYPES
         .values()
-        .flat_map(|own| &own.fields)
+        .flat_map(Type::fields)
         .map(|&(name, _)| name)
         .collect()
 });
@@ -112,7 +119,7 @@ pub(super) fn is_field_name(name: &str) -> bool {
 pub(super) fn has_field(type_name: &str, name: &str) -> bool {
     TYPES
         .get(type_name)
-        .is_some_and(|own| own.fields.iter().any(|field| field.0 == name))
+        .is_some_and(|own| own.fields().iter().any(|field| field.0 == name))
 }
 
 struct Visitor<'a> {
@@ -139,7 +146,7 @@ impl<'a> Visitor<'a> {
         } else if kind == Kind::Mapping
             && let Some(own) = TYPES.get(expected)
         {
-            let known = &own.fields;
+            let known = own.fields();
             for entry in node.entries() {
                 let key = entry.name();
                 if let Some(&field) = known.iter().find(|(name, _)| *name == key) {
@@ -244,7 +251,7 @@ pub(crate) fn home(root: &'static str, path: &[Field], name: &str) -> Option<Vec
 fn descend(type_name: &str, depth: usize, name: &str, way: &mut Vec<Field>) -> bool {
     let fields = TYPES
         .get(type_name.trim_start_matches("[]"))
-        .map_or(&[][..], |own| &own.fields);
+        .map_or(&[][..], Type::fields);
     fields.iter().any(|&field| {
         way.push(field);
         let is_found = if depth == 0 {

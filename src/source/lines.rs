@@ -11,7 +11,10 @@ pub(crate) struct Position {
 
 /// The lines that are not empty, whichever way they end.
 pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['\n', '\r']).filter(|line| !line.is_empty())
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
+    let mut start = 0;
+    let lines = ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]);
+    lines.filter(|line| !line.is_empty())
 }
 
 /// Characters are tallied this often, so that a column on a very long line is quick to find.

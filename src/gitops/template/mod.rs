@@ -198,7 +198,9 @@ fn include(template: Weak<OnceLock<Template>>) -> impl Fn(&[Value]) -> Called {
         let template = shared.get().ok_or("there is no template to include")?;
         let text = execute(template, Some(&string(all, 0)?), argument(all, 1)?);
         depth.fetch_sub(1, Ordering::Relaxed);
+        // Each level would say so again.
         text.map(Value::from)
+            .map_err(|fault| fault.trim_start_matches("execution error: ").to_owned())
     }
 }
 
