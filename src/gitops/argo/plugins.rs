@@ -6,6 +6,8 @@ use crate::source::{Source, split};
 use crate::yaml::{Node, Tree};
 
 const KIND: &str = "ConfigManagementPlugin";
+/// A ConfigMap in a string of Helm values holds its plugin two strings deep.
+const MOST_EMBEDDED: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Plugins {
@@ -26,12 +28,12 @@ impl Plugins {
         }
         for document in split::documents(source) {
             if let Ok(tree) = Tree::parse(source, document.span) {
-                self.search(tree.root());
+                self.search(tree.root(), 0);
             }
         }
     }
 
-    fn search(&mut self, node: Node<'_>) {
+    fn search(&mut self, node: Node<'_>, depth: usize) {
         if node.get("kind").is(KIND) {
             self.add(
                 node.at("metadata.name").str().unwrap_or_default(),
@@ -42,11 +44,13 @@ impl Plugins {
                 self.add(plugin.name(), plugin);
             }
         } else if node.str().is_some_and(|text| text.contains("generate:")) {
-            if let Some(tree) = node.embedded().filter(|tree| tree.root().str().is_none()) {
-                self.search(tree.root());
+            if depth < MOST_EMBEDDED
+                && let Some(tree) = node.embedded()
+            {
+                self.search(tree.root(), depth + 1);
             }
         } else {
-            node.children().for_each(|child| self.search(child));
+            node.children().for_each(|child| self.search(child, depth));
         }
     }
 

@@ -121,15 +121,20 @@ fn is_root(path: &Path) -> bool {
     kustomize::NAMES.contains(&paths::file_name(path)) || path.ends_with("Chart.yaml")
 }
 
+/// Whether it is read as it is written, whatever other files hold.
+pub(super) fn is_plain_file(fs: &FileSystem, path: &Path) -> bool {
+    fs.is_file(path) && !is_root(path) && !deployed::only_installs(&text_of(fs, path))
+}
+
 /// Nothing, if the path is to be read as one file.
 fn list(project: &Project<'_>, path: &Path) -> Result<Option<Listing>> {
     let fs = &project.fs;
     let name = paths::display(path);
     let absolute = fs.absolute(path);
+    if is_plain_file(fs, path) {
+        return Ok(None);
+    }
     if fs.is_file(path) {
-        if !is_root(path) && !deployed::only_installs(&text_of(fs, path)) {
-            return Ok(None);
-        }
         return Ok(Some(Listing {
             roots: vec![absolute],
             is_one_root: true,

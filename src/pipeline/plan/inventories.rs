@@ -56,7 +56,7 @@ impl<'a> Inventories<'a> {
         let first = sources.upcoming_id(0);
         let inventory = read(project, cluster, paths, sources)?;
         // An edit to any file may change what a folder, an overlay or a chart gives.
-        let is_plain_file = |path: &PathBuf| inventory.files.contains(&project.fs.absolute(path));
+        let is_plain_file = |path: &PathBuf| node_files::is_plain_file(&project.fs, path);
         if cache.is_some() && paths.iter().all(is_plain_file) {
             let inputs = InventoryInputs {
                 texts: sources.shared_since(first),

@@ -97,3 +97,22 @@ fn the_inventory_is_open_only_while_the_manifests_install_karpenter() {
         );
     }
 }
+
+#[test]
+fn an_inventory_follows_the_kustomization_that_names_it() {
+    let listing = |files: &str| format!("resources: [{files}]");
+    let folder = project(&[
+        ("podlint.yaml", "nodes: pools/kustomization.yaml"),
+        ("pools/kustomization.yaml", &listing("a.yaml")),
+        ("pools/a.yaml", KARPENTER),
+        (
+            "pools/b.yaml",
+            &KARPENTER.replace("team: shop", "disktype: hdd"),
+        ),
+        ("web.yaml", &selecting("hdd")),
+    ]);
+    let mut editor = editing(&folder, &["web.yaml", "pools/kustomization.yaml"]);
+    assert_eq!(editor.problems("web.yaml"), ["unsatisfiable-selector 13"]);
+    editor.replace("pools/kustomization.yaml", &listing("b.yaml"));
+    assert!(editor.problems("web.yaml").is_empty());
+}
