@@ -224,6 +224,21 @@ fn what_is_not_in_the_values_points_at_the_template() {
 
 #[test]
 #[ignore = "needs helm and kustomize"]
+fn a_line_that_two_objects_of_a_template_share_is_traced_to_each() {
+    let first = TEMPLATE.replace(
+        "nodeSelector: {{- toYaml .Values.nodeSelector | nindent 8 }}",
+        HDD,
+    );
+    let second = first.replace("kind: Deployment", "kind: ReplicaSet");
+    let folder = with_chart(&[("web/templates/web.yaml", &format!("{first}---\n{second}"))]);
+    assert_eq!(
+        rendered(&folder),
+        [11, 29].map(|line| format!("error unsatisfiable-selector web/templates/web.yaml:{line}"))
+    );
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
 fn a_local_dependency_is_rendered_within_its_parent() {
     let parent = "{apiVersion: v2, name: all, version: 1.0.0, dependencies: [{name: web, version: 1.0.0, repository: 'file://../web'}]}";
     let folder = with_chart(&[

@@ -6,7 +6,7 @@ use super::wanted::{Candidate, Wanted, keys};
 use super::{Made, Origin, Tracer};
 use crate::gitops::install::{Install, Setting};
 use crate::gitops::values::Layer;
-use crate::source::{FileId, Sources, Span, paths, split};
+use crate::source::{FileId, Source, Sources, Span, paths, split};
 use crate::yaml::Node;
 
 impl Tracer<'_> {
@@ -35,8 +35,11 @@ impl Tracer<'_> {
         if let Some(setting) = equal().rfind(|setting| is_it(&setting.name)) {
             return Some(setting.value.span);
         }
-        let in_template =
-            || self.same_line(self.sources[self.template(chart, document)?].whole(), span);
+        let in_template = || {
+            let template = &self.sources[self.template(chart, document)?];
+            self.same_line(template.whole(), span)
+                .or_else(|| self.same_line(only_object_of(template, &wanted.kind)?, span))
+        };
         // A chart may take a value under a key of its own, as in `pool: {{ .Values.pool }}`.
         let shares_the_key = |setting: &&Setting| {
             wanted
@@ -116,6 +119,18 @@ impl Tracer<'_> {
         Layer::of_file(source)
             .with_node(self.sources, keys)
             .unwrap_or_default()
+    }
+}
+
+/// The objects of one template often share lines, such as their labels. Their kinds tell them apart.
+fn only_object_of(template: &Source, kind: &str) -> Option<Span> {
+    let states_the_kind = |line: &str| line.strip_prefix("kind:").map(str::trim) == Some(kind);
+    let mut objects = split::documents(template)
+        .into_iter()
+        .filter(|object| template.slice(object.span).lines().any(states_the_kind));
+    match (objects.next(), objects.next()) {
+        (Some(object), None) => Some(object.span),
+        _ => None,
     }
 }
 
