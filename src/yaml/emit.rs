@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::scalar::needs_an_escape;
 use super::{Tree, quoted};
 use crate::source::{FileId, Source, split};
 
@@ -83,7 +84,7 @@ fn suits_a_block(string: &str) -> bool {
         && !string.ends_with("\n\n")
         && string
             .chars()
-            .all(|next| next == '\n' || !next.is_control())
+            .all(|next| next == '\n' || !(next.is_control() || needs_an_escape(next)))
 }
 
 #[cfg(test)]
@@ -104,6 +105,8 @@ mod tests {
             "a\r\nb",
             "a\n---\nb\n",
             "a\n ",
+            "a\n\u{ffff}",
+            "a\nb\u{2028}c",
         ];
         let value = serde_json::json!({"strings": strings, "on": [[1, 2.5], {}, [], null, {"a": {"b": false}, "c": "x\ny"}]});
         assert_eq!(from_text(&to_text(&value)), Ok(value));

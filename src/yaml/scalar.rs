@@ -95,21 +95,21 @@ pub(crate) fn quoted(text: &str) -> String {
     if is_simple && kind(text) == Kind::String {
         text.to_owned()
     } else {
-        // JSON leaves these as they are, and YAML refuses them or reads them as line ends.
-        let escaped = |own: char| match own {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                format!("\\u{:04x}", u32::from(own))
-            }
-            _ => own.to_string(),
+        let escaped = |own: char| match needs_an_escape(own) {
+            true => format!("\\u{:04x}", u32::from(own)),
+            false => own.to_string(),
         };
         let json = serde_json::Value::from(text).to_string();
         json.chars().map(escaped).collect()
     }
+}
+
+/// JSON leaves these as they are, and YAML refuses them or reads them as line ends.
+pub(super) fn needs_an_escape(character: char) -> bool {
+    matches!(
+        character,
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+    )
 }
 
 #[cfg(test)]
