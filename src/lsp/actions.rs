@@ -15,13 +15,13 @@ use crate::yaml::Tree;
 use crate::yaml::edit::{Edit, Fix, Intent};
 
 pub(super) fn within(subject: &Subject<'_>, range: Range) -> Option<CodeActionResponse> {
-    let run = subject.project.last_run()?;
+    let run = subject.project.last_run(subject.path)?;
     let shown = on_lines(subject, run, range);
     // As with `--fix`, fixes go into what people wrote, which rendering hides.
     let mut as_written = None;
     if !run.outcome.rendered.is_empty() && !shown.is_empty() {
         as_written = Run::new(
-            &subject.project.as_written(),
+            &super::project::as_written(subject.project.working_options(subject.path)),
             subject.documents.file_system(),
         )
         .ok();

@@ -19,7 +19,7 @@ fn look_up(subject: &Subject<'_>, position: Position) -> Option<(Cursor, Names, 
     let offset = subject.documents.offset(subject.document, position);
     let cursor = cursor::at(subject.document.text(), offset)?;
     let mut sources = Sources::new(subject.documents.file_system());
-    let options = subject.project.working_options();
+    let options = subject.project.working_options(subject.path);
     let names = names::find(&options, &mut sources, subject.path, &cursor.wanted).ok()?;
     Some((cursor, names, sources))
 }

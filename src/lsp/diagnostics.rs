@@ -50,18 +50,20 @@ impl Published {
             let document = &documents.open[path];
             let is_unedited =
                 |old: &&PublishDiagnosticsParams| old.version == Some(document.version);
-            let mut diagnostics =
-                match (project.last_run(), self.files.get(path).filter(is_unedited)) {
-                    // What the broken text defined would seem to be missing everywhere.
-                    (Some(_), Some(old)) if is_typing => old.diagnostics.clone(),
-                    (Some(run), _) => in_file(documents, run, path),
-                    (None, Some(old)) => old.diagnostics.clone(),
-                    (None, None) => {
-                        Run::of_text_alone(&project.options, &documents.disk, path, document.text())
-                            .map(|run| in_file(documents, &run, path))
-                            .unwrap_or_default()
-                    }
-                };
+            let mut diagnostics = match (
+                project.last_run(path),
+                self.files.get(path).filter(is_unedited),
+            ) {
+                // What the broken text defined would seem to be missing everywhere.
+                (Some(_), Some(old)) if is_typing => old.diagnostics.clone(),
+                (Some(run), _) => in_file(documents, run, path),
+                (None, Some(old)) => old.diagnostics.clone(),
+                (None, None) => {
+                    Run::of_text_alone(&project.options, &documents.disk, path, document.text())
+                        .map(|run| in_file(documents, &run, path))
+                        .unwrap_or_default()
+                }
+            };
             // Faults have no rule, and are added anew below.
             diagnostics.retain(|diagnostic| diagnostic.code.is_some());
             let params = PublishDiagnosticsParams::new(
@@ -81,7 +83,7 @@ impl Published {
                     faults.insert(with_help(&fault.message, fault.help.as_deref()));
                 }
             }
-            if let Some(run) = project.last_run() {
+            for run in project.last_runs() {
                 for fault in &run.outcome.faults {
                     add_fault(&mut files, documents, fault, &run.sources);
                 }

@@ -50,7 +50,7 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
     let mut installed = Vec::new();
     if depth.is_none() {
         let mut sources = Sources::new(subject.documents.file_system());
-        let options = subject.project.working_options();
+        let options = subject.project.working_options(subject.path);
         installed = names::installed_with(&options, &mut sources, subject.path).ok()?;
     }
 
@@ -60,7 +60,7 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
             && object.span().range().contains(&span.range().start)
     };
     let last = Run::new(
-        &subject.project.working_options(),
+        &subject.project.working_options(subject.path),
         subject.documents.file_system(),
     )
     .ok()?;
@@ -86,7 +86,7 @@ pub(super) fn at(subject: &Subject<'_>, position: Position) -> Option<Hover> {
     let options = Options {
         tabulate: true,
         why: Some(Why::Among(ids)),
-        ..subject.project.working_options()
+        ..subject.project.working_options(subject.path)
     };
     let Run { outcome, sources } = Run::new(&options, subject.documents.file_system()).ok()?;
     let report = Report {

@@ -17,9 +17,13 @@ pub(super) struct Project {
     pub checked: Option<Checked>,
 }
 
+#[derive(Default)]
 pub(super) struct Checked {
     /// Nothing, if the config or an inventory is broken.
-    pub run: Option<Run>,
+    run: Option<Run>,
+    /// The open files that `run` passes over. They must not change the findings of the others.
+    unread: Vec<PathBuf>,
+    run_with_unread: Option<Run>,
     /// Why the command line would end with exit code 2, and the texts that this points into.
     pub fault: Option<Box<(Fatal, Sources)>>,
 }
@@ -92,21 +96,22 @@ impl Project {
             return;
         }
         let fs = documents.file_system();
-        let mut named = self.options.paths.split_off(1);
-        named.retain(|path| open.contains(&&fs.absolute(path)));
-        self.options.paths.append(&mut named);
+        self.options.paths.truncate(1);
         let mut checked = self.run(&fs);
         // A search passes over hidden and ignored files, which are checked when they are named.
         if let Some(run) = &checked.run {
             let unread = open
                 .iter()
                 .filter(|path| walk::is_wanted(path) && !run.has_read(path));
-            named.extend(unread.map(|path| fs.relative(path)));
-            named.retain(|path| !self.options.paths.contains(path));
+            checked.unread = unread.map(|&path| path.clone()).collect();
         }
-        if !named.is_empty() {
-            self.options.paths.append(&mut named);
-            checked = self.run(&fs);
+        if !checked.unread.is_empty() {
+            self.options
+                .paths
+                .extend(checked.unread.iter().map(|path| fs.relative(path)));
+            let with_unread = self.run(&fs);
+            checked.run_with_unread = with_unread.run;
+            checked.fault = checked.fault.or(with_unread.fault);
         }
         self.checked = Some(checked);
     }
@@ -119,33 +124,54 @@ impl Project {
         match Run::new(&options, fs.clone()) {
             Ok(run) => Checked {
                 run: Some(run),
-                fault: None,
+                ..Checked::default()
             },
             // If only helm or kustomize is missing, the files can still be checked as they are written.
             Err(fault) => Checked {
-                run: Run::new(&self.as_written(), fs.clone()).ok(),
+                run: Run::new(&as_written(self.options.clone()), fs.clone()).ok(),
                 fault: Some(fault),
+                ..Checked::default()
             },
         }
     }
 
-    pub(super) fn as_written(&self) -> Options {
-        Options {
-            render: Some(false),
-            ..self.options.clone()
+    fn is_unread(&self, path: &Path) -> bool {
+        self.checked
+            .as_ref()
+            .is_some_and(|checked| checked.unread.iter().any(|own| own == path))
+    }
+
+    /// The last run that speaks for an open file, if it succeeded.
+    pub(super) fn last_run(&self, path: &Path) -> Option<&Run> {
+        let checked = self.checked.as_ref()?;
+        if self.is_unread(path) {
+            return checked.run_with_unread.as_ref();
         }
+        checked.run.as_ref()
     }
 
-    /// The last run, if it succeeded.
-    pub(super) fn last_run(&self) -> Option<&Run> {
-        self.checked.as_ref()?.run.as_ref()
+    pub(super) fn last_runs(&self) -> impl Iterator<Item = &Run> {
+        self.checked
+            .iter()
+            .flat_map(|checked| checked.run.iter().chain(&checked.run_with_unread))
     }
 
-    /// The options of the last run, for a further one on the same text.
-    pub(super) fn working_options(&self) -> Options {
+    /// The options of an open file's last run, for a further one on the same text.
+    pub(super) fn working_options(&self, path: &Path) -> Options {
+        let mut options = self.options.clone();
+        if !self.is_unread(path) {
+            options.paths.truncate(1);
+        }
         match &self.checked {
-            Some(Checked { fault: Some(_), .. }) => self.as_written(),
-            _ => self.options.clone(),
+            Some(Checked { fault: Some(_), .. }) => as_written(options),
+            _ => options,
         }
+    }
+}
+
+pub(super) fn as_written(options: Options) -> Options {
+    Options {
+        render: Some(false),
+        ..options
     }
 }

@@ -89,7 +89,7 @@ impl Server {
 
     /// A checkout of another branch changes files that are not open.
     fn watch_files(&self) {
-        let pattern = "**/{*.yaml,*.yml,*.json,*.txt,*.tpl,*.gotmpl,*.env,*.tgz,Kustomization}";
+        let pattern = "**/{*.yaml,*.yml,*.json,*.txt,*.tpl,*.gotmpl,*.env,*.tgz,Kustomization,.gitignore,.sourceignore}";
         let registration = json!({
             "id": "files",
             "method": DidChangeWatchedFiles::METHOD,
@@ -224,8 +224,8 @@ impl Server {
         if std::mem::take(&mut self.may_render) {
             let needs_tools = |project: &&Project| {
                 project
-                    .last_run()
-                    .is_some_and(|run| run.outcome.laziness.needs_tools)
+                    .last_runs()
+                    .any(|run| run.outcome.laziness.needs_tools)
             };
             let waiting = self.projects.values().filter(needs_tools);
             self.renders.render(

@@ -55,9 +55,9 @@ impl ParseCache {
         for entry in state.files.values_mut() {
             entry.may_have_changed |= is_at(&entry.file.0, path);
         }
-        state
-            .inventories
-            .retain(|_, (_, inputs)| !inputs.texts.iter().any(|text| is_at(text, path)));
+        if path.ends_with(".gitignore") {
+            state.listings.clear();
+        }
     }
 
     /// Any file may have been written, added or deleted.
@@ -101,7 +101,7 @@ impl ParseCache {
         listing
     }
 
-    /// Hands over a kept inventory and adds its texts to `sources`, if they get the ids that they had.
+    /// Hands over a kept inventory and adds its texts to `sources`, if they are unchanged and get the ids that they had.
     pub(in crate::pipeline) fn take_inventory(
         &self,
         paths: &[PathBuf],
@@ -109,6 +109,14 @@ impl ParseCache {
     ) -> Option<(Inventory, InventoryInputs)> {
         let (inventory, inputs) = self.write().inventories.remove(paths)?;
         if inputs.texts.first()?.id != sources.upcoming_id(0) {
+            return None;
+        }
+        // Another program often writes an inventory, and not every editor tells of that.
+        let is_current = |text: &Arc<Source>| {
+            let read = text.path.as_ref().map(|path| sources.fs.read(path));
+            matches!(read, Some(Ok(now)) if now.text == text.text())
+        };
+        if !inputs.texts.iter().all(is_current) {
             return None;
         }
         for text in &inputs.texts {

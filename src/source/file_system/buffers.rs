@@ -41,7 +41,8 @@ impl Buffers {
 
 impl Storage for Buffers {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        match self.files.get(path) {
+        let through_link = || self.files.get(&self.saved().ok()?.resolve(path).ok()?);
+        match self.files.get(path).or_else(through_link) {
             Some(bytes) => Ok(bytes.clone()),
             None => self.saved()?.read(path),
         }

@@ -116,3 +116,48 @@ fn an_inventory_follows_the_kustomization_that_names_it() {
     editor.replace("pools/kustomization.yaml", &listing("b.yaml"));
     assert!(editor.problems("web.yaml").is_empty());
 }
+
+#[test]
+fn a_keystroke_sees_an_inventory_that_another_program_wrote() {
+    let folder = project(&[("web.yaml", &selecting("ssd"))]);
+    let mut editor = editing(&folder, &["web.yaml"]);
+    editor.replace("web.yaml", &selecting("ssd"));
+    folder.write("nodes.yaml", POOLS.replace("ssd", "hdd"));
+    editor.replace("web.yaml", &selecting("hdd"));
+    assert!(editor.problems("web.yaml").is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn unsaved_text_counts_where_the_config_names_a_link() {
+    for nodes in ["folder/a.yaml", "file.yaml"] {
+        let folder = project(&[
+            ("podlint.yaml", &format!("nodes: {nodes}")),
+            ("pools/a.yaml", POOLS),
+            ("web.yaml", &selecting("ssd")),
+        ]);
+        std::os::unix::fs::symlink("pools", folder.path("folder")).unwrap();
+        std::os::unix::fs::symlink("pools/a.yaml", folder.path("file.yaml")).unwrap();
+        let mut editor = editing(&folder, &["web.yaml", "pools/a.yaml"]);
+        editor.replace("pools/a.yaml", &POOLS.replace("ssd", "hdd"));
+        assert_eq!(editor.problems("web.yaml"), ["unsatisfiable-selector 13"]);
+    }
+}
+
+#[test]
+fn an_ignored_file_that_is_open_changes_no_other() {
+    let karpenter = deployment("karpenter", 1, "nodeSelector: {disktype: hdd}");
+    let folder = project(&[
+        (".gitignore", "out/"),
+        ("out/all.yaml", &karpenter),
+        ("web.yaml", &selecting("hdd")),
+    ]);
+    let mut editor = editing(&folder, &["web.yaml", "out/all.yaml", ".gitignore"]);
+    assert_eq!(editor.diagnostics("web.yaml")[0]["severity"], 1);
+    assert_eq!(
+        editor.problems("out/all.yaml"),
+        ["unsatisfiable-selector 13"]
+    );
+    editor.replace(".gitignore", "");
+    assert_eq!(editor.diagnostics("web.yaml")[0]["severity"], 2);
+}
