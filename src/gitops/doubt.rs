@@ -69,6 +69,14 @@ impl Doubt {
         help: "The app is pinned to a tag or a commit, which may differ from the working tree, so this is only a warning.",
         summary: "it is pinned to a tag or a commit (check that revision out to prove it)",
     };
+    pub(crate) const OTHER_BRANCH: Self = Self {
+        help: "The app follows another branch, which may differ from the working tree, so this is only a warning.",
+        summary: "it follows another branch (check that branch out to prove it)",
+    };
+    pub(crate) const SEVERAL_DOCUMENTS: Self = Self {
+        help: "A values file has several documents, of which Helm 4 reads all and Helm 3 the first, so this is only a warning.",
+        summary: "one of its values files has several documents (merge them into one)",
+    };
     pub(crate) const LOOKUP: Self = Self {
         help: "The chart places its pods by what `lookup` finds in the cluster, so this is only a warning.",
         summary: "its chart places it by `lookup` (set its placement in the values)",

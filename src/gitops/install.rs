@@ -24,7 +24,7 @@ pub(crate) struct Install {
     pub settings: Vec<Setting>,
     /// Some of its values could not be read.
     pub is_incomplete: bool,
-    /// Why a values file in the working tree may not be the one that is used.
+    /// Why a values file may not be used as it stands in the working tree.
     pub doubt: Option<Doubt>,
 }
 

@@ -30,6 +30,7 @@ use std::sync::Arc;
 
 use argo::settings::RegisteredCluster;
 use charts::{Chart, ChartSource};
+pub(crate) use flux::folder::SOURCE_IGNORE;
 use flux::sources::FluxSource;
 pub(crate) use helmfile::of_helmfile;
 use kustomize::Kustomization;

@@ -28,6 +28,8 @@ pub(crate) struct Release {
     pub values: Vec<Values>,
     /// These override all of the values.
     pub parameters: Vec<Parameter>,
+    /// The files that a helmfile's templates read for it.
+    pub inputs: Vec<PathBuf>,
     pub post_renderers: Option<PostRenderers>,
     pub apis: Vec<String>,
     pub version: Option<Version>,
@@ -137,6 +139,7 @@ impl Release {
             defaults: Vec::new(),
             values: Vec::new(),
             parameters: Vec::new(),
+            inputs: Vec::new(),
             post_renderers: None,
             apis: Vec::new(),
             version: None,

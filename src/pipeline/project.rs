@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::target::Target;
 use crate::config::{self, Cluster, Config};
 use crate::fatal::Result;
-use crate::gitops::kustomize;
 use crate::gitops::render::Renderer;
+use crate::gitops::{SOURCE_IGNORE, kustomize};
 use crate::inventory::Inventory;
 use crate::manifest::version::Version;
 use crate::pipeline::{Fatal, Options};
@@ -234,6 +234,12 @@ impl<'a> Project<'a> {
             targets.push(folder(config.folder().unwrap_or(fs.working_folder())));
         }
 
+        // It decides which of the files below it Flux applies.
+        for target in targets.iter_mut() {
+            if let Some(path) = target.file().filter(|path| path.ends_with(SOURCE_IGNORE)) {
+                *target = folder(paths::folder(path));
+            }
+        }
         // Without a config, nothing else would bring in the rest of a chart.
         if config.path.is_none() {
             for target in targets.iter_mut() {

@@ -214,3 +214,16 @@ fn is_ignored(ignores: &[&Gitignore], path: &Path, is_folder: bool) -> bool {
         .find(|answer| !answer.is_none())
         .is_some_and(|answer| answer.is_ignore())
 }
+
+/// Where the links at or below a folder lead.
+pub(crate) fn link_targets(fs: &FileSystem, folder: &Path) -> Vec<PathBuf> {
+    let mut targets = Vec::new();
+    for (path, kind) in fs.list(folder).unwrap_or_default() {
+        if kind == FileKind::Link {
+            targets.extend(fs.resolve(&path));
+        } else if kind == FileKind::Folder && file_name(&path) != ".git" {
+            targets.extend(link_targets(fs, &path));
+        }
+    }
+    targets
+}

@@ -126,6 +126,53 @@ fn a_pinned_app_proves_nothing_of_the_working_tree() {
     }
 }
 
+#[test]
+fn an_app_on_another_branch_proves_nothing_until_that_is_checked_out() {
+    for (branch, head, level) in [
+        ("main", "", ERROR),
+        ("edge", "ref: refs/heads/main", WARNING),
+        ("edge", "ref: refs/heads/edge\n", ERROR),
+    ] {
+        let folder = repo(&[
+            (
+                "apps/root.yaml",
+                &app("apps", OWN, ", targetRevision: HEAD}"),
+            ),
+            (
+                "apps/web.yaml",
+                &app("web", OWN, &format!(", targetRevision: {branch}}}")),
+            ),
+            ("web/a.yaml", &deployment("web", 1, HDD)),
+        ]);
+        folder.write(".git/HEAD", head);
+        assert_eq!(
+            levels(&folder, &with_nodes(&[])),
+            [level],
+            "{branch} {head}"
+        );
+    }
+}
+
+#[test]
+fn a_plugin_takes_the_folders_that_it_discovers() {
+    for (discover, source, level) in [
+        ("fileName: ./a.y*", "}", WARNING),
+        ("find: {glob: '**/a.yaml'}", "}", WARNING),
+        ("fileName: b.yaml", "}", ERROR),
+        ("fileName: a.yaml", ", directory: {recurse: true}}", ERROR),
+    ] {
+        let plugin = format!(
+            "cmp:\n  plugins:\n    own: {{discover: {{{discover}}}, generate: {{command: [make]}}}}"
+        );
+        let folder = repo(&[
+            ("app.yaml", &app("web", OWN, source)),
+            ("argo/values.yaml", &plugin),
+            ("web/a.yaml", &deployment("web", 1, HDD)),
+        ]);
+        assert_eq!(levels(&folder, &with_nodes(&[])), [level], "{discover}");
+    }
+}
+
 fn with_test_data(more: &[(&str, &str)]) -> Folder {
     let sync = flux_kustomization("apps", "path: apps");
     let sample = deployment("sample", 1, HDD);

@@ -280,3 +280,53 @@ fn a_chart_sees_the_cluster_as_far_as_the_repository_shows_it() {
         ["warning unsatisfiable-selector a.yaml:7"]
     );
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn the_variables_of_the_destination_come_before_the_hubs() {
+    let sync = flux_kustomization(
+        "apps",
+        "path: apps\nkubeConfig: {secretRef: {name: edge}}\npostBuild: {substituteFrom: [{kind: Secret, name: absent}]}",
+    );
+    let config = "exclude: [/web]\nclusters:\n  \
+        hub: {nodes: .nodes/nodes.yaml, paths: sync.yaml, variables: {DISK: hdd}}\n  \
+        edge: {nodes: .nodes/nodes.yaml, variables: {DISK: ssd}}";
+    let web = deployment("web", 1, "nodeSelector: {disktype: '${DISK}'}");
+    let folder = with_chart(&[
+        ("sync.yaml", &sync),
+        ("apps/web.yaml", &web),
+        ("podlint.yaml", config),
+    ]);
+    assert_eq!(
+        workloads(&folder.report(&["--render"])),
+        ["default/web fits"]
+    );
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_chart_that_tests_an_unknown_value_gives_no_error() {
+    let template = crate::TEMPLATE.replace(
+        "{{- toYaml .Values.nodeSelector | nindent 8 }}",
+        "{disktype: {{ if eq .Values.site.tier \"prod\" }}ssd{{ else }}hdd{{ end }} }",
+    );
+    for (values, level) in [
+        ("values: {site: {tier: '${TIER}'}}", "warning"),
+        (
+            "valuesFrom: [{kind: Secret, name: absent, targetPath: site.tier}]",
+            "warning",
+        ),
+        ("values: {site: {tier: test, name: '${NAME}'}}", "error"),
+    ] {
+        let folder = with_chart(&[(
+            "release.yaml",
+            &helm_release("web", &format!("{LOCAL}\n{values}")),
+        )]);
+        folder.write("web/templates/web.yaml", &template);
+        let findings = rendered(&folder);
+        assert!(
+            matches!(&findings[..], [only] if only.starts_with(level)),
+            "{values}: {findings:?}"
+        );
+    }
+}

@@ -5,6 +5,8 @@ use crate::{error_at, rendered, report, with_chart};
 
 const ENVIRONMENTS: &str =
     "environments:\n  live: {values: [live.yaml]}\n  test: {values: [{disk: ssd}]}\n---\n";
+const HUB_AND_EDGE: &str =
+    "clusters: {hub: {nodes: .nodes/nodes.yaml, paths: '**'}, edge: {nodes: .nodes/nodes.yaml}}";
 
 #[test]
 #[ignore = "needs helm and kustomize"]
@@ -164,20 +166,61 @@ fn defaults_that_change_every_chart_leave_only_warnings() {
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn a_release_goes_to_the_cluster_that_its_context_names() {
-    let folder = with_chart(&[
+    for (start, own, cluster) in [
+        ("", "kubeContext: edge", "edge"),
+        ("helmDefaults: {kubeContext: edge}", "", "edge"),
         (
-            "helmfile.yaml",
-            "releases: [{name: web, chart: ./web, kubeContext: edge}]",
+            "helmDefaults: {kubeContext: edge}",
+            "kubeContext: hub",
+            "hub",
         ),
         (
-            "podlint.yaml",
-            "clusters: {hub: {nodes: .nodes/nodes.yaml, paths: '**'}, edge: {nodes: .nodes/nodes.yaml}}",
+            "helmDefaults: {kubeContext: hub}\nenvironments: {live: {kubeContext: edge}}\n---",
+            "",
+            "edge",
+        ),
+        ("helmDefaults: {kubeContext: laptop}", "", "hub"),
+    ] {
+        let helmfile = format!("{start}\nreleases: [{{name: web, chart: ./web, {own}}}]");
+        let folder = with_chart(&[("helmfile.yaml", &helmfile), ("podlint.yaml", HUB_AND_EDGE)]);
+        let report = folder.report(&["--render"]);
+        assert_eq!(report["workloads"][0]["cluster"], cluster, "{helmfile}");
+    }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_release_that_goes_elsewhere_than_the_others_is_unchecked() {
+    let helmfile =
+        "releases: [{name: web, chart: ./web}, {name: far, chart: ./web, kubeContext: airport}]";
+    let folder = with_chart(&[("helmfile.yaml", helmfile), ("podlint.yaml", HUB_AND_EDGE)]);
+    let report = folder.report(&["--render"]);
+    assert_eq!(workloads(&report), ["default/web fits"]);
+    assert_eq!(
+        unchecked(&report),
+        ["it goes to another cluster (add `airport` to a cluster's `destinations`)"]
+    );
+}
+
+/// As in helmfile's `MergeInherited`.
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_nested_helmfile_inherits_what_its_entry_lists() {
+    let outer = "environments: {default: {values: [{disk: hdd}]}}\n---\n\
+        templates: {disk: {values: [a.yaml.gotmpl]}}\n\
+        helmfiles: [{path: inner/helmfile.yaml, inherits: [templates, environments]}]";
+    let folder = with_chart(&[
+        ("helmfile.yaml", outer),
+        (
+            "inner/helmfile.yaml",
+            "releases: [{name: web, chart: ../web, inherit: [{template: disk}]}]",
+        ),
+        (
+            "inner/a.yaml.gotmpl",
+            "nodeSelector:\n  disktype: {{ .Values.disk }}",
         ),
     ]);
-    assert_eq!(
-        folder.report(&["--render"])["workloads"][0]["cluster"],
-        "edge"
-    );
+    assert_eq!(rendered(&folder), error_at("helmfile.yaml:1"));
 }
 
 #[test]

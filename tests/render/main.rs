@@ -18,6 +18,7 @@ mod flux;
 mod gitops_support;
 mod guards;
 mod helmfile;
+mod hook;
 mod inventories;
 mod overlays;
 mod repositories;

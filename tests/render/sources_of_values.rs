@@ -114,3 +114,20 @@ template:
         "{found:?}"
     );
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn several_documents_in_a_values_file_are_merged_and_prove_nothing() {
+    let app = application("web", "source: {path: web, helm: {valueFiles: [own.yaml]}}");
+    let helmfile = "releases: [{name: web, chart: ./web, values: [web/own.yaml]}]";
+    for declaration in [("app.yaml", app.as_str()), ("helmfile.yaml", helmfile)] {
+        let folder = with_chart(&[declaration]);
+        folder.write("web/own.yaml", format!("cores: 1\n---\n{HDD}"));
+        assert_eq!(
+            rendered(&folder),
+            ["warning unsatisfiable-selector web/own.yaml:3"]
+        );
+        folder.write("web/own.yaml", format!("# a\n---\n{HDD}\n---\n"));
+        assert_eq!(rendered(&folder), error_at("web/own.yaml:3"));
+    }
+}

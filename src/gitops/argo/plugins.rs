@@ -1,8 +1,11 @@
-//! Finds the plugins of Argo CD that only run `kustomize build`, which podlint can do in their place.
+//! The plugins of Argo CD: which only run `kustomize build`, and which take a folder unasked.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use crate::source::{Source, split};
+use crate::source::{FileSystem, Source, split, walk};
 use crate::yaml::{Node, Tree};
 
 const KIND: &str = "ConfigManagementPlugin";
@@ -13,11 +16,20 @@ const MOST_EMBEDDED: usize = 2;
 pub(crate) struct Plugins {
     /// By name, whether each of its definitions only runs kustomize.
     runs_kustomize: FxHashMap<String, bool>,
+    /// Each pattern of a `discover`, with its plugin's name.
+    patterns: BTreeSet<(String, String)>,
 }
 
 impl Plugins {
     pub(crate) fn is_kustomize(&self, name: &str) -> bool {
         self.runs_kustomize.get(name) == Some(&true)
+    }
+
+    /// Those that would take the folder of an Application that states no type of source.
+    pub(crate) fn discovering(&self, fs: &FileSystem, folder: &Path) -> Vec<String> {
+        let matches = |pattern: &str| !walk::matching(fs, folder, pattern).is_empty();
+        let found = self.patterns.iter().filter(|(pattern, _)| matches(pattern));
+        found.map(|(_, name)| name.clone()).collect()
     }
 
     /// A plugin is defined in a ConfigMap, or in the values of Argo CD's chart wherever they stand.
@@ -59,6 +71,10 @@ impl Plugins {
             Some(version) => format!("{name}-{version}"),
             None => name.to_owned(),
         };
+        let pattern = spec.at("discover.fileName").text();
+        if let Some(pattern) = pattern.or(spec.at("discover.find.glob").text()) {
+            self.patterns.insert((pattern.to_string(), name.clone()));
+        }
         *self.runs_kustomize.entry(name).or_insert(true) &= only_runs_kustomize(spec);
     }
 }

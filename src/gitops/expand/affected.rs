@@ -15,7 +15,7 @@ use crate::gitops::kustomize::{Kustomization, fields};
 use crate::gitops::location::Reference;
 use crate::gitops::release::{File, Release, Start};
 use crate::gitops::units::{Member, Role, Unit};
-use crate::source::{FileId, paths};
+use crate::source::{FileId, paths, walk};
 use crate::yaml::is_placeholder;
 
 pub(super) struct Affected {
@@ -96,12 +96,15 @@ impl Affected {
         while std::mem::take(&mut has_grown) {
             for (file, declaration) in repo.declarations() {
                 match declaration {
-                    Declaration::Chart(chart)
+                    Declaration::Chart(chart) if !affected.paths.contains(&chart.folder) => {
+                        let links = walk::link_targets(&repo.fs, &chart.folder);
                         if chart
                             .local_dependencies()
-                            .any(|other| affected.has_path(&other)) =>
-                    {
-                        has_grown |= affected.paths.insert(chart.folder.clone())
+                            .chain(links)
+                            .any(|other| affected.has_path(&other))
+                        {
+                            has_grown |= affected.paths.insert(chart.folder.clone());
+                        }
                     }
                     Declaration::Source(source) => {
                         if let Content::HelmChart(chart, defaults) = &source.content
@@ -137,7 +140,8 @@ impl Affected {
 
     /// Whether one of the files is in the release's chart, or is one of its values files.
     pub(super) fn is_input_of(&self, files: &dyn Files, release: &Release, root: FileId) -> bool {
-        self.is_input(files, &release.chart, release.files(), root)
+        release.inputs.iter().any(|path| self.has_path(path))
+            || self.is_input(files, &release.chart, release.files(), root)
     }
 
     fn is_input<'f>(

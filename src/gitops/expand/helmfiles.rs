@@ -1,6 +1,5 @@
 //! Sends each release of a helmfile to the cluster of its environment.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::locate::Located;
@@ -41,16 +40,20 @@ impl Expansion<'_> {
                 ),
                 ..meta.clone()
             };
-            context.cluster = self
-                .cluster_of_environment(&environment, is_only, &context)
-                .or_else(|| {
-                    self.settle_unseen(
-                        &named,
-                        &context,
-                        Failure::Unavailable(gap::unknown_environment(&environment.name)),
-                    );
-                    None
-                });
+            let cluster = self.cluster_of_environment(&environment, is_only, &context);
+            let releases = &environment.releases;
+            let is_placed_by_context = !releases.is_empty()
+                && releases
+                    .iter()
+                    .all(|release| self.cluster_of_context(release).is_some());
+            if cluster.is_none() && !is_placed_by_context {
+                let reason = gap::unknown_environment(&environment.name);
+                self.settle_unseen(&named, &context, Failure::Unavailable(reason));
+            }
+            context.cluster = cluster;
+            let has_several_contexts = releases
+                .iter()
+                .any(|release| release.kube_context != releases[0].kube_context);
             self.reach.mark_applied(
                 environment
                     .helmfiles
@@ -59,17 +62,16 @@ impl Expansion<'_> {
                     .filter(|&file| file != meta.extent.file),
                 &context,
             );
-            let is_asked_about = |paths: &[PathBuf]| {
-                self.affected
-                    .as_ref()
-                    .is_some_and(|affected| paths.iter().any(|path| affected.has_path(path)))
-            };
-            context.is_affected |= is_asked_about(&environment.inputs);
-            let affected: Vec<_> = environment
-                .releases
-                .iter()
-                .map(|release| is_asked_about(&release.inputs))
-                .collect();
+            context.is_affected |= self.affected.as_ref().is_some_and(|affected| {
+                environment
+                    .helmfiles
+                    .iter()
+                    .any(|&file| affected.has_file(file))
+                    || environment
+                        .inputs
+                        .iter()
+                        .any(|path| affected.has_path(path))
+            });
             if let Some(reason) = &environment.fault {
                 self.reach.has_open_paths = true;
                 self.reach
@@ -77,14 +79,18 @@ impl Expansion<'_> {
                     .push((String::new(), Doubt::DEFAULT_VALUES));
                 self.settle_unseen(&named, &context, Failure::unavailable(reason));
             }
-            for (found, has_affected_input) in environment.releases.into_iter().zip(affected) {
+            for mut found in environment.releases {
                 let mut context = context.clone();
-                if let Some(&cluster) = found
-                    .kube_context
-                    .and_then(|name| self.known.destinations.get(&name))
-                {
+                if let Some(cluster) = self.cluster_of_context(&found) {
                     context.cluster = Some(cluster);
+                } else if found.has_own_context
+                    && has_several_contexts
+                    && self.request.has_inventory
+                {
+                    let reason = found.kube_context.as_deref().map(gap::unknown_destination);
+                    found.unchecked = found.unchecked.or(reason);
                 }
+                found.release.inputs.extend_from_slice(&environment.inputs);
                 let item = Arc::new(Release {
                     position,
                     ..found.release
@@ -99,7 +105,7 @@ impl Expansion<'_> {
                     affected.is_input_of(&*self.files, &item, context.root)
                 });
                 let context = Context {
-                    is_affected: context.is_affected || has_affected_input || is_input,
+                    is_affected: context.is_affected || is_input,
                     ..context
                 };
                 self.install_listed(Declared {
@@ -110,6 +116,13 @@ impl Expansion<'_> {
                 });
             }
         }
+    }
+
+    fn cluster_of_context(&self, release: &helmfile::ListedRelease) -> Option<ClusterId> {
+        self.known
+            .destinations
+            .get(release.kube_context.as_ref()?)
+            .copied()
     }
 
     /// The cluster that has its name or claims its values. With no such cluster, the helmfile's own, if that is no guess.

@@ -61,14 +61,19 @@ impl Expansion<'_> {
         })?;
         // An artifact is built anew from the merge, whatever its tag.
         let is_git = flux.is_none_or(|flux| matches!(flux.content, Content::Git(_)));
-        let is_pinned =
-            is_git && revision_of(source, flux).is_some_and(|revision| revision.is_pinned);
+        let doubt = match revision_of(source, flux).filter(|_| is_git) {
+            Some(revision) if revision.is_pinned => Some(Doubt::PINNED),
+            Some(revision) if self.this_repo.is_other_branch(&revision.name) => {
+                Some(Doubt::OTHER_BRANCH)
+            }
+            _ => None,
+        };
         let ignored = flux.map(|flux| flux.ignored.clone()).unwrap_or_default();
         Some(Located {
             path,
             top: top.to_owned(),
             ignored,
-            doubt: is_pinned.then_some(Doubt::PINNED),
+            doubt,
         })
     }
 

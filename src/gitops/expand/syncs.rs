@@ -78,7 +78,7 @@ impl Expansion<'_> {
         self.apply(declared, located);
     }
 
-    pub(super) fn apply(&mut self, declared: Declared<Sync>, located: Located) {
+    pub(super) fn apply(&mut self, mut declared: Declared<Sync>, located: Located) {
         let sync = declared.item.clone();
         let step = (sync.meta.name.to_string(), located.path.clone());
         let effect = format!(
@@ -94,7 +94,12 @@ impl Expansion<'_> {
         {
             return;
         }
-        let Some(build) = self.build_of(&sync, &located, declared.patch) else {
+        let build = self.build_of(&sync, &located, declared.patch);
+        let is_plugin = self.is_made_by_plugin(&sync, &located, build.as_ref());
+        if is_plugin {
+            declared.context.doubt.get_or_insert(Doubt::PLUGIN);
+        }
+        let Some(build) = build else {
             return sync
                 .release()
                 .into_iter()
@@ -103,18 +108,8 @@ impl Expansion<'_> {
         let mut context = self
             .arriving(&sync.destination, &sync.meta, &declared.context)
             .below(&step.0, &step.1);
-        let is_plugin = sync.argo().is_some_and(|argo| {
-            let mut names = argo.plugin.iter();
-            let is_kustomize = matches!(build.input, Input::Kustomization)
-                && names.any(|name| self.known.plugins.is_kustomize(name));
-            argo.renderer == Some(SourceType::Plugin) && !is_kustomize
-        });
         let of_other_tool = self.files.repo().other_tools.doubt_about(&located.path);
-        context.doubt = context
-            .doubt
-            .or(is_plugin.then_some(Doubt::PLUGIN))
-            .or(located.doubt)
-            .or(of_other_tool);
+        context.doubt = context.doubt.or(located.doubt).or(of_other_tool);
         if !self.files.repo().is_fetched(&located.path) {
             self.reach.has_roots = true;
             // A plugin may read any file, and a patch may name another path.
@@ -136,6 +131,25 @@ impl Expansion<'_> {
         self.reach
             .mark_applied(contents.members.iter().map(|member| member.file), &context);
         self.queue_build(Arc::new(build), contents, context, Some(declared));
+    }
+
+    /// Whether a plugin of Argo CD does more with the path than podlint can do in its place.
+    fn is_made_by_plugin(&self, sync: &Sync, located: &Located, build: Option<&Build>) -> bool {
+        let Some(argo) = sync.argo() else {
+            return false;
+        };
+        let plugins = &self.known.plugins;
+        let has_kustomization =
+            build.is_some_and(|build| matches!(build.input, Input::Kustomization));
+        let does_more = |name: &str| !has_kustomization || !plugins.is_kustomize(name);
+        match argo.renderer {
+            Some(SourceType::Plugin) => argo.plugin.as_deref().is_none_or(does_more),
+            Some(_) => false,
+            None => {
+                let found = plugins.discovering(&self.files.repo().fs, &located.path);
+                found.iter().any(|name| does_more(name))
+            }
+        }
     }
 
     /// Reads the folder's files. Nothing, if it holds a chart that Argo CD installs.

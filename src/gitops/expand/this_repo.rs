@@ -23,6 +23,9 @@ pub(super) struct ThisRepo {
     urls: FxHashSet<String>,
     /// The Flux sources that do so, and that no file declares.
     names: FxHashSet<String>,
+    /// Those that the sources that apply their own declaration follow.
+    branches: FxHashSet<String>,
+    checked_out: FxHashSet<String>,
     has_remotes: bool,
     /// Some source is known to be this repository, so the others are not.
     is_told: bool,
@@ -59,23 +62,50 @@ impl ThisRepo {
             _ => Fit::Unknown,
         }
     }
+
+    /// Whether the working tree is of another branch than this one, as far as anything tells.
+    pub(super) fn is_other_branch(&self, name: &str) -> bool {
+        !self.branches.is_empty()
+            && !self.branches.contains(branch(name))
+            && !self.checked_out.contains(branch(name))
+            && !is_placeholder(name)
+    }
+}
+
+/// Empty for the default branch, under any of its usual names.
+fn branch(name: &str) -> &str {
+    match name.trim_start_matches("refs/heads/") {
+        "main" | "master" => "",
+        other => other,
+    }
+}
+
+fn text_of(fs: &FileSystem, path: &Path) -> String {
+    if !fs.is_file(path) {
+        return String::new();
+    }
+    fs.read(path).map(|read| read.text).unwrap_or_default()
+}
+
+/// In a worktree, `.git` is a file that names it.
+fn git_folder(fs: &FileSystem, top: &Path) -> PathBuf {
+    let own = top.join(".git");
+    match text_of(fs, &own).strip_prefix("gitdir:") {
+        Some(pointer) => top.join(pointer.trim()),
+        None => own,
+    }
+}
+
+fn checked_out_branch(fs: &FileSystem, top: &Path) -> Option<String> {
+    let head = text_of(fs, &git_folder(fs, top).join("HEAD"));
+    Some(branch(head.strip_prefix("ref:")?.trim()).to_owned())
 }
 
 /// The URLs of a checkout's remotes. A worktree keeps them with its main checkout.
 fn remotes(fs: &FileSystem, top: &Path) -> Vec<String> {
-    let text = |path: &Path| {
-        if fs.is_file(path) {
-            fs.read(path).ok().map(|read| read.text)
-        } else {
-            None
-        }
-    };
-    let mut folder = top.join(".git");
-    if let Some(pointer) = text(&folder) {
-        folder = top.join(pointer.trim_start_matches("gitdir:").trim());
-        folder = folder.join(text(&folder.join("commondir")).unwrap_or_default().trim());
-    }
-    let config = text(&folder.join("config")).unwrap_or_default();
+    let own = git_folder(fs, top);
+    let common = own.join(text_of(fs, &own.join("commondir")).trim());
+    let config = text_of(fs, &common.join("config"));
     let sections = config
         .split('[')
         .filter(|section| section.starts_with("remote "));
@@ -116,6 +146,10 @@ impl Expansion<'_> {
                 );
             }
         }
+        self.this_repo.checked_out = checkouts
+            .iter()
+            .filter_map(|top| checked_out_branch(&sources.fs, top))
+            .collect();
         let remotes: Vec<_> = checkouts
             .into_iter()
             .flat_map(|top| remotes(&sources.fs, top))
@@ -163,6 +197,15 @@ impl Expansion<'_> {
         }
         self.this_repo.is_told = is_told_by_remote || !own.is_empty();
         for (revision, reference) in own {
+            if let Some(revision) = &revision
+                && !revision.is_pinned
+                && !revision.url.starts_with("oci://")
+                && !is_placeholder(&revision.name)
+            {
+                self.this_repo
+                    .branches
+                    .insert(branch(&revision.name).to_owned());
+            }
             self.this_repo
                 .urls
                 .extend(revision.map(|revision| location::repository_of(&revision.url)));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::releases::LocatedChart;
 use super::{Declared, Expansion};
+use crate::gitops::doubt::Doubt;
 use crate::gitops::gap;
 use crate::gitops::install::{Install, Setting};
 use crate::gitops::release::{
@@ -51,12 +52,15 @@ impl Expansion<'_> {
         }
         for values in &release.values {
             match values {
+                // A helmfile's values file, whose templates are filled in.
+                Values::Inline(layer) if layer.node == layer.document => {
+                    self.add_values_file(layer.node.file, &mut install)
+                }
                 Values::Inline(layer) => install.values.push(*layer),
                 Values::File(file) => {
-                    let found = self.files_at(file, declared, folder, &mut install);
-                    install
-                        .values
-                        .extend(found.into_iter().map(|file| self.layer_of(file)));
+                    for file in self.files_at(file, declared, folder, &mut install) {
+                        self.add_values_file(file, &mut install);
+                    }
                 }
                 Values::Stored(stored) => {
                     let layers = install.values.len();
@@ -103,6 +107,17 @@ impl Expansion<'_> {
                 .iter()
                 .all(|values| values.pointer(&pointer).is_none())
         });
+    }
+
+    /// Helm 4 merges all of its documents, and Helm 3 reads the first.
+    fn add_values_file(&self, file: FileId, install: &mut Install) {
+        let layers: Vec<_> = Layer::all_of_file(&self.files.sources()[file]).collect();
+        match layers[..] {
+            [] => install.values.push(self.layer_of(file)),
+            [_] => {}
+            _ => install.doubt = install.doubt.or(Some(Doubt::SEVERAL_DOCUMENTS)),
+        }
+        install.values.extend(layers);
     }
 
     fn layer_of(&self, file: FileId) -> Layer {

@@ -105,7 +105,8 @@ impl Expansion<'_> {
         for (name, value) in &post_build.variables {
             variables.set(name, Some(value));
         }
-        let clusters = [sync.context.cluster, pending.context.cluster]
+        // The cluster that it goes to comes before the hub that declares it.
+        let clusters = [pending.context.cluster, sync.context.cluster]
             .into_iter()
             .flatten();
         for (name, value) in clusters

@@ -9,6 +9,8 @@ use rustc_hash::FxHashSet;
 use crate::gitops::kustomize;
 use crate::source::{FileSystem, paths, walk};
 
+pub(crate) const SOURCE_IGNORE: &str = ".sourceignore";
+
 /// What Flux leaves out of every source.
 const LEFT_OUT: &str = "\
 .git/\n.github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\ncloudbuild.yaml\n\
@@ -35,7 +37,7 @@ pub(crate) fn resources(
     let mut with_patterns: Vec<_> = folder
         .ancestors()
         .filter(|above| above.starts_with(top))
-        .chain(folders_with(&[".sourceignore"]))
+        .chain(folders_with(&[SOURCE_IGNORE]))
         .collect();
     // The deepest file has the last word, after the source's own patterns.
     with_patterns.sort_by_key(|holder| Reverse(holder.components().count()));
@@ -43,7 +45,7 @@ pub(crate) fn resources(
     ignores.extend(
         with_patterns
             .into_iter()
-            .filter_map(|holder| walk::ignore_file(fs, &holder.join(".sourceignore"))),
+            .filter_map(|holder| walk::ignore_file(fs, &holder.join(SOURCE_IGNORE))),
     );
     ignores.push(patterns(top, LEFT_OUT));
 

@@ -4,12 +4,14 @@ pub(super) mod folder;
 mod functions;
 mod release;
 mod state;
+mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use state::{State, StateValues, ValuesEntry};
+use state::State;
+use values::{MergeStrategy, StateValues, ValuesEntry};
 
 use super::expand::{Files, Rendering};
 use super::release::Release;
@@ -34,7 +36,7 @@ pub(super) struct Environment {
     pub values_files: Vec<PathBuf>,
     /// The helmfile, its bases and those that it names.
     pub helmfiles: Vec<FileId>,
-    /// Every file that all of its releases rest on.
+    /// The other files that all of its releases rest on.
     pub inputs: Vec<PathBuf>,
     pub releases: Vec<ListedRelease>,
     /// Why it may have further releases.
@@ -43,10 +45,10 @@ pub(super) struct Environment {
 
 pub(super) struct ListedRelease {
     pub release: Release,
-    /// The files that only this release rests on.
-    pub inputs: Vec<PathBuf>,
-    /// The release's own, which may name another cluster than that of its environment.
+    /// It may name another cluster than that of its environment.
     pub kube_context: Option<String>,
+    /// That is not the context of its environment or of `helmDefaults`.
+    pub has_own_context: bool,
     /// Why it cannot be rendered.
     pub unchecked: Option<String>,
 }
@@ -113,28 +115,29 @@ pub(super) fn environments(
             declared: Vec::new(),
             selectors: Vec::new(),
         };
-        reader.read(helmfile, StateValues::default(), 0);
+        // The command line may give it values.
+        let state = State {
+            is_given_values: true,
+            ..State::default()
+        };
+        reader.read(helmfile, state, 0);
         (reader.environment, reader.declared)
     };
     let (default, mut declared) = read(DEFAULT_ENVIRONMENT);
     let mut seen = FxHashSet::default();
     declared.retain(|name| seen.insert(name.clone()));
-    let mut environments = Vec::new();
-    if declared.is_empty() || seen.contains(DEFAULT_ENVIRONMENT) {
-        environments.push(default);
+    let named = declared.iter().filter(|name| *name != DEFAULT_ENVIRONMENT);
+    let mut environments: Vec<_> = named.map(|name| read(name).0).collect();
+    environments.retain(|environment| !environment.helmfiles.is_empty());
+    if environments.is_empty() || seen.contains(DEFAULT_ENVIRONMENT) {
+        environments.insert(0, default);
     }
-    environments.extend(
-        declared
-            .iter()
-            .filter(|name| *name != DEFAULT_ENVIRONMENT)
-            .map(|name| read(name).0),
-    );
     environments
 }
 
 impl Reader<'_> {
-    /// `overrides` are the values that the helmfile above hands down.
-    fn read(&mut self, helmfile: FileId, overrides: StateValues, depth: usize) {
+    /// `state` has what the helmfile above hands down.
+    fn read(&mut self, helmfile: FileId, mut state: State, depth: usize) {
         let Some(folder) = self.files.sources()[helmfile]
             .path
             .as_deref()
@@ -142,12 +145,15 @@ impl Reader<'_> {
         else {
             return;
         };
-        let mut state = State {
-            folder,
-            overrides,
-            ..State::default()
-        };
-        if let Err(reason) = self.load(helmfile, &mut state, depth) {
+        state.folder = folder;
+        let read_before = self.environment.helmfiles.len();
+        let loaded = self.load(helmfile, &mut state, depth);
+        self.declared.extend_from_slice(&state.declared);
+        if !state.applies_to(&self.environment.name) {
+            self.environment.helmfiles.truncate(read_before);
+            return;
+        }
+        if let Err(reason) = loaded {
             self.environment.fault.get_or_insert(reason);
             return;
         }
@@ -169,19 +175,27 @@ impl Reader<'_> {
             (
                 node.get("path").or(node).text(),
                 ValuesEntry::all(node.get("values"), entry.document),
+                node.get("inherits").texts(),
             )
         };
-        let Some((Some(path), values)) = entry.with_node(self.files.sources(), read) else {
+        let Some((Some(path), values, inherits)) = entry.with_node(self.files.sources(), read)
+        else {
             return Ok(());
         };
         let own = |node: Node<'_>| node.get("selectors").present().map(|list| list.texts());
         if let Some(selectors) = entry.with_node(self.files.sources(), own).flatten() {
             self.selectors = selectors;
         }
-        let mut overrides = state.overrides.clone();
-        self.add_values(&values, state, &mut overrides)?;
+        let mut overrides = StateValues::default();
+        self.add_values(&values, MergeStrategy::Override, state, &mut overrides)?;
         for file in self.open_all(&state.folder, &path, false)? {
-            self.read(file, overrides.clone(), depth + 1);
+            let nested = State {
+                overrides: overrides.clone(),
+                is_given_values: !values.is_empty()
+                    || inherits.iter().any(|field| *field == "environments"),
+                ..state.handed_down(&inherits)
+            };
+            self.read(file, nested, depth + 1);
         }
         Ok(())
     }

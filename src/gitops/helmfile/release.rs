@@ -5,7 +5,8 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::state::{State, ValuesEntry};
+use super::state::State;
+use super::values::ValuesEntry;
 use super::{KIND, ListedRelease, MOST_NESTED, Reader, functions, state};
 use crate::gitops::charts::{ChartSource, Remote};
 use crate::gitops::doubt::Doubt;
@@ -32,9 +33,12 @@ const CHANGES_THE_CHART: [&str; 6] = [
 struct Written {
     fields: FxHashMap<String, Text>,
     labels: Value,
-    /// Each with whether a mapping is a template too.
-    values: Vec<(ValuesEntry, bool)>,
-    parameters: Vec<Parameter>,
+    /// In these, a mapping is a template too.
+    values_template: Vec<ValuesEntry>,
+    values: Vec<ValuesEntry>,
+    set_template: Vec<Parameter>,
+    set: Vec<Parameter>,
+    set_string: Vec<Parameter>,
     apis: Vec<String>,
     needs_the_outside: bool,
     is_post_processed: bool,
@@ -57,19 +61,16 @@ impl Written {
         if field("labels").exists() {
             data::merge(&mut self.labels, &field("labels").to_json());
         }
-        for (list, is_template) in [("valuesTemplate", true), ("values", false)] {
-            self.values.extend(
-                ValuesEntry::all(field(list), document)
-                    .into_iter()
-                    .map(|entry| (entry, is_template)),
-            );
-        }
-        for (list, syntax) in [
-            ("setTemplate", Syntax::Typed),
-            ("set", Syntax::Typed),
-            ("setString", Syntax::String),
+        self.values_template
+            .extend(ValuesEntry::all(field("valuesTemplate"), document));
+        self.values
+            .extend(ValuesEntry::all(field("values"), document));
+        for (parameters, list, syntax) in [
+            (&mut self.set_template, "setTemplate", Syntax::Typed),
+            (&mut self.set, "set", Syntax::Typed),
+            (&mut self.set_string, "setString", Syntax::String),
         ] {
-            self.parameters.extend(
+            parameters.extend(
                 field(list)
                     .items()
                     .map(|entry| parameter(entry, syntax, folder)),
@@ -99,6 +100,18 @@ impl Written {
         into: &mut Self,
     ) {
         entry.with_node(sources, |node| {
+            let is_named = |name: &Text| {
+                node.get("inherit")
+                    .items()
+                    .any(|own| own.get("template").is(name))
+            };
+            let by_default = state
+                .default_inherit
+                .iter()
+                .filter(|name| depth == 0 && !is_named(name));
+            for &template in by_default.filter_map(|name| state.templates.get(name.as_str())) {
+                Self::read(template, state, sources, &[], depth + 1, into);
+            }
             for inherited in node
                 .get("inherit")
                 .items()
@@ -223,7 +236,7 @@ impl Reader<'_> {
         let doubts = [
             (state.is_in_doubt || values.is_in_doubt, Doubt::FROM_OUTSIDE),
             (
-                written.is_post_processed || state.is_post_processed,
+                written.is_post_processed || state.helm_defaults.is_post_processed,
                 Doubt::POST_PROCESSED,
             ),
         ];
@@ -243,10 +256,17 @@ impl Reader<'_> {
                 .map(|(_, doubt)| doubt),
             ..Release::new(meta, name.to_string(), chart(&written, state, &fs))
         };
+        let common_context = state
+            .kube_context
+            .as_deref()
+            .or(state.helm_defaults.kube_context.as_deref());
+        let own_context = field("kubeContext")
+            .map(Text::as_str)
+            .filter(|name| !name.is_empty());
         let mut found = ListedRelease {
             release,
-            inputs: Vec::new(),
-            kube_context: field("kubeContext").map(Text::to_string),
+            kube_context: own_context.or(common_context).map(str::to_owned),
+            has_own_context: own_context.is_some() && own_context != common_context,
             unchecked: None,
         };
         let is_switched_from_outside = field("condition")
@@ -286,9 +306,13 @@ impl Reader<'_> {
             .get("missingFileHandler")
             .map_or(state.allows_missing_files, |handler| *handler != "Error");
         let mut layers = Vec::new();
-        for (entry, is_template) in &written.values {
+        // Whichever of the two lists is inherited, `values` wins, and so does `set`.
+        let templates = written.values_template.iter().map(|entry| (entry, true));
+        for (entry, is_template) in
+            templates.chain(written.values.iter().map(|entry| (entry, false)))
+        {
             match entry {
-                ValuesEntry::Inline(layer) if *is_template => {
+                ValuesEntry::Inline(layer) if is_template => {
                     let template = layer
                         .read(self.files.sources(), |node| node.to_json())
                         .unwrap_or_default();
@@ -301,14 +325,15 @@ impl Reader<'_> {
                 ValuesEntry::Inline(layer) => layers.push(*layer),
                 ValuesEntry::Path(path) => {
                     let path = fill(path)?;
-                    found.inputs.push(paths::join(&state.folder, &path));
+                    found.release.inputs.push(paths::join(&state.folder, &path));
                     for file in self.open_all(&state.folder, &path, is_optional)? {
-                        found.inputs.extend(self.path_of(file));
+                        found.release.inputs.extend(self.path_of(file));
                         let (layer, output) = self.values_file(file, data, &values)?;
                         if output.as_ref().is_some_and(|output| output.unknowns > 0) {
                             return Err(gap::NEEDS_THE_OUTSIDE.to_owned());
                         }
                         found
+                            .release
                             .inputs
                             .extend(output.into_iter().flat_map(|output| output.files));
                         layers.push(layer);
@@ -323,7 +348,10 @@ impl Reader<'_> {
             return Err(gap::NEEDS_THE_OUTSIDE.to_owned());
         }
         found.release.values = layers.into_iter().map(Values::Inline).collect();
-        for Parameter { name, value } in &written.parameters {
+        for Parameter { name, value } in [&written.set_template, &written.set, &written.set_string]
+            .into_iter()
+            .flatten()
+        {
             let value = match value {
                 ParameterValue::Given(text, syntax)
                     if text.contains(".Release.")

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::functions::Output;
-use super::{MOST_NESTED, Reader, functions};
-use crate::gitops::template::data;
+use super::values::{MergeStrategy, StateValues, ValuesEntry};
+use super::{DEFAULT_ENVIRONMENT, MOST_NESTED, Reader, functions};
 use crate::gitops::values::Layer;
 use crate::gitops::{gap, location};
 use crate::manifest::version::Version;
-use crate::source::{FileId, Source, Span, paths, split};
+use crate::source::{FileId, Source, Span, split};
 use crate::yaml::{Node, Text};
 
 #[derive(Default)]
@@ -27,16 +26,29 @@ pub(super) struct State {
     pub version: Option<Version>,
     pub apis: Vec<String>,
     pub common_labels: serde_json::Map<String, Value>,
+    /// The templates that every release inherits.
+    pub default_inherit: Vec<Text>,
+    /// The environments that it declares.
+    pub declared: Vec<String>,
+    /// The helmfile above hands values down.
+    pub is_given_values: bool,
     /// That of the environment.
-    pub kube_context: String,
-    /// `helmDefaults` gives helm further values or a post-renderer.
-    pub is_post_processed: bool,
+    pub kube_context: Option<String>,
+    pub merge_strategy: MergeStrategy,
+    pub helm_defaults: HelmDefaults,
     /// A missing values file is no fault.
     pub allows_missing_files: bool,
     /// A hook runs before any chart is rendered, and may change it.
     pub has_early_hook: bool,
     /// Something from outside decided what a template gave.
     pub is_in_doubt: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct HelmDefaults {
+    pub kube_context: Option<String>,
+    /// They give helm further values or a post-renderer.
+    pub is_post_processed: bool,
 }
 
 /// A base adds to these, and a later part replaces them.
@@ -48,21 +60,6 @@ pub(super) struct Lists {
     pub repositories: Vec<(String, String)>,
 }
 
-/// The values that templates see, and where they are written.
-#[derive(Clone, Default)]
-pub(super) struct StateValues {
-    pub data: Value,
-    pub layers: Vec<Layer>,
-    /// Something from outside decided some of them, and it is not known which.
-    pub is_in_doubt: bool,
-}
-
-/// An item of a list of values.
-pub(super) enum ValuesEntry {
-    Path(Text),
-    Inline(Layer),
-}
-
 /// What one part says of the environment.
 #[derive(Default)]
 struct Part {
@@ -71,35 +68,8 @@ struct Part {
     values: Vec<ValuesEntry>,
     secrets: Vec<Text>,
     kube_context: Option<Text>,
+    merge_strategy: Option<Text>,
     declared: Vec<String>,
-}
-
-impl ValuesEntry {
-    pub(super) fn all(list: Node<'_>, document: Span) -> Vec<Self> {
-        let entry = |node: Node<'_>| {
-            node.text().map_or(
-                Self::Inline(Layer {
-                    document,
-                    node: node.span(),
-                }),
-                Self::Path,
-            )
-        };
-        list.items()
-            .filter(|node| node.exists())
-            .map(entry)
-            .collect()
-    }
-}
-
-impl StateValues {
-    fn add(&mut self, other: &Self) {
-        if other.data.is_object() {
-            data::merge(&mut self.data, &other.data);
-            self.layers.extend_from_slice(&other.layers);
-        }
-        self.is_in_doubt |= other.is_in_doubt;
-    }
 }
 
 impl State {
@@ -112,6 +82,34 @@ impl State {
             values.add(own);
         }
         values
+    }
+
+    /// Helmfile passes over a file that does not declare the environment, unless it declares none and is given values.
+    pub(super) fn applies_to(&self, environment: &str) -> bool {
+        environment == DEFAULT_ENVIRONMENT
+            || self.declared.iter().any(|own| own == environment)
+            || (self.declared.is_empty() && self.is_given_values)
+    }
+
+    /// What a nested helmfile starts with. `fields` is its entry's `inherits`.
+    pub(super) fn handed_down(&self, fields: &[Text]) -> Self {
+        let mut nested = Self::default();
+        for field in fields {
+            match field.as_str() {
+                "repositories" => nested.lists.repositories = self.lists.repositories.clone(),
+                "helmDefaults" => nested.helm_defaults = self.helm_defaults.clone(),
+                "commonLabels" => nested.common_labels = self.common_labels.clone(),
+                "apiVersions" => nested.apis = self.apis.clone(),
+                "kubeVersion" => nested.version = self.version,
+                "templates" => nested.templates = self.templates.clone(),
+                "environments" => {
+                    nested.defaults = self.defaults.clone();
+                    nested.environment = self.environment.clone();
+                }
+                _ => {}
+            }
+        }
+        nested
     }
 }
 
@@ -134,7 +132,7 @@ fn is_template(source: &Source) -> bool {
 impl Reader<'_> {
     /// What a template sees.
     pub(super) fn data(&self, state: &State, values: &StateValues) -> Value {
-        let environment = json!({"Name": self.environment.name, "Values": values.data, "KubeContext": state.kube_context});
+        let environment = json!({"Name": self.environment.name, "Values": values.data, "KubeContext": state.kube_context.as_deref().unwrap_or_default()});
         json!({"Environment": environment, "Values": values.data, "StateValues": values.data, "Namespace": state.namespace.as_deref().unwrap_or_default()})
     }
 
@@ -149,7 +147,6 @@ impl Reader<'_> {
             return Err(gap::TOO_DEEP.to_owned());
         }
         self.environment.helmfiles.push(file);
-        self.environment.inputs.extend(self.path_of(file));
         let source = &self.files.sources()[file];
         let is_template = is_template(source);
         let parts: Vec<_> = split::documents(source)
@@ -199,8 +196,8 @@ impl Reader<'_> {
             ) {
                 let layer = self.keep(first.text, template, &values);
                 let part = self.part(layer).unwrap_or_default();
-                self.declared.extend(part.declared);
-                let _ = self.add_values(&part.values, state, &mut values);
+                state.declared.extend(part.declared);
+                let _ = self.add_values(&part.values, MergeStrategy::Override, state, &mut values);
             }
         }
         let output =
@@ -219,6 +216,7 @@ impl Reader<'_> {
                 values: ValuesEntry::all(own.get("values"), layer.document),
                 secrets: own.get("secrets").texts(),
                 kube_context: own.get("kubeContext").text(),
+                merge_strategy: own.get("mergeStrategy").text(),
                 declared: root
                     .get("environments")
                     .entries()
@@ -232,7 +230,7 @@ impl Reader<'_> {
         let part = self
             .part(layer)
             .ok_or_else(|| gap::template_fails("it is no YAML"))?;
-        self.declared.extend(part.declared);
+        state.declared.extend(part.declared);
         for base in &part.bases {
             for file in self.open_all(&state.folder.clone(), base, false)? {
                 self.load(file, state, depth + 1)?;
@@ -240,13 +238,23 @@ impl Reader<'_> {
         }
         layer.with_node(self.files.sources(), |root| state.add(root, layer.document));
         if let Some(name) = &part.kube_context {
-            state.kube_context = name.to_string();
+            state.kube_context = Some(name.to_string());
+        }
+        match part.merge_strategy.as_deref() {
+            Some("fallback") => state.merge_strategy = MergeStrategy::Fallback,
+            Some(_) => state.merge_strategy = MergeStrategy::Override,
+            None => {}
         }
         let mut defaults = state.defaults.clone();
-        self.add_values(&part.defaults, state, &mut defaults)?;
+        self.add_values(
+            &part.defaults,
+            MergeStrategy::Override,
+            state,
+            &mut defaults,
+        )?;
         state.defaults = defaults;
         let mut environment = state.environment.clone();
-        let files = self.add_values(&part.values, state, &mut environment)?;
+        let files = self.add_values(&part.values, state.merge_strategy, state, &mut environment)?;
         self.environment.values_files.extend(files);
         // An encrypted file shows its keys, so only what uses one of them is unknown.
         for secret in &part.secrets {
@@ -261,80 +269,6 @@ impl Reader<'_> {
         }
         state.environment = environment;
         Ok(())
-    }
-
-    /// Merges each entry into `values`, and returns the files among them.
-    pub(super) fn add_values(
-        &mut self,
-        entries: &[ValuesEntry],
-        state: &State,
-        values: &mut StateValues,
-    ) -> Result<Vec<PathBuf>, String> {
-        let mut paths = Vec::new();
-        for entry in entries {
-            let mut layers = Vec::new();
-            match entry {
-                ValuesEntry::Inline(layer) => layers.push(*layer),
-                ValuesEntry::Path(path) => {
-                    for file in self.open_all(&state.folder, path, state.allows_missing_files)? {
-                        let mut seen = state.values();
-                        seen.add(values);
-                        let (layer, output) =
-                            self.values_file(file, &self.data(state, &seen), &seen)?;
-                        values.is_in_doubt |= output.as_ref().is_some_and(Output::hides_an_unknown);
-                        paths.extend(self.path_of(file));
-                        self.environment.inputs.extend(
-                            self.path_of(file)
-                                .into_iter()
-                                .chain(output.into_iter().flat_map(|output| output.files)),
-                        );
-                        layers.push(layer);
-                    }
-                }
-            }
-            for layer in layers {
-                let data = layer
-                    .read(self.files.sources(), |root| root.to_json())
-                    .ok_or_else(|| gap::template_fails("its values are no YAML"))?;
-                values.add(&StateValues {
-                    data,
-                    layers: vec![layer],
-                    is_in_doubt: false,
-                });
-            }
-        }
-        Ok(paths)
-    }
-
-    /// A file's values, and for a template what filling it in needed.
-    pub(super) fn values_file(
-        &mut self,
-        file: FileId,
-        data: &Value,
-        values: &StateValues,
-    ) -> Result<(Layer, Option<Output>), String> {
-        let source = &self.files.sources()[file];
-        let Some(path) = source.path.as_ref().filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "gotmpl")
-        }) else {
-            return Ok((Layer::of_file(source), None));
-        };
-        let template = Layer {
-            document: source.whole(),
-            node: source.whole(),
-        };
-        let output = functions::render(
-            source.text(),
-            data,
-            &self.files.repo().fs,
-            paths::folder(path),
-            true,
-        )?;
-        Ok((
-            self.keep(output.text.clone(), template, values),
-            Some(output),
-        ))
     }
 }
 
@@ -396,12 +330,21 @@ impl State {
                 .iter()
                 .any(|flag| argument.starts_with(flag))
         };
-        self.is_post_processed |= root.at("helmDefaults.postRenderer").text().is_some()
-            || root
-                .at("helmDefaults.args")
-                .items()
-                .filter_map(Node::str)
-                .any(changes_the_chart);
+        if let Some(name) = root.at("helmDefaults.kubeContext").text() {
+            self.helm_defaults.kube_context = Some(name.to_string());
+        }
+        if let Some(names) = root.get("defaultInherit").present() {
+            self.default_inherit = names
+                .text()
+                .map_or_else(|| names.texts(), |only| vec![only]);
+        }
+        self.helm_defaults.is_post_processed |=
+            root.at("helmDefaults.postRenderer").text().is_some()
+                || root
+                    .at("helmDefaults.args")
+                    .items()
+                    .filter_map(Node::str)
+                    .any(changes_the_chart);
         let handlers = root
             .get("environments")
             .entries()

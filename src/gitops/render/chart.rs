@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 
 use super::stage::Stage;
-use super::{Failure, Renderer, lookup};
+use super::{Failure, Renderer, branches, lookup};
 use crate::gitops::charts::Remote;
 use crate::gitops::gap;
 use crate::gitops::values::Layer;
@@ -46,6 +46,14 @@ impl ChartFiles {
     /// `output` is what helm said when it failed.
     pub(super) fn may_fail_by_lookup(&self, output: &str) -> bool {
         lookup::may_cause(output, &Vec::from_iter(templates(&self.files)))
+    }
+
+    /// `values` are those that are not known, as a template names them.
+    pub(super) fn is_placed_by_any(&self, values: &[String]) -> bool {
+        let templates = Vec::from_iter(templates(&self.files));
+        values
+            .iter()
+            .any(|value| branches::decides_placement(value, &templates))
     }
 
     /// The APIs that its templates ask for by name.

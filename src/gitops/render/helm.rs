@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::stage::{STAGE, Stage};
-use super::{Failure, Renderer};
+use super::{Failure, Renderer, branches};
 use crate::gitops::doubt::Doubt;
 use crate::gitops::gap;
 use crate::gitops::install::{Install, Setting};
@@ -124,7 +124,11 @@ impl Renderer {
             self.run("helm", &[self.tool("helm")?], &arguments, &stage)
         };
         let output = match run(&apis) {
-            Ok(text) => return Ok((text, chart.is_placed_by_lookup.then_some(Doubt::LOOKUP))),
+            Ok(text) if chart.is_placed_by_lookup => return Ok((text, Some(Doubt::LOOKUP))),
+            Ok(text) => {
+                let is_open = chart.is_placed_by_any(&branches::unknown_values(install, sources));
+                return Ok((text, is_open.then_some(Doubt::OPEN_SWITCH)));
+            }
             Err(Failure::Failed {
                 program: "helm",
                 output,

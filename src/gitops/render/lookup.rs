@@ -1,24 +1,9 @@
 //! Tells whether a chart places its pods by what Helm's `lookup` finds. `helm template` finds nothing.
 
-/// Words on the lines that decide where a pod can run.
-const PLACEMENT: [&str; 12] = [
-    "nodeSelector",
-    "nodeName",
-    "ffinity",
-    "olerations",
-    "topologySpread",
-    "replicas",
-    "resources:",
-    "cpu:",
-    "memory:",
-    "priorityClassName",
-    "runtimeClassName",
-    "storageClassName",
-];
+use super::placement;
+
 /// A chart has no other use for objects of these kinds.
 const PLACING_KINDS: [&str; 3] = ["\"Node\"", "\"RuntimeClass\"", "\"PriorityClass\""];
-/// A key and the action that fills it are this many lines apart at most.
-const NEAR: usize = 3;
 /// Enough to find a message in its template, and mostly short of what is filled into it.
 const START_OF_A_MESSAGE: usize = 24;
 
@@ -33,21 +18,14 @@ pub(super) fn decides_placement(templates: &[&[u8]]) -> bool {
         .iter()
         .map(|text| String::from_utf8_lossy(text))
         .collect();
+    let mut lines = templates.iter().flat_map(|text| text.lines());
     // Helpers that keep a password between upgrades are everywhere, and place nothing.
-    let looks_up = |body: &str| {
-        body.lines()
-            .any(|line| is_lookup(line) && !line.contains("\"Secret\""))
-    };
-    let definitions = templates
-        .iter()
-        .flat_map(|text| text.split("define ").skip(1));
-    let helpers: Vec<_> = definitions
-        .filter(|body| looks_up(body))
-        .filter_map(|body| body.split_whitespace().next())
-        .collect();
-    templates
-        .iter()
-        .any(|text| uses_near_placement(text, &helpers))
+    let is_in_helper = |line: &str| is_lookup(line) && !line.contains("\"Secret\"");
+    let helpers = placement::helpers_with(&templates, &is_in_helper);
+    lines.any(|line| is_lookup(line) && PLACING_KINDS.iter().any(|kind| line.contains(kind)))
+        || templates
+            .iter()
+            .any(|text| placement::rests_on(text, &is_lookup, &helpers))
 }
 
 /// Whether the template with the message of a failure also asks the cluster, which may have an answer.
@@ -72,44 +50,6 @@ fn is_lookup(line: &str) -> bool {
         && line.contains("{{")
         // A chart looks up its own claim to keep it on the volume that it has.
         && !line.contains("\"PersistentVolumeClaim\"")
-}
-
-/// Follows the result through the template's variables.
-fn uses_near_placement(text: &str, helpers: &[&str]) -> bool {
-    if !text.contains("lookup ") && !helpers.iter().any(|helper| text.contains(helper)) {
-        return false;
-    }
-    let lines: Vec<_> = text.lines().collect();
-    let mut variables = Vec::new();
-    for (number, line) in lines.iter().enumerate() {
-        let words: Vec<_> = line
-            .split(|next: char| !next.is_alphanumeric() && next != '$' && next != '_')
-            .collect();
-        let calls_helper =
-            !line.contains("define ") && helpers.iter().any(|helper| line.contains(helper));
-        if !is_lookup(line) && !calls_helper && !words.iter().any(|word| variables.contains(word)) {
-            continue;
-        }
-        if is_lookup(line) && PLACING_KINDS.iter().any(|kind| line.contains(kind)) {
-            return true;
-        }
-        if line.contains(":= ") || line.contains(" = ") {
-            variables.extend(
-                words
-                    .into_iter()
-                    .find(|word| word.len() > 1 && word.starts_with('$')),
-            );
-            continue;
-        }
-        let near = &lines[number.saturating_sub(NEAR)..lines.len().min(number + NEAR + 1)];
-        if near
-            .iter()
-            .any(|line| PLACEMENT.iter().any(|word| line.contains(word)))
-        {
-            return true;
-        }
-    }
-    false
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! it cannot leave the checkout, it sees unsaved buffers and git revisions, and the hash of that
 //! copy is a key for the cache that cannot go stale.
 
+mod branches;
 mod cache;
 mod chart;
 mod fetch;
@@ -11,6 +12,7 @@ mod helm;
 mod kustomize;
 mod lookup;
 mod memo;
+mod placement;
 mod process;
 mod scratch;
 mod stage;

@@ -17,9 +17,10 @@ use wanted::Wanted;
 use super::Repo;
 use super::flux::substitute::Replacement;
 use super::install::Install;
+use super::kustomize::fields;
 use super::units::Member;
 use super::values::Layer;
-use crate::source::{FileId, Sources, Span, filled_lines, split};
+use crate::source::{FileId, Sources, Span, filled_lines, paths, split};
 use crate::yaml::Tree;
 
 /// What a rendered text was made from.
@@ -201,6 +202,26 @@ impl<'a> Tracer<'a> {
                 );
             }
             Made::Substituted { .. } | Made::Filled { .. } => {}
+        }
+        files
+    }
+
+    /// All that kustomize read for a rendered text. A replacement can carry a value from any of them.
+    pub(crate) fn built_from(&self, span: Span) -> Vec<FileId> {
+        let built = match self.origins.get(&span.file).map(|origin| &origin.made) {
+            Some(Made::Built(built)) => built,
+            Some(Made::Substituted { from, .. }) => return self.built_from(Span::new(*from, 0..0)),
+            _ => return Vec::new(),
+        };
+        let mut files: Vec<_> = built.members.iter().map(|member| member.file).collect();
+        for member in &built.members {
+            let Some(kustomization) = self.repo.kustomization_in(member.file) else {
+                continue;
+            };
+            let named = fields::paths(&kustomization.fields).into_iter();
+            files.extend(
+                named.filter_map(|path| self.repo.file(&paths::join(&kustomization.folder, path))),
+            );
         }
         files
     }

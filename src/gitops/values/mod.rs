@@ -16,13 +16,23 @@ pub(crate) struct Layer {
 
 impl Layer {
     pub(super) fn of_file(source: &Source) -> Self {
-        let is_data = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        let mut documents = split::documents(source)
+        let first = Self::all_of_file(source).next();
+        first.unwrap_or(Self::of_document(source.whole()))
+    }
+
+    /// One for each document that holds anything.
+    pub(super) fn all_of_file(source: &Source) -> impl Iterator<Item = Self> {
+        let is_data = |line: &str| {
+            let line = line.trim();
+            !line.is_empty() && !line.starts_with('#') && line != "---"
+        };
+        split::documents(source)
             .into_iter()
-            .map(|document| document.span);
-        let document = documents
-            .find(|&span| filled_lines(source.slice(span)).any(is_data))
-            .unwrap_or(source.whole());
+            .filter(move |document| filled_lines(source.slice(document.span)).any(is_data))
+            .map(|document| Self::of_document(document.span))
+    }
+
+    fn of_document(document: Span) -> Self {
         Self {
             document,
             node: document,

@@ -79,7 +79,7 @@ pub(super) fn groups<'a>(planner: &mut Planner<'_, 'a>) -> Result<Vec<Group<'a>>
     }
     if !selection.project.is_empty() {
         groups.extend(by_cluster(planner, chosen)?);
-    } else if selection.all.len() > selection.streams.len() {
+    } else if selection.all.len() > selection.streams.len() || !project.other_inputs.is_empty() {
         groups.extend(by_inclusion(planner, default()?)?);
     }
     if !project.options.changed {
@@ -292,8 +292,10 @@ fn by_inclusion<'a>(
             ..group
         }));
     }
+    // The groups of named files have the affected releases already.
+    let takes_affected = !selection.walked.is_empty() || selection.named.is_empty();
     let is_walked = |unit: &Unit| {
-        (unit.is_affected && !selection.walked.is_empty())
+        (unit.is_affected && takes_affected)
             || unit.files().any(|file| selection.walked.contains(&file))
     };
     let walked: FxHashSet<_> = all

@@ -9,7 +9,7 @@ use crate::fatal::Result;
 use crate::gitops::expand::{ClusterFiles, ClusterId, Laziness, Request};
 use crate::gitops::render::Renderer;
 use crate::gitops::units::{Unit, UnitId};
-use crate::gitops::{Declaration, expand};
+use crate::gitops::{Declaration, SOURCE_IGNORE, expand};
 use crate::pipeline::load::Selection;
 use crate::pipeline::load::parsed::Entry;
 use crate::pipeline::load::workspace::Workspace;
@@ -137,6 +137,7 @@ fn paths_asked_about(
     };
     let affects_all = |path: &PathBuf| {
         project.settings.contains(path)
+            || path.ends_with(SOURCE_IGNORE)
             || workspace
                 .repo
                 .file(path)

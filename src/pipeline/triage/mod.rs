@@ -23,7 +23,7 @@ use crate::pipeline::triage::ignores::Ignores;
 use crate::rules;
 use crate::rules::{Finding, Rule};
 use crate::severity::Severity;
-use crate::source::FileId;
+use crate::source::{FileId, Span};
 
 pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis) -> Outcome {
     let workspace = &plan.workspace;
@@ -246,10 +246,12 @@ impl Triage<'_> {
         is_ignored |= self
             .ignores
             .by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
-        let suspects = finding
-            .rendered_at
-            .map(|span| self.with_suspects(span, span))
-            .unwrap_or_default();
+        let mut suspects = Vec::new();
+        if let Some(span) = finding.rendered_at {
+            suspects = self.with_suspects(span, span);
+            let inputs = self.tracer.built_from(span).into_iter();
+            suspects.extend(inputs.map(|file| Span::new(file, 0..0)));
+        }
         let is_shown = is_asked_about
             || self.is_shown(
                 root,

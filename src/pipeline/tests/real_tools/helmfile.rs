@@ -49,6 +49,8 @@ fn release(rng: &mut Rng, name: &str) -> String {
         "    inherit: [{template: common}]",
         "    set: [{name: nodeSelector.pool, value: set}, {name: count, value: 3}, {name: list, values: [a, b]}]",
         "    setString: [{name: text, value: 4}]",
+        "    valuesTemplate: [{nodeSelector: {shared: own, early: own}}]",
+        "    setTemplate: [{name: count, value: 2}]",
     ];
     format!(
         "  - name: {name}\n    chart: ./chart\n    namespace: {{{{ .Values.namespace }}}}\n{}",
@@ -102,8 +104,10 @@ fn case(rng: &mut Rng) -> Case {
             "[{pool: inline}, live.yaml, derived.yaml.gotmpl]",
         ],
     );
+    let strategy = one_of(rng, &["override", "fallback"]);
     let environments = format!(
-        "values: [{{pool: default, optional: {{enabled: false}}}}]\nenvironments:\n  live:\n    values: {values}\n"
+        "values: [{{pool: default, optional: {{enabled: false}}}}]\nenvironments:\n  live:\n    \
+         mergeStrategy: {strategy}\n    values: {values}\n"
     );
     case.add("environments.yaml", environments.as_str());
     let mut text =
@@ -111,6 +115,7 @@ fn case(rng: &mut Rng) -> Case {
     if rng.usize(..4) == 0 {
         text += "releases: [{name: early, chart: ./chart, namespace: early}]\n---\n";
     }
+    text += one_of(rng, &["", "", "defaultInherit: common\n"]);
     text += "templates:\n  common:\n    values: [values/common.yaml]\n    set: [{name: count, value: 1}]\n";
     text += &format!(
         "releases:\n  - {{name: always, chart: ./chart, namespace: plain}}\n{}{}",
@@ -129,6 +134,34 @@ fn a_helmfile_deploys_what_helmfile_renders() {
         helmfile.args(["--environment", "live"]);
         case(&mut rng).compare("helmfile.yaml.gotmpl", &mut helmfile);
     }
+}
+
+#[test]
+#[ignore = "needs helmfile and helm"]
+fn nested_helmfiles_deploy_what_helmfile_renders() {
+    let release = |name| {
+        format!(
+            "values: [{{pool: own}}]\n---\nreleases: [{{name: {name}, chart: ./chart, namespace: a, values: [{{pool: {{{{ .Values.pool }}}} }}]}}]\n"
+        )
+    };
+    let mut case = case(&mut Rng::with_seed(0));
+    case.add(
+        "helmfile.yaml.gotmpl",
+        "environments: {live: {}}\n---\nhelmfiles: [{path: a.yaml.gotmpl, values: [{pool: given}]}, other.yaml.gotmpl]",
+    );
+    case.add(
+        "a.yaml.gotmpl",
+        release("a") + "helmfiles: [b.yaml.gotmpl, {path: c.yaml.gotmpl, values: [{other: 1}]}]",
+    );
+    case.add("b.yaml.gotmpl", release("b"));
+    case.add("c.yaml.gotmpl", release("c"));
+    case.add(
+        "other.yaml.gotmpl",
+        format!("environments: {{test: {{}}}}\n{}", release("other")),
+    );
+    let mut helmfile = helmfile_template();
+    helmfile.args(["--environment", "live"]);
+    case.compare("helmfile.yaml.gotmpl", &mut helmfile);
 }
 
 fn helmfile_template() -> Command {
