@@ -1,10 +1,11 @@
 //! An object as one unit deploys it.
 
 use index_vec::IndexVec;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::gitops::doubt::Doubt;
-use crate::gitops::units::{Role, Unit};
+use crate::gitops::units::{Member, Role, Unit};
 use crate::manifest::catalog::{Deployed, UnitId};
 use crate::manifest::workload::Form;
 use crate::manifest::{self, Body, ObjectId};
@@ -50,50 +51,45 @@ pub(crate) fn all<'a>(
     deployment: &'a Deployment,
     default_namespace: &'a str,
 ) -> Instances<'a> {
-    let mut instances = Instances::with_capacity(deployment.units.len());
-    let mut patches = FxHashMap::default();
-    let mut first_users = FxHashMap::default();
-    for (place, unit) in deployment.units.iter().enumerate() {
-        let shared = workload_files(workspace, unit)
-            .filter(|&file| *first_users.entry(file).or_insert(place) != place)
-            .count();
-        let is_lone_file = unit.build.is_none() && workspace.sources[unit.root].path.is_some();
-        for member in &unit.members {
-            for entry in &workspace.parsed(member.file).entries {
-                let object = &entry.object;
-                let scope = &member.scope;
-                if unit.overridden.contains(&object.meta.extent) {
-                    continue;
-                }
-                if member.role == Role::Resource {
-                    patches.extend(
-                        scope
-                            .patch_of(&object.meta)
-                            .map(|patch| (object.meta.extent, patch)),
-                    );
-                } else if member.role == Role::Patch
-                    && !matches!(object.body, Body::Workload(_) | Body::Other)
-                {
-                    continue;
-                }
-                let namespace = scope
-                    .namespace_of(&object.meta)
-                    .map_or(default_namespace, |namespace| namespace);
-                instances.push(Instance {
-                    doubt: unit
-                        .doubt
-                        .or(entry.is_guessed.then_some(Doubt::UNKNOWN_KIND))
-                        .map(InDoubt::from),
-                    is_patch: member.role == Role::Patch || (is_lone_file && entry.is_fragment()),
-                    is_relabelled: scope.relabels,
-                    is_kustomized: scope.is_kustomized,
-                    is_renamed: scope.renames,
-                    is_alternative: shared > 0,
-                    ..Instance::new(entry, namespace, place, unit.root)
-                });
-            }
-        }
-    }
+    let units = deployment
+        .units
+        .par_iter()
+        .zip(alternatives(workspace, &deployment.units));
+    let of_unit = |(place, (unit, is_alternative)): (usize, (&'a Unit, bool))| {
+        deployed_entries(workspace, unit).map(move |(member, entry)| {
+            let meta = &entry.object.meta;
+            let scope = &member.scope;
+            let namespace = scope
+                .namespace_of(meta)
+                .map_or(default_namespace, |namespace| namespace);
+            let is_lone_fragment = unit.build.is_none()
+                && entry.is_fragment()
+                && workspace.sources[unit.root].path.is_some();
+            let instance = Instance {
+                doubt: unit
+                    .doubt
+                    .or(entry.is_guessed.then_some(Doubt::UNKNOWN_KIND))
+                    .map(InDoubt::from),
+                is_patch: member.role == Role::Patch || is_lone_fragment,
+                is_relabelled: scope.relabels,
+                is_kustomized: scope.is_kustomized,
+                is_renamed: scope.renames,
+                is_alternative,
+                ..Instance::new(entry, namespace, place, unit.root)
+            };
+            let patch = scope
+                .patch_of(meta)
+                .filter(|_| member.role == Role::Resource);
+            (instance, patch.map(|patch| (meta.extent, patch)))
+        })
+    };
+    let (instances, patches): (Vec<_>, Vec<_>) = units
+        .enumerate()
+        .with_min_len(64)
+        .flat_map_iter(of_unit)
+        .unzip();
+    let mut instances = Instances::from(instances);
+    let patches: FxHashMap<_, _> = patches.into_iter().flatten().collect();
     // A base that any overlay patches is in doubt for all of them.
     for instance in instances
         .iter_mut()
@@ -126,22 +122,41 @@ pub(crate) fn all<'a>(
     instances
 }
 
-fn workload_files(workspace: &Workspace<'_>, unit: &Unit) -> impl Iterator<Item = FileId> {
-    let resources = unit
-        .members
-        .iter()
-        .filter(|member| member.role == Role::Resource)
-        .map(|member| member.file);
-    let has_workload = |file: &FileId| {
-        workspace
-            .parsed(*file)
-            .entries
-            .iter()
-            .any(|entry| entry.object.workload().is_some())
+fn deployed_entries<'a>(
+    workspace: &'a Workspace<'_>,
+    unit: &'a Unit,
+) -> impl Iterator<Item = (&'a Member, &'a Entry)> {
+    let of_member = |member: &'a Member| {
+        let entries = workspace.parsed(member.file).entries.iter();
+        entries.map(move |entry| (member, entry))
     };
-    resources
-        .chain(unit.rendered_from.iter().map(|member| member.file))
-        .filter(has_workload)
+    unit.members
+        .iter()
+        .flat_map(of_member)
+        .filter(|(member, entry)| {
+            let object = &entry.object;
+            !unit.overridden.contains(&object.meta.extent)
+                && (member.role != Role::Patch
+                    || matches!(object.body, Body::Workload(_) | Body::Other))
+        })
+}
+
+/// For each unit, whether an earlier one deploys a workload from the same file.
+fn alternatives(workspace: &Workspace<'_>, units: &[Unit]) -> Vec<bool> {
+    let has_workload = |file: FileId| {
+        let mut entries = workspace.parsed(file).entries.iter();
+        entries.any(|entry| entry.object.workload().is_some())
+    };
+    let mut first_users = FxHashMap::default();
+    first_users.reserve(units.len());
+    let mut found = vec![false; units.len()];
+    for (place, unit) in units.iter().enumerate() {
+        for member in unit.with_role(Role::Resource).chain(&unit.rendered_from) {
+            let first = *first_users.entry(member.file).or_insert(place);
+            found[place] |= first != place && has_workload(member.file);
+        }
+    }
+    found
 }
 
 impl From<Doubt> for InDoubt {

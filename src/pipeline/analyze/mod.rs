@@ -132,19 +132,33 @@ fn analyze_group(
                 .flat_map(|cluster| &cluster.mutations),
         )
     };
-    let volumes = VolumeIndex::new(deployed());
-    let policies = Policies::new(deployed(), mutations());
+    let objects = || deployed().map(|deployed| deployed.object);
     let pods = instances
         .iter()
         .filter(|instance| instance.form() != Some(Form::Values));
-    let everyone = PodIndex::new(pods.map(|instance| instance.deployed), &everything);
+    // Each of these goes over every object, which is much of what a keystroke waits for.
+    let ((everyone, volumes, policies), (used, published)) = rayon::join(
+        || {
+            let everyone = PodIndex::new(pods.map(|instance| instance.deployed), &everything);
+            (
+                everyone,
+                VolumeIndex::new(deployed()),
+                Policies::new(deployed(), mutations()),
+            )
+        },
+        || {
+            (
+                attributes::used_by(objects(), mutations()),
+                Published::new(objects()),
+            )
+        },
+    );
     let columns = if project.options.tabulate {
         inventory.map(table::columns)
     } else {
         None
     };
     let pools = inventory.map_or(&[][..], |inventory| &inventory.pools);
-    let published = Published::new(deployed().map(|deployed| deployed.object));
     let lost = inventory.and_then(|inventory| inventory.lost.as_deref());
     let declared = || {
         pools
@@ -162,7 +176,7 @@ fn analyze_group(
             .as_ref()
             .map(|columns| columns.of_pool.clone())
             .unwrap_or_default(),
-        ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())
+        ..used
     };
     pool_devices.keep_apart(pools, &mut attributes.apart);
     let listed = listed(group, inventory);
@@ -196,7 +210,7 @@ fn analyze_group(
     let with_nodes = declared().next().and(inventory);
     let of_lost = lost.map(|lost| NodeAttributes {
         apart: (0..lost.pools.len()).collect(),
-        ..attributes::used_by(deployed().map(|deployed| deployed.object), mutations())
+        ..attributes::used_by(objects(), mutations())
     });
     let sort = |inventory, attributes, mode| {
         let mut classes = Classes::new(inventory, attributes, mode);
