@@ -51,12 +51,13 @@ pub(crate) fn projects(options: &Options, fs: &FileSystem) -> Result<Vec<Project
         {
             let config = config::find(fs, &fs.absolute(path));
             return Target::new(
+                options,
                 fs,
                 &fs.relative(config.as_deref().map_or(fs.working_folder(), paths::folder))
                     .join("."),
             );
         }
-        Target::new(fs, path)
+        Target::new(options, fs, path)
     };
     let targets = options.paths.iter().map(target);
     let targets = targets.collect::<Result<Vec<_>>>()?;

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::Options;
 use crate::fatal::{Fatal, Result};
 use crate::source::read::Decoded;
 use crate::source::{FileKind, FileSystem};
@@ -15,7 +16,7 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub(crate) fn new(fs: &FileSystem, written: &Path) -> Result<Self> {
+    pub(crate) fn new(options: &Options, fs: &FileSystem, written: &Path) -> Result<Self> {
         if written == Path::new("-") {
             return Ok(Self::Stdin);
         }
@@ -23,7 +24,10 @@ impl Target {
         if fs.kind(written).map_err(unreadable)? != FileKind::Folder {
             return Ok(Self::File(fs.absolute(written), written.to_owned()));
         }
-        fs.list(written).map_err(unreadable)?;
+        // The language server keeps its listing between keystrokes.
+        if options.parse_cache.is_none() {
+            fs.list(written).map_err(unreadable)?;
+        }
         Ok(Self::Folder(fs.absolute(written), written.to_owned()))
     }
 
