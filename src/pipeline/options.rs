@@ -31,7 +31,7 @@ pub(crate) struct Options {
     /// Whether the `baseline` of a config applies.
     pub with_baseline: bool,
     pub list_nodes: bool,
-    /// The outcome need not list the workloads.
+    /// The outcome need not list the workloads, or count the documents.
     pub only_findings: bool,
     /// Whether to make the tables of `podlint fit`.
     pub tabulate: bool,

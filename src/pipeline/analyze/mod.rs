@@ -14,7 +14,7 @@ mod written;
 
 pub(crate) use instance::Instance;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
 use crate::inventory::classes::{ClassId, Classes, Mode, NodeAttributes};
@@ -339,9 +339,16 @@ fn listed(group: &Group<'_>, inventory: Option<&Inventory>) -> Vec<Target> {
 
 /// Each object once for each namespace that it is deployed to.
 fn once_each(instances: &Instances<'_>, ids: impl Iterator<Item = InstanceId>) -> Vec<InstanceId> {
-    let mut seen = FxHashSet::default();
-    seen.reserve(ids.size_hint().0);
-    ids.filter(|&id| seen.insert(instances[id].key())).collect()
+    // Few objects come twice, so only their namespaces are read.
+    let mut first = FxHashMap::default();
+    first.reserve(ids.size_hint().0);
+    let mut later = FxHashSet::default();
+    let is_new = |id: &InstanceId| {
+        let (object, namespace) = instances[*id].key();
+        let (first_id, first_namespace) = *first.entry(object).or_insert((*id, namespace));
+        first_id == *id || (first_namespace != namespace && later.insert((object, namespace)))
+    };
+    ids.filter(is_new).collect()
 }
 
 /// Sets of objects that are known to be deployed together, just as they are written.

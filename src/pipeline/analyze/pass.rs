@@ -121,10 +121,16 @@ pub(crate) fn run(
             &daemons,
         )
     });
-    let results: Vec<_> = results.collect();
+    let ((adoption, is_distinct), results) = rayon::join(
+        || {
+            (
+                adoption::find(&members.admitted),
+                distinct(instances, &members, mode),
+            )
+        },
+        || results.collect::<Vec<_>>(),
+    );
 
-    let adoption = adoption::find(&members.admitted);
-    let is_distinct = distinct(instances, &members, mode);
     let mut pass = Pass::default();
     let mut findings = Findings::new();
     let mut workloads = IndexVec::with_capacity(results.len());

@@ -28,6 +28,8 @@ pub(crate) struct Workspace<'a> {
     pub understood: FxHashSet<FileId>,
 
     parsed: FxHashMap<FileId, Arc<ParsedFile>>,
+    /// The few that have findings of their own, ignore comments or skipped parts.
+    with_remarks: FxHashSet<FileId>,
     /// Files that turned out to be patches, parsed as such.
     patches: FxHashMap<FileId, ParsedFile>,
     custom: &'a CustomResources,
@@ -45,6 +47,7 @@ impl<'a> Workspace<'a> {
             understood: FxHashSet::default(),
 
             parsed: FxHashMap::default(),
+            with_remarks: FxHashSet::default(),
             patches: FxHashMap::default(),
             custom: &config.custom,
             spellings: Spellings::new(project),
@@ -65,6 +68,20 @@ impl<'a> Workspace<'a> {
 
     pub(crate) fn files(&self) -> impl Iterator<Item = (FileId, &ParsedFile)> {
         self.parsed.iter().map(|(&file, parsed)| (file, &**parsed))
+    }
+
+    pub(crate) fn files_with_remarks(&self) -> impl Iterator<Item = (FileId, &ParsedFile)> {
+        self.with_remarks
+            .iter()
+            .map(|&file| (file, &*self.parsed[&file]))
+    }
+
+    /// What was passed over in a file.
+    pub(crate) fn skipped(&self, file: FileId) -> &[Skip] {
+        if self.with_remarks.contains(&file) || self.patches.contains_key(&file) {
+            return &self.parsed(file).skipped;
+        }
+        &[]
     }
 
     /// Reads those that are new, in the order of their paths.
@@ -138,6 +155,9 @@ impl<'a> Workspace<'a> {
         self.repo.declare(source.id, &parsed.declarations);
         let tool_folders = &mut self.repo.other_tools.folders;
         tool_folders.extend(parsed.tool_folder.clone());
+        if !(parsed.findings.is_empty() && parsed.marks.is_empty() && parsed.skipped.is_empty()) {
+            self.with_remarks.insert(source.id);
+        }
         self.parsed.insert(source.id, parsed);
         self.sources.push(source)
     }

@@ -54,10 +54,15 @@ impl Triage<'_> {
         } = self;
         outcome.files = selection.all.len();
         outcome.checked.extend(&selection.all);
+        if !self.project.options.only_findings {
+            outcome.documents = selection
+                .all
+                .iter()
+                .map(|&file| workspace.parsed(file).documents)
+                .sum();
+        }
         for &file in &selection.all {
-            let parsed = workspace.parsed(file);
-            outcome.documents += parsed.documents;
-            if !parsed.skipped.is_empty() && self.counted.insert(file) {
+            if !workspace.skipped(file).is_empty() && self.counted.insert(file) {
                 add_skips(workspace, tracer, file, outcome);
             }
         }
@@ -80,8 +85,7 @@ impl Triage<'_> {
         for member in unit.with_role(Role::Resource) {
             let has_skips = self
                 .workspace
-                .parsed(member.file)
-                .skipped
+                .skipped(member.file)
                 .iter()
                 .any(Skip::may_hold_pods);
             if !has_skips {

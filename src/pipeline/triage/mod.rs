@@ -27,7 +27,9 @@ use crate::source::{FileId, Span};
 
 pub(crate) fn triage(project: &Project<'_>, plan: &Plan<'_>, analysis: Analysis) -> Outcome {
     let workspace = &plan.workspace;
-    let marks = workspace.files().flat_map(|(_, parsed)| &parsed.marks);
+    let marks = workspace
+        .files_with_remarks()
+        .flat_map(|(_, parsed)| &parsed.marks);
     let mut triage = Triage {
         project,
         selection: &plan.selection,
@@ -273,7 +275,7 @@ impl Triage<'_> {
     fn take_the_rest(&mut self, unapplied: &FxHashMap<FileId, Doubt>, has_inventory: bool) {
         let workspace = self.workspace;
         self.ask_about(None);
-        for (file, contents) in workspace.files() {
+        for (file, contents) in workspace.files_with_remarks() {
             let root = workspace
                 .origins
                 .get(&file)

@@ -9,6 +9,7 @@ mod search;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 pub(crate) use search::exclusions;
 
@@ -68,30 +69,40 @@ fn rivals<'a>(cluster: &ClusterState<'a>) -> BTreeMap<&'a str, Rivals<'a>> {
         .filter(|&place| cluster.workloads[place].needs_room())
         .collect();
     order.sort_by_key(|&place| !cluster.workloads[place].spec.per_node);
-    let mut holders = FxHashMap::<_, Vec<(WorkloadId, HostPort<'_>)>>::default();
-    for place in order {
+    let may_meet = |place: WorkloadId, other: WorkloadId| {
+        let rival = &cluster.workloads[other];
+        other != place
+            && rival.needs_room()
+            && (rival.is_lasting || cluster.workloads[place].is_lasting)
+    };
+    let by_terms = |&place: &WorkloadId| {
         let workload = &cluster.workloads[place];
-        let may_meet = |other: WorkloadId| {
-            let rival = &cluster.workloads[other];
-            other != place && rival.needs_room() && (rival.is_lasting || workload.is_lasting)
-        };
+        let mut found = Vec::new();
         for peers in anti_affinity::terms(workload.pod) {
             let separated = anti_affinity::rivals(cluster, workload, peers);
-            for other in separated.filter(|&other| may_meet(other)).take(MOST_RIVALS) {
-                link(
-                    peers.topology_key.as_str(),
-                    place,
-                    other,
-                    Cause::Term(place, peers),
-                );
-            }
+            let others = separated.filter(|&other| may_meet(place, other));
+            found.extend(others.take(MOST_RIVALS).map(|other| (peers, other)));
+        }
+        found
+    };
+    let separated: Vec<_> = order.par_iter().with_min_len(16).map(by_terms).collect();
+    let mut holders = FxHashMap::<_, Vec<(WorkloadId, HostPort<'_>)>>::default();
+    for (place, separated) in order.into_iter().zip(separated) {
+        let workload = &cluster.workloads[place];
+        for (peers, other) in separated {
+            link(
+                peers.topology_key.as_str(),
+                place,
+                other,
+                Cause::Term(place, peers),
+            );
         }
         for port in host_ports(workload.pod) {
             let earlier = holders
                 .entry((port.number.value, port.protocol))
                 .or_default();
             let meets = |other: WorkloadId| {
-                may_meet(other)
+                may_meet(place, other)
                     && !cluster.workloads[other]
                         .placement
                         .room
