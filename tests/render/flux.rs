@@ -330,3 +330,14 @@ fn a_chart_that_tests_an_unknown_value_gives_no_error() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn values_that_are_only_a_placeholder_leave_the_release_unchecked() {
+    let release = helm_release("web", &format!("{LOCAL}\nvalues: ${{ALL}}"));
+    let report = report(&with_chart(&[("release.yaml", &release)]));
+    assert!(
+        matches!(unchecked(&report)[..], [reason] if reason.starts_with("it cannot be rendered without values")),
+        "{report}"
+    );
+}

@@ -34,11 +34,12 @@ const TESTS: [&str; 17] = [
 /// How a template names each of a release's values that is not known, such as `.Values.site.tier`.
 pub(super) fn unknown_values(install: &Install, sources: &Sources) -> Vec<String> {
     fn collect(node: Node<'_>, name: &str, found: &mut Vec<String>) {
-        if node.str().is_some_and(is_unknown) {
-            found.push(name.to_owned());
-        }
         for entry in node.entries() {
-            collect(entry, &format!("{name}.{}", entry.name()), found);
+            let name = format!("{name}.{}", entry.name());
+            collect(entry, &name, found);
+            if entry.str().is_some_and(is_unknown) {
+                found.push(name);
+            }
         }
     }
     let mut found = Vec::new();
