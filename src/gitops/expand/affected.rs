@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::known::Name;
 use super::queue::Pending;
@@ -11,7 +11,7 @@ use super::{Context, Declared, Expansion, Files, Settled, known, queue};
 use crate::gitops::Declaration;
 use crate::gitops::charts::ChartSource;
 use crate::gitops::flux::sources::Content;
-use crate::gitops::kustomize::{Kustomization, fields};
+use crate::gitops::kustomize::Kustomization;
 use crate::gitops::location::Reference;
 use crate::gitops::release::{File, Release, Start};
 use crate::gitops::units::{Member, Role, Unit};
@@ -92,15 +92,18 @@ impl Affected {
             own_names: names.clone(),
             names,
         };
+        let mut link_targets = FxHashMap::default();
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for (file, declaration) in repo.declarations() {
                 match declaration {
                     Declaration::Chart(chart) if !affected.paths.contains(&chart.folder) => {
-                        let links = walk::link_targets(&repo.fs, &chart.folder);
+                        let links = link_targets
+                            .entry(&chart.folder)
+                            .or_insert_with(|| walk::link_targets(&repo.fs, &chart.folder));
                         if chart
                             .local_dependencies()
-                            .chain(links)
+                            .chain(links.iter().cloned())
                             .any(|other| affected.has_path(&other))
                         {
                             has_grown |= affected.paths.insert(chart.folder.clone());
@@ -177,9 +180,7 @@ impl Affected {
         let repo = files.repo();
         let members = unit.as_written();
         let names_a_file = |kustomization: &Kustomization| {
-            let mut named = fields::paths(&kustomization.fields)
-                .into_iter()
-                .map(|path| paths::join(&kustomization.folder, path));
+            let mut named = kustomization.named_paths();
             let is_included = |path: &PathBuf| {
                 kustomization
                     .included

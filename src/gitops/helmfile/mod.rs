@@ -189,12 +189,9 @@ impl Reader<'_> {
         let mut overrides = StateValues::default();
         self.add_values(&values, MergeStrategy::Override, state, &mut overrides)?;
         for file in self.open_all(&state.folder, &path, false)? {
-            let nested = State {
-                overrides: overrides.clone(),
-                is_given_values: !values.is_empty()
-                    || inherits.iter().any(|field| *field == "environments"),
-                ..state.handed_down(&inherits)
-            };
+            let mut nested = state.handed_down(&inherits);
+            nested.overrides = overrides.clone();
+            nested.is_given_values |= !values.is_empty();
             self.read(file, nested, depth + 1);
         }
         Ok(())

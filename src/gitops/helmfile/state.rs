@@ -103,6 +103,7 @@ impl State {
                 "kubeVersion" => nested.version = self.version,
                 "templates" => nested.templates = self.templates.clone(),
                 "environments" => {
+                    nested.is_given_values = true;
                     nested.defaults = self.defaults.clone();
                     nested.environment = self.environment.clone();
                 }

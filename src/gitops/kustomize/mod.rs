@@ -168,6 +168,12 @@ impl Kustomization {
             .chain(of_charts)
     }
 
+    /// Every path that one of its fields names.
+    pub(super) fn named_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let written = fields::paths(&self.fields).into_iter();
+        written.map(|path| paths::join(&self.folder, path))
+    }
+
     /// The files and folders in which a finding may lie.
     pub(super) fn references(&self) -> impl Iterator<Item = PathBuf> {
         let patches = self

@@ -18,14 +18,20 @@ pub(super) fn decides_placement(templates: &[&[u8]]) -> bool {
         .iter()
         .map(|text| String::from_utf8_lossy(text))
         .collect();
-    let mut lines = templates.iter().flat_map(|text| text.lines());
     // Helpers that keep a password between upgrades are everywhere, and place nothing.
     let is_in_helper = |line: &str| is_lookup(line) && !line.contains("\"Secret\"");
     let helpers = placement::helpers_with(&templates, &is_in_helper);
-    lines.any(|line| is_lookup(line) && PLACING_KINDS.iter().any(|kind| line.contains(kind)))
-        || templates
-            .iter()
-            .any(|text| placement::rests_on(text, &is_lookup, &helpers))
+    let may_look_up =
+        |text: &str| text.contains("lookup ") || helpers.iter().any(|helper| text.contains(helper));
+    let asks_for_placing_kind =
+        |line: &str| is_lookup(line) && PLACING_KINDS.iter().any(|kind| line.contains(kind));
+    templates
+        .iter()
+        .filter(|text| may_look_up(text))
+        .any(|text| {
+            text.lines().any(asks_for_placing_kind)
+                || placement::rests_on(text, &is_lookup, &helpers)
+        })
 }
 
 /// Whether the template with the message of a failure also asks the cluster, which may have an answer.

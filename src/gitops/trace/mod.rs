@@ -17,10 +17,9 @@ use wanted::Wanted;
 use super::Repo;
 use super::flux::substitute::Replacement;
 use super::install::Install;
-use super::kustomize::fields;
 use super::units::Member;
 use super::values::Layer;
-use crate::source::{FileId, Sources, Span, filled_lines, paths, split};
+use crate::source::{FileId, Sources, Span, filled_lines, split};
 use crate::yaml::Tree;
 
 /// What a rendered text was made from.
@@ -218,10 +217,8 @@ impl<'a> Tracer<'a> {
             let Some(kustomization) = self.repo.kustomization_in(member.file) else {
                 continue;
             };
-            let named = fields::paths(&kustomization.fields).into_iter();
-            files.extend(
-                named.filter_map(|path| self.repo.file(&paths::join(&kustomization.folder, path))),
-            );
+            let named = kustomization.named_paths();
+            files.extend(named.filter_map(|path| self.repo.file(&path)));
         }
         files
     }

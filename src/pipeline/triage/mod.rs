@@ -248,12 +248,12 @@ impl Triage<'_> {
         is_ignored |= self
             .ignores
             .by_config(&finding, &self.workspace.sources[finding.primary.span.file]);
-        let mut suspects = Vec::new();
-        if let Some(span) = finding.rendered_at {
-            suspects = self.with_suspects(span, span);
+        // Lazy, since most findings are shown for their own place.
+        let suspects = finding.rendered_at.into_iter().flat_map(|span| {
             let inputs = self.tracer.built_from(span).into_iter();
-            suspects.extend(inputs.map(|file| Span::new(file, 0..0)));
-        }
+            let inputs = inputs.map(|file| Span::new(file, 0..0));
+            self.with_suspects(span, span).into_iter().chain(inputs)
+        });
         let is_shown = is_asked_about
             || self.is_shown(
                 root,
